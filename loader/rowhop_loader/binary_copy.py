@@ -1,0 +1,39 @@
+"""Builds the bytes of a binary COPY from arrays, without a loop over rows."""
+
+from collections.abc import Sequence
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rowhop_loader.distributions import Integers
+
+Bytes: TypeAlias = NDArray[np.uint8]
+Column: TypeAlias = tuple[int, Integers | int]
+"""An integer column: its width in bytes, and its values or its one value."""
+
+_HEADER = b"PGCOPY\n\xff\r\n\0" + bytes(8)
+_TRAILER = b"\xff\xff"
+
+
+def encode(
+    count: int, columns: Sequence[Column], last: tuple[Integers, Bytes] | None = None
+) -> list[bytes]:
+    """Rows of integers, and then a bytea if `last` gives its lengths and all its bytes in a row."""
+    fields: list[Column] = [(2, len(columns) + (last is not None))]
+    for width, values in columns:
+        fields += [(4, width), (width, values)]
+    if last:
+        fields.append((4, last[0]))
+    fixed = np.empty(count, dtype=[(f"f{n}", f">i{width}") for n, (width, _) in enumerate(fields)])
+    for n, (_, values) in enumerate(fields):
+        fixed[f"f{n}"] = values
+    body = fixed.view(np.uint8)
+    if last:
+        lengths, content = last
+        runs = np.column_stack([np.full(count, fixed.itemsize), lengths]).ravel()
+        is_fixed = np.repeat(np.tile([True, False], count), runs)
+        body = np.empty(len(is_fixed), dtype=np.uint8)
+        body[is_fixed] = fixed.view(np.uint8)
+        body[~is_fixed] = content
+    return [_HEADER, body.tobytes(), _TRAILER]

@@ -1,0 +1,196 @@
+"""Reads text files of rows: Datagen's own, and the same files as editors save them."""
+
+import codecs
+import csv
+import gzip
+import zlib
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache
+from io import BufferedIOBase, BufferedReader, RawIOBase
+from pathlib import Path
+from typing import Any
+
+from rowhop_loader import dates
+from rowhop_loader.errors import InputError, bad_line
+
+MAX_LINE_BYTES = 4 << 20
+"""Room for SNB's longest text, 1 MB."""
+SEPARATORS = "|\t;,"
+TITLE_LINES = 10
+MAX_SETTINGS_BYTES = 1 << 20
+
+
+class _WithNewlines(RawIOBase):
+    """A file whose lines end in a carriage return alone, as some Mac programs save them."""
+
+    def __init__(self, file: BufferedIOBase) -> None:
+        self._file = file
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = 0) -> int:
+        return self._file.seek(offset, whence)
+
+    def readinto(self, buffer: Any) -> int:
+        block = self._file.read(len(buffer)).replace(b"\r", b"\n")
+        buffer[: len(block)] = block
+        return len(block)
+
+
+@contextmanager
+def opened(path: Path) -> Iterator[BufferedIOBase]:
+    """The bytes of a file, unpacked if its name ends in `.gz`."""
+    try:
+        with gzip.open(path) if path.suffix == ".gz" else path.open("rb") as file:
+            head = file.peek(1 << 12)
+            old_mac = b"\r" in head[:-1] and b"\n" not in head
+            yield BufferedReader(_WithNewlines(file)) if old_mac else file
+    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+        raise InputError(f"{path} is truncated or damaged ({error}). Get a fresh copy.") from None
+    except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+
+
+def lines(
+    path: Path, start: int = 0, end: int | None = None, max_bytes: int = MAX_LINE_BYTES
+) -> Iterator[tuple[int, str]]:
+    """Each line with its number, without its line end or a byte order mark.
+
+    `start` and `end` are byte offsets at which lines begin.
+    """
+    with opened(path) as file:
+        number = position = 0
+        while position < start and (skipped := file.read(min(start - position, 1 << 20))):
+            number += skipped.count(b"\n")
+            position += len(skipped)
+        while (end is None or position < end) and (raw := file.readline(max_bytes + 1)):
+            number += 1
+            position += len(raw)
+            if len(raw) > max_bytes:
+                raise bad_line(path, number, f"the line is longer than {max_bytes >> 20} MiB")
+            try:
+                text = raw.removeprefix(codecs.BOM_UTF8).decode()
+            except UnicodeDecodeError:
+                raise InputError(
+                    f"{path}, line {number}: the text is not UTF-8. Save the file as UTF-8."
+                ) from None
+            yield number, text.removesuffix("\n").removesuffix("\r")
+
+
+def settings_bytes(path: Path) -> bytes:
+    """All of a file of settings, without any byte order mark."""
+    with opened(path) as file:
+        raw = file.read(MAX_SETTINGS_BYTES + 1)
+    if len(raw) > MAX_SETTINGS_BYTES:
+        raise InputError(f"{path} is larger than 1 MiB, which no settings are. Check the path.")
+    return raw.removeprefix(codecs.BOM_UTF8)
+
+
+def split(
+    path: Path, numbered: Iterable[tuple[int, str]], separator: str, *, spaced: bool
+) -> Iterator[tuple[int, list[str]]]:
+    """Each row's fields, with the number of its last line."""
+    if separator == "|":
+        # Datagen quotes nothing, and its text holds stray quotation marks.
+        for number, text in numbered:
+            yield number, (text.replace("| ", "|") if spaced else text).split("|")
+        return
+    number = 0
+
+    def texts() -> Iterator[str]:
+        nonlocal number
+        for line in numbered:
+            number = line[0]
+            yield line[1] + "\n"
+
+    csv.field_size_limit(MAX_LINE_BYTES)
+    try:
+        for row in csv.reader(texts(), delimiter=separator, skipinitialspace=spaced, strict=True):
+            yield number, row
+    except csv.Error as error:
+        raise bad_line(path, number, str(error)) from None
+
+
+@dataclass(frozen=True)
+class Table:
+    """A file of rows, and how it is written."""
+
+    path: Path
+    headers: tuple[str, ...]
+    separator: str
+    header_line: int
+    """0 if there is no header."""
+    order: tuple[int, ...]
+    """Where each expected column stands in the file."""
+    padded: bool
+    """Whether each line ends in one more separator, as with Datagen's endlineSeparator."""
+    spaced: bool
+    """Whether a space follows each separator."""
+    others: tuple[str, ...] = ()
+    """The names of any further columns, which are not read."""
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether lines can go to COPY as they are."""
+        in_order = self.order == tuple(range(len(self.order)))
+        as_datagen = self.separator == "|" and self.header_line == 1 and not self.spaced
+        return as_datagen and in_order and not self.others
+
+    def rows(self, start: int = 0, end: int | None = None) -> Iterator[tuple[int, list[str]]]:
+        """Each row's line number, and its fields in the expected order. Skips blank rows."""
+        width = len(self.order) + len(self.others)
+        body = (line for line in lines(self.path, start, end) if line[0] > self.header_line)
+        for number, row in split(self.path, body, self.separator, spaced=self.spaced):
+            if not any(map(str.strip, row)):
+                continue
+            if len(row) < width or any(row[width:]):
+                expected = f"{width} ({'|'.join(self.headers + self.others)})"
+                raise bad_line(self.path, number, f"found {len(row)} fields, expected {expected}")
+            yield number, [row[position] for position in self.order]
+
+    def values(
+        self, parsers: Sequence[Callable[[str], Any]], start: int = 0, end: int | None = None
+    ) -> Iterator[tuple[int, list[Any]]]:
+        """Like `rows`, with each field parsed."""
+        parsers = [self._with_date_order(at, parser) for at, parser in enumerate(parsers)]
+        for number, fields in self.rows(start, end):
+            yield number, parse_fields(self.path, number, self.headers, parsers, fields)
+
+    def _with_date_order(self, at: int, parser: Callable[[str], Any]) -> Callable[[str], Any]:
+        """A date such as 01/02/2010 goes the way that all the telling dates of its column go."""
+
+        @cache
+        def orders() -> set[dates.Order]:
+            return set(filter(None, (dates.order_shown_by(row[at]) for _, row in self.rows())))
+
+        def parse(text: str) -> Any:
+            try:
+                return parser(text)
+            except dates.AmbiguousDateError:
+                if len(orders()) != 1:
+                    raise
+                return parser(dates.year_first(text, *orders()))
+
+        return parse
+
+
+def parse_fields(
+    path: Path,
+    number: int,
+    names: Sequence[str],
+    parsers: Sequence[Callable[[str], Any]],
+    fields: Sequence[str],
+) -> list[Any]:
+    values: list[Any] = []
+    try:
+        for parser, field in zip(parsers, fields, strict=True):
+            values.append(parser(field))
+    except ValueError as error:
+        raise bad_line(path, number, f"column {names[len(values)]}: {error}") from None
+    return values

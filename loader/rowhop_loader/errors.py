@@ -1,0 +1,37 @@
+"""Errors meant for the user: each says what failed and what to do next."""
+
+from collections.abc import Sequence
+from os import PathLike
+
+
+class RowhopError(Exception):
+    """Printed as one message, without a traceback."""
+
+    exit_status = 2
+
+
+class InputError(RowhopError):
+    """A file or an option cannot be used."""
+
+
+class ServerError(RowhopError):
+    """The server, or the data in it, cannot be used."""
+
+
+class NoRoomError(ServerError):
+    """The server, or a pooler in front of it, has no connection to spare."""
+
+
+class AlreadyLoadedError(ServerError):
+    """A load would replace data, and was not asked to."""
+
+
+def bad_line(path: PathLike[str], line: int, cause: str) -> InputError:
+    return InputError(f"{path}, line {line}: {cause}. Correct the line or get a fresh copy.")
+
+
+def bad_inputs(heading: str, problems: Sequence[str]) -> InputError:
+    """One error that lists every problem, so that they can all be mended at once."""
+    if len(problems) == 1:
+        return InputError(problems[0])
+    return InputError("\n  - ".join([heading, *problems]))

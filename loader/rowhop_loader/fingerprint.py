@@ -1,0 +1,55 @@
+"""A checksum of table contents, which shows a write whoever made it and however."""
+
+from collections import Counter
+
+from rowhop_loader.bulk import Crew
+from rowhop_loader.database import Connection
+from rowhop_loader.manifest import Fingerprint
+from rowhop_loader.partitions import Leaf, leaves
+
+# Any other type is wrapped in an array. Hashing whole rows as records takes three times as long.
+_HASHES = {
+    "bigint": "hashint8extended({}, {})",
+    "integer": "hashint4extended({}, {})",
+    "smallint": "hashint2extended({}, {})",
+    "boolean": "hashint4extended({}::integer, {})",
+    "text": "hashtextextended({}, {})",
+}
+
+
+def take(crew: Crew, schema: str, tables: list[str]) -> Fingerprint:
+    """Read every row. The result depends on neither their order nor the partitioning."""
+
+    def plan(conn: Connection) -> tuple[list[Leaf], dict[str, str]]:
+        return leaves(conn, schema, tables), {t: _row_hash(conn, f"{schema}.{t}") for t in tables}
+
+    [(parts, hashes)] = crew.run([plan])
+    results = crew.execute(
+        f'SELECT count(*), coalesce(sum({hashes[part.table]}), 0) FROM {schema}."{part.name}"'
+        for part in parts
+    )
+    counts: Counter[str] = Counter()
+    sums: Counter[str] = Counter()
+    for part, [(count, checksum)] in zip(parts, results, strict=True):
+        counts[part.table] += count
+        sums[part.table] += int(checksum)
+    return {table: f"{counts[table]}:{sums[table] % 2**64:016x}" for table in tables}
+
+
+def _row_hash(conn: Connection, table: str) -> str:
+    columns = conn.execute(
+        "SELECT quote_ident(attname), atttypid::regtype::text FROM pg_attribute"
+        " WHERE attrelid = to_regclass(%s) AND attnum > 0 AND NOT attisdropped ORDER BY attnum",
+        [table],
+    )
+    terms = []
+    for seed, (name, kind) in enumerate(columns, start=1):
+        value = name if kind in _HASHES or kind.endswith("[]") else f"ARRAY[{name}]"
+        hashed = _HASHES.get(kind, "hash_array_extended({}, {})").format(value, seed)
+        terms.append(f"coalesce({hashed}, {seed})")
+    # Without the outer hash, the sum would miss two rows that swapped a value.
+    return f"hashint8extended({' # '.join(terms)}, 0)"
+
+
+def differing(one: Fingerprint, other: Fingerprint) -> list[str]:
+    return sorted(table for table in one if one[table] != other.get(table))

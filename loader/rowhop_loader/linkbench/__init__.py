@@ -1,0 +1,1 @@
+"""LinkBench's load phase: a seeded graph, generated as it is copied."""

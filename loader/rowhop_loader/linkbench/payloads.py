@@ -1,0 +1,68 @@
+"""The `data` of links and nodes: log-normal lengths, and bytes that compress as real ones do."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.random import Generator
+
+from rowhop_loader.binary_copy import Bytes
+from rowhop_loader.distributions import Integers, below, log_normal
+
+MAX_LINK_BYTES = 254
+MAX_NODE_BYTES = 2**20 - 1
+_POOL_BYTES = 512  # LinkBench has a key for this, but never reads it.
+_PIECE_BYTES = 128
+_KEPT = np.tri(_PIECE_BYTES + 1, _PIECE_BYTES, -1, dtype=bool)
+
+
+@dataclass(frozen=True)
+class PayloadSpec:
+    median_bytes: float
+    first_byte: int
+    last_byte: int
+    uniqueness: float
+    """The share of pieces that are fresh bytes; the rest repeat part of a small pool."""
+
+    def rows_in(self, budget_bytes: int) -> int:
+        """About how many payloads take that much room."""
+        return max(1, int(budget_bytes / (1 + 1.65 * self.median_bytes)))
+
+
+class Payloads:
+    def __init__(self, spec: PayloadSpec, max_bytes: int, random: Generator) -> None:
+        self._spec, self._max_bytes = spec, max_bytes
+        self._pool = self._fresh(random, _POOL_BYTES)
+
+    def draw(self, random: Generator, count: int) -> tuple[Integers, Bytes]:
+        """The lengths of so many payloads, and all their bytes in a row."""
+        sizes = log_normal(random, count, self._spec.median_bytes, sigma=1)
+        lengths = np.minimum(sizes, self._max_bytes).astype(np.int64)
+
+        pieces = -(-lengths // _PIECE_BYTES)
+        piece_bytes = np.full(pieces.sum(), _PIECE_BYTES)
+        filled = pieces > 0
+        piece_bytes[np.cumsum(pieces)[filled] - 1] = (lengths[filled] - 1) % _PIECE_BYTES + 1
+
+        # Each piece is a run of `source`: the pool, followed by just enough fresh bytes.
+        is_fresh = random.random(len(piece_bytes)) < self._spec.uniqueness
+        fresh_bytes = piece_bytes * is_fresh
+        source = np.concatenate([self._pool, self._fresh(random, int(fresh_bytes.sum()))])
+        starts = np.where(
+            is_fresh,
+            _POOL_BYTES + np.cumsum(fresh_bytes) - fresh_bytes,
+            below(random, len(piece_bytes), _POOL_BYTES - piece_bytes + 1),
+        )
+        if self._spec.median_bytes >= _PIECE_BYTES / 2:
+            # Copying whole pieces and dropping their ends beats an index for every byte.
+            padded = np.concatenate([source, np.zeros(_PIECE_BYTES, np.uint8)])
+            return lengths, sliding_window_view(padded, _PIECE_BYTES)[starts][_KEPT[piece_bytes]]
+        positions = np.repeat(starts - (np.cumsum(piece_bytes) - piece_bytes), piece_bytes)
+        positions += np.arange(len(positions))
+        return lengths, source.take(positions)
+
+    def _fresh(self, random: Generator, count: int) -> Bytes:
+        words = np.asarray(random.bit_generator.random_raw(-(-count // 4)), dtype="<u8")
+        span = self._spec.last_byte - self._spec.first_byte + 1
+        scaled = words.view("<u2")[:count].astype(np.uint32) * span >> 16
+        return (scaled + self._spec.first_byte).astype(np.uint8)

@@ -1,0 +1,93 @@
+"""The database's own record of what was loaded, kept in `<schema>.manifest`."""
+
+from dataclasses import asdict, dataclass, field, fields
+from typing import Any, Literal, TypeAlias
+
+from psycopg.types.json import Jsonb
+
+from rowhop_loader.database import Connection, scalar
+from rowhop_loader.errors import ServerError
+
+FORMAT_VERSION = 1
+
+Layout: TypeAlias = Literal["partitioned", "plain"]
+Fingerprint: TypeAlias = dict[str, str]
+"""For each table, its row count and a checksum of its rows."""
+
+_MARK = "What rowhop loaded into this schema."
+
+
+@dataclass(frozen=True)
+class Manifest:
+    layout: Layout
+    loaded_at: str
+    source: dict[str, Any]
+    """Where the data came from; the keys belong to the data set."""
+    rows: dict[str, int]
+    steps: dict[str, float]
+    fingerprint: Fingerprint
+    index_bytes: dict[str, int]
+    objects: dict[str, list[str]] = field(default_factory=dict)
+    """The tables and routines that the kit created, which are all that it may drop."""
+    definitions: dict[str, str] = field(default_factory=dict)
+    routines: str = ""
+    """Checksums of each routine and index as created, and of the release's routine files."""
+    warnings: list[str] = field(default_factory=list)
+    damaged: list[str] = field(default_factory=list)
+    """The tables that a reset could not restore."""
+    kit_wrote: bool = False
+    """Set before the kit's first write, and cleared when a reset is complete."""
+    left_by_kit: Fingerprint | None = None
+    """The data as the kit's last writer left it; None if that command did not get so far."""
+    recipe: dict[str, Any] = field(default_factory=dict)
+    """For generated data, all that is needed to generate it again."""
+    runs: int = 0
+    requests: int = 0
+    """For data that runs do not reset: the runs since the load, and their requests."""
+    resetting: bool = False
+    """Set while a reset has the tables half filled."""
+    format_version: int = FORMAT_VERSION
+
+
+@dataclass(frozen=True)
+class Loaded:
+    manifest: Manifest
+    seconds: float
+
+
+def create(conn: Connection, schema: str, manifest: Manifest) -> None:
+    conn.execute(
+        f"CREATE TABLE {schema}.manifest (document jsonb NOT NULL);"
+        f" COMMENT ON TABLE {schema}.manifest IS '{_MARK}'"
+    )
+    conn.execute(f"INSERT INTO {schema}.manifest VALUES (%s)", [Jsonb(asdict(manifest))])
+
+
+def save(conn: Connection, schema: str, manifest: Manifest) -> None:
+    conn.execute(f"UPDATE {schema}.manifest SET document = %s", [Jsonb(asdict(manifest))])
+
+
+def find(conn: Connection, schema: str) -> Manifest | None:
+    """The manifest, or None if the kit has loaded nothing there."""
+    comment = "SELECT obj_description(to_regclass(%s), 'pg_class')"
+    if scalar(conn, comment, f"{schema}.manifest") != _MARK:
+        return None
+    document = scalar(conn, f"SELECT document FROM {schema}.manifest")
+    if document is None:
+        return None
+    if document["format_version"] > FORMAT_VERSION:
+        raise ServerError(
+            f"Schema {schema} was loaded by a newer rowhop (format {document['format_version']}; "
+            f"this one reads up to {FORMAT_VERSION}). Upgrade rowhop."
+        )
+    return Manifest(**{known.name: document[known.name] for known in fields(Manifest)})
+
+
+def require(conn: Connection, schema: str) -> Manifest:
+    manifest = find(conn, schema)
+    if manifest is None:
+        raise ServerError(
+            f"No {schema} data is loaded in database {conn.info.dbname}. "
+            f"Load some first with `rowhop {schema} load`."
+        )
+    return manifest

@@ -1,0 +1,66 @@
+"""Spreads work over processes, and takes the results in order with only a few in memory."""
+
+import multiprocessing
+import os
+import signal
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from typing import TypeVar
+
+from rowhop_loader.errors import RowhopError
+
+A = TypeVar("A")
+R = TypeVar("R")
+
+
+class Processes:
+    """A context manager. With one job, the work is done in this process."""
+
+    def __init__(self, jobs: int) -> None:
+        self._jobs = jobs
+        self._pool = ProcessPoolExecutor(jobs, multiprocessing.get_context("spawn"), _prepare)
+
+    def __enter__(self) -> "Processes":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._pool.shutdown(cancel_futures=True)
+
+    def map(self, function: Callable[[A], R], arguments: Iterable[A]) -> Iterator[R]:
+        if self._jobs == 1:
+            yield from map(function, arguments)
+            return
+        running: deque[Future[R]] = deque()
+        try:
+            for argument in arguments:
+                running.append(self._submit(function, argument))
+                if len(running) > self._jobs + 1:
+                    yield running.popleft().result()
+            while running:
+                yield running.popleft().result()
+        except BrokenProcessPool:
+            raise RowhopError(
+                "A worker process died, perhaps for want of memory. Try fewer --jobs."
+            ) from None
+
+    def _submit(self, function: Callable[[A], R], argument: A) -> Future[R]:
+        # A new worker inherits the mask. A terminal signals it too, but only this process may act.
+        before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+        try:
+            return self._pool.submit(function, argument)
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
+def _prepare() -> None:
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+
+
+def _end_with_parent() -> None:
+    parent = multiprocessing.parent_process()
+    assert parent is not None
+    parent.join()
+    os._exit(1)

@@ -1,0 +1,129 @@
+"""Builds a data set in a scratch schema and swaps it in, so a failed load loses nothing."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+
+import psycopg
+
+from rowhop_loader import definitions, manifest
+from rowhop_loader.database import Connection, connect, scalar
+from rowhop_loader.errors import AlreadyLoadedError, ServerError
+from rowhop_loader.manifest import Manifest
+from rowhop_loader.partitions import move_registration
+from rowhop_loader.schema import install_routines
+
+_SCRATCH_MARK = "An unfinished rowhop load. The next load removes it."
+
+
+def check_target(conn: Connection, schema: str, *, may_replace: bool) -> Manifest | None:
+    """Refuse now what `publish` would refuse after all the work; return what is loaded there."""
+    if not _exists(conn, schema):
+        return None
+    loaded = manifest.find(conn, schema)
+    if loaded is None:
+        raise _not_ours(conn, schema)
+    if not may_replace:
+        raise AlreadyLoadedError(
+            f"Database {conn.info.dbname} already holds {schema} data, loaded at "
+            f"{loaded.loaded_at}. Add --replace to load over it."
+        )
+    with conn.transaction(force_rollback=True):
+        _drop_loaded(conn, schema, loaded)
+    return loaded
+
+
+@contextmanager
+def scratch_schema(conn: Connection, dsn: str, schema: str) -> Iterator[str]:
+    """An empty schema to build in, removed if the build fails."""
+    scratch = f"{schema}_loading"
+    _drop_scratch(conn, scratch)
+    conn.execute(f"CREATE SCHEMA {scratch}; COMMENT ON SCHEMA {scratch} IS '{_SCRATCH_MARK}'")
+    try:
+        yield scratch
+    except BaseException:
+        # An interrupt can leave `conn` in mid-statement, so this takes a new connection.
+        with suppress(psycopg.Error, ServerError), connect(dsn, {"lock_timeout": "10s"}) as fresh:
+            _drop_scratch(fresh, scratch)
+        raise
+
+
+def publish(
+    conn: Connection, scratch: str, schema: str, built: Manifest, adapt: Callable[[str], str] = str
+) -> Manifest:
+    """In one transaction: drop the earlier data, rename the new, add routines and manifest.
+
+    `adapt` may rewrite the text of each routine.
+    """
+    with conn.transaction():
+        if earlier := manifest.find(conn, schema):
+            _drop_loaded(conn, schema, earlier)
+        move_registration(conn, schema, None)
+        conn.execute(f"ALTER SCHEMA {scratch} RENAME TO {schema}")
+        conn.execute(f"COMMENT ON SCHEMA {schema} IS 'Loaded by rowhop.'")
+        move_registration(conn, scratch, schema)
+        install_routines(conn, schema, adapt)
+        built = replace(
+            built,
+            objects=_objects(conn, schema),
+            definitions=definitions.take(conn, schema),
+            routines=definitions.shipped(schema),
+        )
+        manifest.create(conn, schema, built)
+    return built
+
+
+def _exists(conn: Connection, schema: str) -> bool:
+    return scalar(conn, "SELECT to_regnamespace(%s)", schema) is not None
+
+
+def _not_ours(conn: Connection, schema: str) -> ServerError:
+    return ServerError(
+        f"Database {conn.info.dbname} has a schema {schema} that rowhop did not create, and "
+        "rowhop will not touch it. Rename it, or name another database with --dsn."
+    )
+
+
+def _drop_scratch(conn: Connection, scratch: str) -> None:
+    if _exists(conn, scratch):
+        comment = "SELECT obj_description(to_regnamespace(%s), 'pg_namespace')"
+        if scalar(conn, comment, scratch) != _SCRATCH_MARK:
+            raise _not_ours(conn, scratch)
+        conn.execute(f"DROP SCHEMA {scratch} CASCADE")
+        move_registration(conn, scratch, None)
+
+
+def _objects(conn: Connection, schema: str) -> dict[str, list[str]]:
+    tables = (
+        "SELECT array_agg(format('%%I.%%I', %(schema)s::text, relname) ORDER BY relname)"
+        " FROM pg_class WHERE relnamespace = to_regnamespace(%(schema)s)"
+        " AND relkind IN ('r', 'p') AND NOT relispartition"
+    )
+    routines = (
+        "SELECT array_agg(format('%%I.%%I(%%s)', %(schema)s::text, proname,"
+        " oidvectortypes(proargtypes)) ORDER BY proname)"
+        " FROM pg_proc WHERE pronamespace = to_regnamespace(%(schema)s)"
+    )
+    [(table_names, routine_names)] = conn.execute(
+        f"SELECT ({tables}), ({routines})", {"schema": schema}
+    )
+    return {"tables": [*table_names, f"{schema}.manifest"], "routines": routine_names}
+
+
+def _drop_loaded(conn: Connection, schema: str, loaded: Manifest) -> None:
+    # Nothing cascades: what a user built in or on the schema stops the load instead.
+    try:
+        conn.execute("SET LOCAL lock_timeout = '60s'")
+        conn.execute(f"DROP ROUTINE IF EXISTS {', '.join(loaded.objects['routines'])}")
+        conn.execute(f"DROP TABLE IF EXISTS {', '.join(loaded.objects['tables'])}")
+        conn.execute(f"DROP SCHEMA {schema}")
+    except psycopg.errors.DependentObjectsStillExist as error:
+        raise ServerError(
+            f"Replacing schema {schema} would drop objects that rowhop did not create:\n"
+            f"{error.diag.message_detail}\nMove or drop them, then load again."
+        ) from None
+    except psycopg.errors.LockNotAvailable:
+        raise ServerError(
+            f"Another session has been using schema {schema} for a minute, so it cannot be "
+            "replaced. End that session's transaction, then load again."
+        ) from None

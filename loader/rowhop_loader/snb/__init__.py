@@ -1,0 +1,1 @@
+"""The load of LDBC SNB Datagen output."""

@@ -1,0 +1,120 @@
+"""Takes a recognised data set through staging to finished tables in a scratch schema."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import datetime
+from functools import partial
+from typing import Any
+
+import psycopg
+
+from rowhop_loader import bulk, fields, partitions, upkeep
+from rowhop_loader.bulk import Crew
+from rowhop_loader.database import Connection
+from rowhop_loader.errors import InputError
+from rowhop_loader.manifest import Layout
+from rowhop_loader.progress import Steps
+from rowhop_loader.snb import faults, staging, tables
+from rowhop_loader.snb.datagen import DataSet
+from rowhop_loader.snb.tables import sql, statements
+
+_SORTED = ["message", "likes", "membership"]
+
+
+@dataclass(frozen=True)
+class Built:
+    rows: dict[str, int]
+    """Rows read, by the stem of Datagen's files."""
+    ranges_by: str | None
+
+
+def build(
+    conn: Connection, crew: Crew, scratch: str, data: DataSet, layout: Layout, steps: Steps
+) -> Built:
+    sources = list(data.sources.values())
+    with steps.timed("copy", staging.total_bytes(data)):
+        crew.execute([sql("staging", "raw_tables", sources)])
+        rows = staging.copy_all(crew, data, steps.progress.advance)
+        crew.execute(sql("staging", "analyze", source) for source in sources)
+    if not rows["person"]:
+        raise InputError(f"{data.sources['person'].parts[0].path} holds no persons.")
+    try:
+        with steps.timed("derive"):
+            span = _derive(crew, data)
+        with steps.timed("cluster"):
+            ranges_by = _create_tables(conn, crew, scratch, data, layout, span)
+            _fill(conn, crew, scratch, data)
+        with steps.timed("index"):
+            _create_indexes(conn, crew, scratch, layout, partial(_check_counts, rows))
+    except psycopg.IntegrityError:
+        faults.explain_failure(crew, data)
+        raise
+    except psycopg.DataError:
+        faults.reparse(data)
+        raise
+    with steps.timed("vacuum"):
+        crew.execute([sql("staging", "drop_all", sources)])
+        upkeep.vacuum(conn, crew, scratch, tables.ALL)
+    with steps.timed("analyze"):
+        upkeep.analyze(conn, crew, scratch, tables.ALL)
+    return Built(rows, ranges_by)
+
+
+def _derive(crew: Crew, data: DataSet) -> list[datetime]:
+    """Make the work tables, and check the data meanwhile; return its first and last time."""
+    crew.execute(statements("staging", "uniform_shapes", list(data.sources.values())))
+    unique_ids, *checks = faults.checks(data)
+    work = map(bulk.job, [*statements("transform", "derive"), sql("transform", "date_span")])
+    jobs: list[Callable[[Connection], Any]] = [unique_ids, *work]
+    results: list[Any] = crew.run([*jobs, *checks])
+    [span] = results[len(jobs) - 1]
+    return list(span)
+
+
+def _create_tables(
+    conn: Connection, crew: Crew, scratch: str, data: DataSet, layout: Layout, span: list[datetime]
+) -> str | None:
+    crew.execute([sql("tables", "create", layout)])
+    ranges_by = None
+    if layout == "partitioned":
+        last = [fields.from_epoch_ms(data.stream_span.last_ms)] if data.stream_span else []
+        bounds = partitions.month_bounds(min(span + last), max(span + last))
+        ranges_by = partitions.create_ranges(conn, scratch, "message", "created_at", bounds)
+    crew.execute([sql("tables", "skip_statistics")])
+    return ranges_by
+
+
+def _fill(conn: Connection, crew: Crew, scratch: str, data: DataSet) -> None:
+    ranges = [
+        leaf
+        for leaf in partitions.leaves(conn, scratch, ["message"])
+        if leaf.name != "message_default"
+    ]
+    crew.execute(
+        [
+            *(sql("transform", "fill_message", leaf) for leaf in ranges),
+            sql("transform", "fill_likes"),
+            sql("transform", "fill_membership"),
+            *statements("transform", "fill_small_tables", data.serializer.composite),
+        ]
+    )
+
+
+def _check_counts(rows: dict[str, int], conn: Connection) -> None:
+    [(*kept, tagged)] = conn.execute(sql("transform", "kept"))
+    likes = rows["person_likes_post"] + rows["person_likes_comment"]
+    if kept != [rows["post"] + rows["comment"], tagged, likes]:
+        raise psycopg.IntegrityError("some replies, tags or likes belong to no message")
+
+
+def _create_indexes(
+    conn: Connection, crew: Crew, scratch: str, layout: Layout, beside: Callable[[Connection], Any]
+) -> None:
+    leaves = partitions.leaves(conn, scratch, _SORTED)
+    # One index of one partition at a time keeps every connection busy to the end.
+    builds = [s for leaf in leaves for s in statements("indexes", leaf.table, leaf.name, layout)]
+    crew.run([beside, *map(bulk.job, builds + statements("indexes", "small_tables"))])
+    if layout == "partitioned":
+        # These only adopt the indexes that the partitions now have.
+        crew.execute(sql("indexes", table, table, layout) for table in _SORTED)
+    crew.execute([sql("indexes", "mark_clustered", leaves)])

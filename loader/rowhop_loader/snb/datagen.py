@@ -1,0 +1,130 @@
+"""Recognises a Datagen folder: its serializer, its date format and every part of each table."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+from rowhop_loader import fields, headers
+from rowhop_loader.delimited import Table
+from rowhop_loader.errors import InputError, bad_inputs
+from rowhop_loader.snb import doubts, folders, streams
+from rowhop_loader.snb.shapes import SERIALIZERS, Serializer, Shape
+
+SYNTHETIC_URL = "urn:rowhop:synthetic:"
+"""How the URLs in data from `rowhop snb generate` begin."""
+
+
+@dataclass(frozen=True)
+class Source:
+    """One of Datagen's tables, in all its parts."""
+
+    shape: Shape
+    parts: tuple[Table, ...]
+    epoch_times: bool
+
+    @property
+    def stem(self) -> str:
+        return self.shape.stem
+
+
+@dataclass(frozen=True)
+class DataSet:
+    serializer: Serializer
+    sources: dict[str, Source]
+    updates: Path | None
+    stream_span: streams.Span | None
+    parameters: Path | None
+    warnings: tuple[str, ...]
+
+    @property
+    def synthetic(self) -> bool:
+        """Told from the tables themselves, so that the label goes wherever they are copied."""
+        return any(
+            SYNTHETIC_URL in row[2]
+            for part in self.sources["place"].parts
+            for _, row in islice(part.rows(), 1)
+        )
+
+    @property
+    def date_formatter(self) -> str:
+        return "LongDateFormatter" if self.sources["person"].epoch_times else "StringDateFormatter"
+
+
+def recognise(top: Path, updates: Path | None = None, parameters: Path | None = None) -> DataSet:
+    """Look at the head of every file, and raise one error that lists all that is wrong."""
+    root = folders.tables_root(top)
+    paths: dict[str, dict[str, Path]] = defaultdict(dict)
+    problems = []
+    for path in folders.walk(root, depth=1):
+        if match := folders.TABLE_PART.fullmatch(path.name):
+            twin = paths[match["stem"]].setdefault(match["part"], path)
+            if twin != path:
+                problems.append(f"{twin} and {path} are the same part. Remove one of the two.")
+
+    serializer = _serializer(paths)
+    sources = {}
+    warnings: list[str] = []
+    for stem, shape in serializer.shapes().items():
+        if not paths[stem]:
+            problems.append(f"{root} has no {stem}_0_0.csv, which {serializer.name} data needs.")
+        parts = []
+        for path in paths[stem].values():
+            try:
+                part = headers.recognise(path, shape.headers)
+                parts.append((part, next(part.rows(), None)))
+            except InputError as error:
+                problems.append(str(error))
+        warnings += doubts.unread_columns(part for part, _ in parts)
+        first_row = next((row[1] for _, row in parts if row), None)
+        warnings += doubts.first_row(shape, first_row)
+        sources[stem] = Source(
+            shape, tuple(part for part, _ in parts), _has_epoch_times(shape, first_row)
+        )
+
+    span = None
+    try:
+        updates = folders.updates_folder(updates) if updates else _updates_beside(top, root)
+        span = streams.span(updates) if updates else None
+    except InputError as error:
+        problems.append(str(error))
+    try:
+        parameters = (
+            folders.parameters_folder(parameters) if parameters else _parameters_beside(top, root)
+        )
+    except InputError as error:
+        problems.append(str(error))
+    if problems:
+        raise bad_inputs(f"{top} cannot be loaded:", problems)
+    warnings += doubts.uneven_parts({stem: paths[stem] for stem in sources})
+    warnings += doubts.unended(path for stem in sources for path in paths[stem].values())
+    return DataSet(serializer, sources, updates, span, parameters, tuple(warnings))
+
+
+def _serializer(paths: dict[str, dict[str, Path]]) -> Serializer:
+    by_header = {s.shapes()["person"].headers: s for s in SERIALIZERS}
+    try:
+        return by_header[headers.recognise(min(paths["person"].values()), *by_header).headers]
+    except InputError:
+        # The person file is reported with the rest, so go by which other files there are.
+        return min(SERIALIZERS, key=lambda s: len(s.shapes().keys() ^ paths.keys()))
+
+
+def _has_epoch_times(shape: Shape, row: list[str] | None) -> bool:
+    pairs = zip(shape.columns, row or (), strict=False)
+    return any(column.kind == "time" and fields.is_epoch(text) for column, text in pairs)
+
+
+def _updates_beside(top: Path, root: Path) -> Path | None:
+    what = "update streams (choose with --updates)"
+    found = folders.folder_with(root, folders.STREAM, what)
+    found = found or folders.folder_with(top, folders.STREAM, what)
+    return found.resolve() if found else None
+
+
+def _parameters_beside(top: Path, root: Path) -> Path | None:
+    found = folders.folder_with(top, folders.PARAMETERS, "parameters (choose with --parameters)")
+    sibling = root.resolve().parent / "substitution_parameters"
+    if found is None and root.resolve().name == "social_network" and sibling.is_dir():
+        found = sibling
+    return found.resolve() if found else None

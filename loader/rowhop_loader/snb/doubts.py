@@ -1,0 +1,55 @@
+"""Signs of damage that do not prove it. They become warnings, of the load and of every run."""
+
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from datetime import date
+from pathlib import Path
+
+from rowhop_loader import fields
+from rowhop_loader.delimited import Table
+from rowhop_loader.snb.shapes import Shape
+
+_PLAUSIBLE_MS = range(*(fields.epoch_ms(date(year, 1, 1)) for year in (1980, 2100)))
+
+
+def uneven_parts(parts: Mapping[str, Collection[str]]) -> Iterator[str]:
+    """Datagen cuts all tables alike, so a table with fewer parts has probably lost one."""
+    [(usual, _)] = Counter(map(frozenset, parts.values())).most_common(1)
+    for stem, own in parts.items():
+        if lacking := usual.difference(own):
+            yield (
+                f"{stem} lacks part {', '.join(sorted(lacking))}, which most tables have. "
+                "If a file went missing, its rows are missing from this load."
+            )
+
+
+def unended(paths: Iterable[Path]) -> Iterator[str]:
+    """Datagen ends every line. A packed file needs no such test, since it has a checksum."""
+    for path in paths:
+        if path.suffix != ".gz" and (size := path.stat().st_size):
+            with path.open("rb") as file:
+                file.seek(size - 1)
+                if file.read() not in b"\r\n":
+                    yield (
+                        f"{path.name} ends in mid-line. If it was cut short, rows are missing and "
+                        "its last value is wrong."
+                    )
+
+
+def unread_columns(parts: Iterable[Table]) -> Iterator[str]:
+    for part in parts:
+        if part.others:
+            yield f"{part.path.name} has columns that are not loaded: {', '.join(part.others)}."
+
+
+def first_row(shape: Shape, row: list[str] | None) -> Iterator[str]:
+    if row is None:
+        yield f"{shape.stem} has no rows."
+        return
+    for column, text in zip(shape.columns, row, strict=True):
+        is_epoch_time = column.kind == "time" and fields.is_epoch(text)
+        if is_epoch_time and int(text) not in _PLAUSIBLE_MS:
+            yield (
+                f"{shape.stem} starts with a {column.header} of {text}, which is not between "
+                "1980 and 2100. Times are read as milliseconds since 1970."
+            )

@@ -1,0 +1,1 @@
+"""Generates a social network with the shape and the file format of Datagen's."""

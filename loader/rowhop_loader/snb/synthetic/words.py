@@ -1,0 +1,39 @@
+"""A made-up vocabulary, so that no name or text can be taken for a real one."""
+
+from numpy.random import Generator
+
+from rowhop_loader.distributions import below
+from rowhop_loader.snb.synthetic.draws import falling
+
+_ONSETS = [*"bdfghjklmnprstvz", "br", "dr", "kl", "sh", "st", "th"]
+_VOWELS = [*"aaaaeeeeiiiooouu", "ai", "ou", "é", "ö"]
+_CODAS = ["", "", "", "", "l", "m", "n", "r", "s"]
+_SYLLABLES = [o + v + c for o in _ONSETS for v in _VOWELS for c in _CODAS]
+
+STOCK_REPLIES = [
+    *("yo", "aha", "hm", "sure", "nope", "wow", "same", "true"),
+    *("nice", "why?", "agreed", "oh my", "not me", "soon", "ha!", "me too"),
+]
+BROWSERS = ["Wayfinder", "Lantern", "Periscope Web", "Skiff", "Tern"]
+MAIL_HOSTS = [f"{name}.example" for name in ("post", "letters", "inbox", "pigeon", "relay")]
+
+
+def names(random: Generator, count: int, syllables: int) -> list[str]:
+    """All different, and capitalised."""
+    found: dict[str, None] = {}
+    while len(found) < count:
+        for row in below(random, count * syllables, len(_SYLLABLES)).reshape(count, -1).tolist():
+            found["".join(_SYLLABLES[at] for at in row).capitalize()] = None
+    return list(found)[:count]
+
+
+def prose(random: Generator, count: int) -> str:
+    """So many words, the short ones most often, with some punctuation."""
+    words = [word.lower() for n in (1, 2, 3) for word in names(random, 300 * n * n, n)]
+    marks = [" "] * 40 + [", ", ", ", ", ", ". ", ". ", ". ", "; ", "'s ", "? "]
+    chosen = zip(
+        falling(len(words), 1.0, 20).draw(random, count).tolist(),
+        below(random, count, len(marks)).tolist(),
+        strict=True,
+    )
+    return "".join(words[word] + marks[mark] for word, mark in chosen)

@@ -1,0 +1,62 @@
+"""Vacuum, statistics and index sizes, for the tables of any data set."""
+
+from contextlib import suppress
+from functools import partial
+
+import psycopg
+
+from rowhop_loader.bulk import Crew
+from rowhop_loader.database import Connection, scalar
+from rowhop_loader.partitions import leaves
+
+_VACUUM_TRIES = 50
+_VISIBLE_ENOUGH = 0.9
+
+
+def vacuum(conn: Connection, crew: Crew, schema: str, tables: list[str]) -> None:
+    def job(name: str, own: Connection) -> None:
+        statement = f'VACUUM (INDEX_CLEANUP ON, PARALLEL 0) {schema}."{name}"'
+        if not own.pooled:
+            own.execute_alone(statement)
+            return
+        # Here the role's statement_timeout holds. Each try skips the pages that are done.
+        for _ in range(_VACUUM_TRIES):
+            with suppress(psycopg.errors.QueryCanceled):
+                if not crew.stopping.is_set():
+                    own.execute_alone(statement)
+                return
+
+    crew.run(partial(job, leaf.name) for leaf in leaves(conn, schema, tables))
+
+
+def vacuum_warnings(conn: Connection, schema: str, tables: list[str]) -> list[str]:
+    """For data that was just loaded or reset, all of whose pages should be marked visible."""
+    share = scalar(
+        conn,
+        "SELECT sum(relallvisible)::float / nullif(sum(relpages), 0) FROM pg_class"
+        " WHERE relnamespace = to_regnamespace(%s) AND relname = ANY (%s)",
+        schema,
+        [leaf.name for leaf in leaves(conn, schema, tables)],
+    )
+    if share is None or share >= _VISIBLE_ENOUGH:
+        return []
+    return [
+        f"Vacuum marked only {share:.0%} of the pages visible, so reads are slower than they need "
+        "be. A long transaction held it up, or behind a pooler the role's statement_timeout cut "
+        "it short. Run VACUUM in this database."
+    ]
+
+
+def analyze(conn: Connection, crew: Crew, schema: str, tables: list[str]) -> None:
+    biggest_first = dict.fromkeys(leaf.table for leaf in leaves(conn, schema, tables))
+    crew.execute(f"ANALYZE {table}" for table in biggest_first)
+
+
+def index_bytes(conn: Connection, schema: str) -> dict[str, int]:
+    return dict(
+        conn.execute(
+            "SELECT relname, pg_relation_size(oid) FROM pg_class"
+            " WHERE relnamespace = to_regnamespace(%s) AND relkind = 'i'",
+            [schema],
+        ).fetchall()
+    )
