@@ -1,0 +1,1 @@
+"""A social-graph benchmark kit for PostgreSQL."""

@@ -1,0 +1,1 @@
+"""Checks of answers and of stored data."""

@@ -1,0 +1,81 @@
+"""Where the `linkbench` command writes: its log, on standard output, and its two CSV files."""
+
+from collections.abc import Iterable
+from contextlib import ExitStack
+from datetime import datetime
+from pathlib import Path
+from typing import Literal, TextIO
+
+import click
+
+from rowhop.config.linkbench.java import LEVELS, LogOptions
+from rowhop.report import java_lines
+from rowhop.report.java_threads import Sinks
+from rowhop.results.record import Record
+from rowhop.results.tally import Pulse
+
+
+class JavaLog:
+    """Also serves as the progress of loads and runs."""
+
+    def __init__(
+        self,
+        options: LogOptions,
+        files: ExitStack,
+        log: Path | None,
+        stats: Path | None,
+        stream: Path | None,
+    ) -> None:
+        self._options, self._files = options, files
+        self._paths = {"log": log, "stats": stats, "stream": stream}
+        self._open: dict[str, TextIO] = {}
+        self.sinks = Sinks(self.info, lambda row: self._write("stream", [row]))
+        # Finds a path that cannot be written now, and empties no earlier results before there
+        # are new ones.
+        for path in filter(None, self._paths.values()):
+            path.open("a").close()
+
+    def say(self, level: str, message: str, thread: int | None = None) -> None:
+        if LEVELS.index(level) >= LEVELS.index(self._options.level):
+            name, now = (
+                "main" if thread is None else f"Thread-{thread}",
+                datetime.now().astimezone(),
+            )
+            for part in message.splitlines():
+                line = java_lines.log_line(level, now, name, part, of_2016=self._options.of_2016)
+                click.echo(line)
+                self._write("log", [line])
+
+    def info(self, message: str, thread: int | None = None) -> None:
+        self.say("INFO", message, thread)
+
+    def statistics(self, operations: Record, threads: int) -> None:
+        """A phase's final lines, and its part of the -csvstats file."""
+        shown, hdr = None if self._options.of_2016 else threads, self._options.hdr
+        for line in java_lines.final_lines(operations, shown, hdr=hdr):
+            self.info(line)
+        self._write("stats", java_lines.csv_stats(operations, shown, hdr=hdr))
+
+    def note(self, text: str) -> None:
+        self.info(text)
+
+    def end(self, step: str, seconds: float | None) -> None:
+        if seconds is not None:
+            self.info(f"Step {step} took {seconds:.1f} seconds")
+
+    def begin(self, step: str, total: int | None) -> None: ...
+    def advance(self, amount: int) -> None: ...
+    def pulse(self, phase: str, pulse: Pulse) -> None: ...
+
+    def _write(self, kind: str, lines: Iterable[str]) -> None:
+        path = self._paths[kind]
+        if path is None:
+            return
+        if kind not in self._open:
+            mode: Literal["a", "w"] = "a" if kind == "log" else "w"
+            self._open[kind] = self._files.enter_context(
+                path.open(mode, buffering=1, encoding="utf-8")
+            )
+            if kind == "stream":
+                lines = [java_lines.STREAM_HEADER, *lines]
+        self._open[kind].writelines(f"{line}\n" for line in lines)

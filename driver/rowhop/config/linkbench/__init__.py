@@ -1,0 +1,1 @@
+"""LinkBench's properties, mapped onto the kit's own models."""

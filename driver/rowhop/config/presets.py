@@ -1,0 +1,53 @@
+"""Reads a preset: a TOML file whose keys are the long options of a command."""
+
+import difflib
+import tomllib
+from collections.abc import Collection
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+from rowhop_loader import delimited
+from rowhop_loader.errors import InputError, bad_inputs
+
+
+def locate(name: str) -> Path:
+    """A file, or else the shipped preset of that name."""
+    shipped = Path(str(files("rowhop") / "configs" / "workloads"))
+    for path in (Path(name), shipped / name, shipped / f"{name}.toml"):
+        if path.is_file():
+            return path
+    names = ", ".join(sorted(path.stem for path in shipped.glob("*.toml")))
+    raise InputError(f"There is no preset {name}. Name a TOML file, or one of: {names}.")
+
+
+def load_toml(path: Path) -> dict[str, Any]:
+    raw = delimited.settings_bytes(path)
+    try:
+        return tomllib.loads(raw.decode())
+    except UnicodeDecodeError as error:
+        line = raw.count(b"\n", 0, error.start) + 1
+        raise InputError(f"{path}, line {line}: the text is not UTF-8. Save it as UTF-8.") from None
+    except RecursionError:
+        raise InputError(f"{path} nests its values hundreds deep. Check the path.") from None
+    except ValueError as error:
+        raise InputError(f"{path} is not valid TOML: {error}.") from None
+
+
+def read(path: Path, known: Collection[str]) -> dict[str, object]:
+    """The preset's values by option name. In a key, `_` and `-` are the same."""
+    document = load_toml(path)
+    values: dict[str, object] = {}
+    problems = []
+    for key, value in document.items():
+        name = key.replace("_", "-")
+        if name in values:
+            problems.append(f"{path}: key {key!r} is given twice. Remove one.")
+        elif name not in known:
+            close = difflib.get_close_matches(name.lower(), known, n=1)
+            remedy = f"Did you mean {close[0]!r}?" if close else "Keys are the long options."
+            problems.append(f"{path}: unknown key {key!r}. {remedy}")
+        values[name] = value
+    if problems:
+        raise bad_inputs(f"{path} cannot be used:", problems)
+    return values

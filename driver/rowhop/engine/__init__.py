@@ -1,0 +1,1 @@
+"""Runs any workload from several processes and times every call."""

@@ -1,0 +1,286 @@
+"""The timed path: one process's clients on one `select` loop."""
+
+import heapq
+import time
+from collections.abc import Callable, Sequence
+from random import Random
+from select import select  # epoll would round every wait up to a whole millisecond.
+from time import monotonic_ns
+
+from rowhop.engine.client import Client
+from rowhop.engine.messages import Assignment, Fatal, Held, Idle, Phase
+from rowhop.engine.session import CANCELLED, CONNECTION_LOST, TIMEOUT_GRACE_S, CallError, Session
+from rowhop.engine.tickets import Tickets
+from rowhop.results.samples import Batch, Failure
+from rowhop_loader.errors import RowhopError
+
+_TICK_NS = 100_000_000
+_DEPENDENCY_POLL_NS = 100_000
+_CANCEL_PATIENCE_NS = 2_000_000_000
+
+
+class Loop:
+    """At any moment a client is busy with a call, waiting for a time, or out of the phase."""
+
+    def __init__(
+        self,
+        assignment: Assignment,
+        clients: Sequence[Client],
+        tickets: Tickets,
+        report: Callable[[Batch | Fatal], None],
+    ) -> None:
+        workload = assignment.workload
+        self._feed = workload.feed(assignment.process)
+        self._index = {s.operation: index for index, s in enumerate(workload.statements)}
+        self._retry = assignment.retry
+        self._max_failures = assignment.max_failures
+        self._timeout_ns = int(assignment.target.timeout_s * 1e9)
+        self._clients = {client.number: client for client in clients}
+        self._tickets = tickets
+        self._report = report
+        # Not seeded: conflicts differ from run to run anyway, and must not shift the workload.
+        self._jitter = Random()
+        self._phase = Phase(0, 0, 0)
+        self._batch = Batch()
+        self._waiting: list[tuple[int, int]] = []
+        self._busy: dict[int, tuple[Client, Session]] = {}
+        self._unsent: set[int] = set()
+        self._stopping = False
+        self._abandoned = 0
+        for client in clients:
+            self._claim(client)
+
+    def idle(self, cpu_s: float = 0.0) -> Idle:
+        clients = self._clients.values()
+        held = [
+            Held(client.ticket, client.task.due_us, client.statement.operation)
+            for client in clients
+            if client.task and not client.underway
+        ]
+        started = sum(client.started for client in clients)
+        exhausted = all(client.task is None for client in clients)
+        return Idle(held, started, exhausted, monotonic_ns(), cpu_s, self._abandoned)
+
+    def run(self, phase: Phase, control: int) -> Idle:
+        """Work until the phase ends, or until the descriptor `control` becomes readable.
+
+        No task starts after the end; one that has started runs to its last call.
+        """
+        self._phase = phase
+        for client in self._clients.values():
+            client.started = 0
+        self._waiting = [(phase.start_ns, number) for number in self._clients]
+        waiting, busy = self._waiting, self._busy
+        cpu_before = time.process_time()
+        next_tick = phase.start_ns + _TICK_NS
+        while (busy or waiting) and not self._stopping:
+            now = monotonic_ns()
+            if now >= next_tick:
+                self._tick(now)
+                next_tick = now + _TICK_NS
+            elif waiting and waiting[0][0] <= now:
+                self._wake(self._clients[heapq.heappop(waiting)[1]], now)
+                if waiting and waiting[0][0] <= now:
+                    self._poll(control, 0)  # Replies come before more starts.
+            else:
+                until = min(next_tick, waiting[0][0]) if waiting else next_tick
+                self._poll(control, until - now)
+        if self._stopping:
+            self._cancel_all()
+        idle = self.idle(time.process_time() - cpu_before)
+        self._send_batch(idle.ended_ns)
+        return idle
+
+    def _poll(self, control: int | None, wait_ns: int) -> None:
+        busy = self._busy
+        watched = [*busy] if control is None else [*busy, control]
+        readable, writable, _ = select(watched, self._unsent, (), wait_ns / 1e9)
+        # Every reply is timed before any client goes on, so that none waits for another's work.
+        answered = []
+        for socket in readable if not writable else {*readable, *writable}:
+            if socket == control:
+                self._stopping = True
+                continue
+            client, session = busy[socket]
+            try:
+                if socket in self._unsent and not session.flush():
+                    self._unsent.remove(socket)
+                rows = session.receive()
+            except CallError as error:
+                self._drop(socket)
+                self._failed_try(client, error)
+                continue
+            if rows is not None:
+                del busy[socket]
+                answered.append((client, rows, monotonic_ns()))
+        for client, rows, now in answered:
+            statement = client.statement
+            if not rows and statement.must_return_row:
+                self._fail(client, CallError("02000", f"no row for {tuple(client.arguments)}"), now)
+                continue
+            operation = self._index[statement.operation]
+            more = client.advance(rows)
+            self._batch.successes.extend(
+                (
+                    operation,
+                    client.due_ns,
+                    client.sent_ns,
+                    now,
+                    client.number,
+                    len(rows),
+                    client.mark,
+                )
+            )
+            if client.conflicts:
+                self._count_retries(client, operation)
+            if self._stopping:
+                continue
+            if more:
+                client.due_ns = now
+                self._begin(client)
+            else:
+                self._next_task(client)
+
+    def _claim(self, client: Client) -> None:
+        client.underway = False
+        try:
+            while True:
+                client.ticket = self._tickets.claim(client.number)
+                task = client.task = self._feed.take(client.ticket, client.number)
+                if task is None or not task.awaited:
+                    self._tickets.release(client.number)
+                if task is None or client.advance(None):
+                    return
+        except RowhopError as error:
+            client.task = None
+            self._fatal(str(error))
+
+    def _next_task(self, client: Client) -> None:
+        self._claim(client)
+        self._wake(client, monotonic_ns())
+
+    def _wake(self, client: Client, now: int) -> None:
+        """Send the client's call if its time has come, or else put it back to wait."""
+        task, phase = client.task, self._phase
+        if task is None or self._stopping:
+            return
+        if client.underway:
+            self._send(client)
+            return
+        if now >= phase.end_ns or client.started == phase.tasks_per_client:
+            return
+        if phase.ticket_limit is not None and client.ticket >= phase.ticket_limit:
+            return
+        due = (
+            now if task.due_us is None else phase.start_ns + (task.due_us - phase.origin_us) * 1000
+        )
+        if due > now:
+            heapq.heappush(self._waiting, (min(due, phase.end_ns), client.number))
+        elif task.after >= 0 and not self._tickets.done_through(task.after):
+            heapq.heappush(self._waiting, (now + _DEPENDENCY_POLL_NS, client.number))
+        else:
+            client.underway = True
+            client.started += 1
+            client.due_ns = due
+            self._begin(client)
+
+    def _begin(self, client: Client) -> None:
+        client.sent_ns = monotonic_ns()
+        self._send(client)
+
+    def _send(self, client: Client) -> None:
+        session = client.sessions.by_access[client.statement.read_only]
+        try:
+            if session.send(client.statement, client.arguments):
+                self._unsent.add(session.socket)
+        except CallError as error:
+            self._failed_try(client, error)
+        else:
+            self._busy[session.socket] = client, session
+
+    def _drop(self, socket: int) -> None:
+        del self._busy[socket]
+        self._unsent.discard(socket)
+
+    def _failed_try(self, client: Client, error: CallError) -> None:
+        now = monotonic_ns()
+        read_only = client.statement.read_only
+        if self._stopping and error.code != CONNECTION_LOST:
+            self._abandoned += 1
+            return
+        pause = self._retry.pause_ns(
+            error.code, len(client.conflicts) + 1, self._jitter, read_only=read_only
+        )
+        if error.code == CONNECTION_LOST:
+            self._reconnect(client)
+        if pause is None or self._stopping or now + pause - client.sent_ns > self._timeout_ns:
+            self._fail(client, error, now)
+        else:
+            client.conflicts.append(error.code)
+            heapq.heappush(self._waiting, (now + pause, client.number))
+
+    def _fail(self, client: Client, error: CallError, now: int) -> None:
+        assert client.task is not None
+        name = client.statement.operation
+        operation = self._index[name]
+        self._batch.failures.append(
+            Failure(
+                operation, client.due_ns, client.sent_ns, now, client.number, error.code, str(error)
+            )
+        )
+        self._count_retries(client, operation)
+        client.failures += 1
+        if error.code == "53200":
+            self._fatal(f"{name} failed: {error}. Raise max_pred_locks_per_transaction.")
+        elif client.task.essential:
+            # The ticket stays claimed, so nothing that depends on this task starts.
+            self._fatal(f"{name} failed ({error.code}): {error}. Later inserts may depend on it.")
+        elif self._max_failures is not None and client.failures > self._max_failures:
+            self._fatal(
+                f"Client {client.number} had more than the {self._max_failures} failed requests "
+                f"allowed. The last was {name} ({error.code}): {error}."
+            )
+        elif not self._stopping:
+            self._claim(client)
+            heapq.heappush(self._waiting, (now, client.number))
+
+    def _count_retries(self, client: Client, operation: int) -> None:
+        self._batch.retries += [(operation, code) for code in client.conflicts]
+        client.conflicts.clear()
+
+    def _reconnect(self, client: Client) -> None:
+        try:
+            if not self._stopping:
+                client.sessions.reconnect(client.statement.read_only)
+        except RowhopError as error:
+            self._fatal(f"A connection was lost. {error}")
+
+    def _fatal(self, message: str) -> None:
+        self._stopping = True
+        self._report(Fatal(message))
+
+    def _tick(self, now: int) -> None:
+        for socket, (client, session) in list(self._busy.items()):
+            overdue = now - client.sent_ns > self._timeout_ns + TIMEOUT_GRACE_S * 10**9
+            if overdue and not self._stopping and not select([socket], (), (), 0)[0]:
+                self._drop(socket)
+                session.cancel()
+                self._reconnect(client)
+                self._fail(client, CallError(CANCELLED, "no answer within the timeout"), now)
+        self._send_batch(now)
+
+    def _send_batch(self, now: int) -> None:
+        batch, self._batch = self._batch, Batch()
+        batch.through_ns = now
+        self._report(batch)
+
+    def _cancel_all(self) -> None:
+        """Cancel the running calls, but count any that got their answer first."""
+        give_up = monotonic_ns() + _CANCEL_PATIENCE_NS
+        while self._busy and monotonic_ns() < give_up:
+            self._poll(None, _TICK_NS // 10)
+            for _, session in self._busy.values():
+                if monotonic_ns() < give_up:
+                    session.cancel()
+        self._abandoned += len(self._busy)
+        self._abandoned += sum(self._clients[number].underway for _, number in self._waiting)

@@ -1,0 +1,294 @@
+"""One connection with its statements prepared, driven through `psycopg.pq` without blocking."""
+
+import hashlib
+import math
+import select
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any
+
+import psycopg
+from psycopg import abc, pq
+from psycopg.adapt import PyFormat, Transformer
+from psycopg.pq.abc import PGresult
+
+from rowhop.config.models import Isolation, Route
+from rowhop.engine.contract import Rows, Statement
+from rowhop_loader import database
+from rowhop_loader.errors import ServerError
+
+CONNECTION_LOST = "08006"
+CANCELLED = "57014"
+_ALREADY_PREPARED = "42P05"
+TIMEOUT_GRACE_S = 1
+"""The server's statement_timeout normally acts first. This much longer, it counts as silent."""
+_BINARY = pq.Format.BINARY
+_ERROR = pq.ExecStatus.FATAL_ERROR
+_SYNC = pq.ExecStatus.PIPELINE_SYNC
+_LEVEL = Statement(
+    "isolation check",
+    "",
+    "SELECT current_setting('transaction_isolation'), current_setting('transaction_read_only')",
+    (),
+    read_only=True,
+)
+
+
+class CallError(Exception):
+    """A call failed. `code` is its SQLSTATE."""
+
+    def __init__(self, code: str, message: str) -> None:
+        super().__init__(" ".join(message.split()))
+        self.code = code
+
+
+@dataclass(frozen=True)
+class Target:
+    """Where and how sessions connect."""
+
+    dsn: str = field(repr=False)
+    isolation: Isolation
+    timeout_s: float
+    route: Route = field(default_factory=Route)
+
+
+@dataclass(slots=True)
+class _Prepared:
+    name: bytes
+    """Empty if the text is sent with each call."""
+    sql: bytes
+    oids: list[int]
+    codec: abc.Transformer
+    python_formats: list[PyFormat]
+    wire_formats: list[int]
+    knows_columns: bool = False
+
+
+class Session:
+    """Each call is one autocommit transaction and one round trip.
+
+    A session is wholly READ ONLY or wholly not: declaring that for each transaction would cost
+    more messages, and declaring it inside a routine is too late to avoid predicate locks.
+    """
+
+    def __init__(self, target: Target, statements: Iterable[Statement], *, read_only: bool) -> None:
+        self._conn = database.connect(target.dsn, keeps_session=target.route.mode == "session")
+        self._pg = self._conn.pgconn
+        self._patience_s = target.timeout_s + TIMEOUT_GRACE_S
+        self.socket = self._pg.socket
+        self._current: _Prepared | None = None
+        self._result: PGresult | None = None
+        level, access = target.isolation.replace("-", " "), "on" if read_only else "off"
+        try:
+            named = target.route.prepared
+            self._prepared = {s.operation: self._prepare(s, named=named) for s in statements}
+            self._prepared[_LEVEL.operation] = self._prepare(_LEVEL, named=False)
+            self._declare(level, access, math.ceil(target.timeout_s * 1000))
+            self._verify(level, access)
+        except BaseException:
+            self.close()
+            raise
+
+    def send(self, statement: Statement, arguments: Sequence[Any]) -> bool:
+        """Start a call. If this returns True, call `flush` when the socket is writable."""
+        prepared = self._current = self._prepared[statement.operation]
+        self._result = None
+        values = prepared.codec.dump_sequence(arguments, prepared.python_formats)
+        try:
+            self._queue(prepared, values)
+            return self._pg.flush() == 1
+        except psycopg.OperationalError as error:
+            raise CallError(CONNECTION_LOST, str(error)) from None
+
+    def flush(self) -> bool:
+        try:
+            return self._pg.flush() == 1
+        except psycopg.OperationalError as error:
+            raise CallError(CONNECTION_LOST, str(error)) from None
+
+    def receive(self) -> Rows | None:
+        """Read what has arrived: the decoded rows, or None if more is to come."""
+        pg = self._pg
+        try:
+            pg.consume_input()
+        except psycopg.OperationalError as error:
+            raise CallError(CONNECTION_LOST, str(error)) from None
+        # A failure at commit follows a result that looks complete, so read to the very end.
+        while not pg.is_busy():
+            result = pg.get_result()
+            if result is None:
+                return self._decode()
+            if self._result is None or self._result.status != _ERROR:
+                self._result = result
+        return None
+
+    def call(self, statement: Statement, arguments: Sequence[Any]) -> Rows:
+        """Send, and wait for the rows."""
+        unsent = self.send(statement, arguments)
+        while (rows := self.receive()) is None:
+            writing = [self.socket] if unsent else []
+            if not any(select.select([self.socket], writing, [], self._patience_s)):
+                self.cancel()
+                raise CallError(CONNECTION_LOST, "no answer within the timeout")
+            unsent = unsent and self.flush()
+        return rows
+
+    def cancel(self) -> None:
+        """Ask the server to end the running call, if it can be reached."""
+        with suppress(psycopg.Error):
+            self._conn.cancel_safe(timeout=1)
+
+    def close(self) -> None:
+        self._conn.close()
+
+    def _declare(self, level: str, access: str, timeout_ms: int) -> None:
+        self._conn.execute(
+            "SELECT set_config('default_transaction_isolation', %(level)s, %(local)s),"
+            " set_config('default_transaction_read_only', %(access)s, %(local)s),"
+            " set_config('statement_timeout', %(timeout)s, %(local)s)",
+            {
+                "level": level,
+                "access": access,
+                "timeout": str(timeout_ms),
+                # An unexpected pooler then passes nothing on to others, and fails the check.
+                "local": self._conn.local_settings is not None,
+            },
+        )
+
+    def _queue(self, prepared: _Prepared, values: Sequence[abc.Buffer | None]) -> None:
+        formats = prepared.wire_formats
+        if prepared.name:
+            self._pg.send_query_prepared(prepared.name, values, formats, _BINARY)
+        else:
+            self._pg.send_query_params(prepared.sql, values, prepared.oids, formats, _BINARY)
+
+    def _decode(self) -> Rows:
+        result, prepared = self._result, self._current
+        assert result is not None
+        assert prepared is not None
+        if result.status == _ERROR:
+            raise self._error(result)
+        count = result.ntuples
+        if not count:
+            return []
+        prepared.codec.set_pgresult(result, set_loaders=not prepared.knows_columns)
+        prepared.knows_columns = True
+        return prepared.codec.load_rows(0, count, tuple)
+
+    def _error(self, result: PGresult) -> CallError:
+        code = result.error_field(pq.DiagnosticField.SQLSTATE)
+        message = result.error_field(pq.DiagnosticField.MESSAGE_PRIMARY) or result.error_message
+        lost = code is None or self._pg.status != pq.ConnStatus.OK
+        return CallError(
+            CONNECTION_LOST if lost or code is None else code.decode(),
+            message.decode(errors="replace"),
+        )
+
+    def _verify(self, level: str, access: str) -> None:
+        """Asks by the very path that the timed calls take."""
+        try:
+            [found] = self.call(_LEVEL, ())
+        except CallError as error:
+            remedy = "Raise --timeout." if error.code == CANCELLED else "Use the primary server."
+            raise ServerError(f"A first {level} transaction failed: {error}. {remedy}") from None
+        if found != (level, access):
+            raise ServerError(
+                f"The session asked for isolation and read-only {(level, access)} but got {found}. "
+                "Connect to the primary server itself, or through pgbouncer."
+            )
+
+    def _prepare(self, statement: Statement, *, named: bool) -> _Prepared:
+        """Without a name, this only shows that the statement is sound."""
+        text = statement.sql.encode()
+        # Named after the text, so that no pooler can run another statement under this name.
+        name = b"rowhop_" + hashlib.sha256(text).hexdigest()[:16].encode() if named else b""
+        oids = [self._conn.adapters.types.get_oid(kind) for kind in statement.parameter_types]
+        result = self._pg.prepare(name, text, oids)
+        # A pooler that resets nothing between sessions leaves the statement from an earlier one.
+        if result.status == _ERROR and self._error(result).code != _ALREADY_PREPARED:
+            raise ServerError(
+                f"Cannot prepare {statement.operation}: {self._error(result)}. "
+                "If its routine was changed or dropped, load again with --replace."
+            )
+        codec = Transformer(self._conn)
+        codec.set_dumper_types(oids, _BINARY)
+        formats = [PyFormat.BINARY] * len(oids)
+        return _Prepared(name, text, oids, codec, formats, [_BINARY] * len(oids))
+
+
+class SharedSession(Session):
+    """For a pooler in transaction mode, where nothing outlasts a transaction on the server.
+
+    Each call brings its own BEGIN, timeout and COMMIT, all in one round trip.
+    """
+
+    _CALL, _COMMIT = 2, 3  # Their places among the results.
+    _place = 0
+    _aborted = False
+
+    def receive(self) -> Rows | None:
+        pg = self._pg
+        try:
+            pg.consume_input()
+            while not pg.is_busy():
+                result = pg.get_result()
+                if result is None:
+                    if pg.status != pq.ConnStatus.OK:
+                        raise CallError(CONNECTION_LOST, pg.get_error_message())
+                    self._place += 1
+                elif result.status == _SYNC:
+                    if not self._aborted:
+                        return self._decode()
+                    self._aborted = False
+                    pg.send_query_params(b"ROLLBACK", None)
+                    pg.pipeline_sync()
+                elif self._result is not None and self._result.status == _ERROR:
+                    pass  # The first error is the cause.
+                elif result.status == _ERROR or self._place == self._CALL:
+                    self._result = result
+                    self._aborted = result.status == _ERROR and self._place < self._COMMIT
+        except psycopg.OperationalError as error:
+            raise CallError(CONNECTION_LOST, str(error)) from None
+        return None
+
+    def _declare(self, level: str, access: str, timeout_ms: int) -> None:
+        self._opening = [
+            f"BEGIN ISOLATION LEVEL {level} READ {'ONLY' if access == 'on' else 'WRITE'}".encode(),
+            f"SET LOCAL statement_timeout = {timeout_ms}".encode(),
+        ]
+        self._pg.enter_pipeline_mode()
+
+    def _queue(self, prepared: _Prepared, values: Sequence[abc.Buffer | None]) -> None:
+        self._place, self._aborted = 0, False
+        for text in self._opening:
+            self._pg.send_query_params(text, None)
+        super()._queue(prepared, values)
+        self._pg.send_query_params(b"COMMIT", None)
+        self._pg.pipeline_sync()
+
+
+class Sessions:
+    """A client's connections: one for its reads and one for its writes, as far as it has any."""
+
+    def __init__(self, target: Target, statements: Sequence[Statement]) -> None:
+        self._target, self._statements = target, statements
+        self.by_access: dict[bool, Session] = {}
+        """Keyed by `Statement.read_only`."""
+        try:
+            for read_only in {statement.read_only for statement in statements}:
+                self.reconnect(read_only)
+        except BaseException:
+            self.close()
+            raise
+
+    def reconnect(self, read_only: bool) -> None:
+        if read_only in self.by_access:
+            self.by_access[read_only].close()
+        own = [statement for statement in self._statements if statement.read_only == read_only]
+        kind = SharedSession if self._target.route.mode == "transaction" else Session
+        self.by_access[read_only] = kind(self._target, own, read_only=read_only)
+
+    def close(self) -> None:
+        for session in self.by_access.values():
+            session.close()

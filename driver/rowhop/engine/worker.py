@@ -1,0 +1,50 @@
+"""A worker process: connects its clients, then runs each phase that the coordinator sends."""
+
+import gc
+from contextlib import ExitStack, closing, suppress
+from multiprocessing.connection import Connection
+from queue import SimpleQueue
+from threading import Thread
+
+import psycopg
+
+from rowhop.engine.client import Client
+from rowhop.engine.loop import Loop
+from rowhop.engine.messages import Assignment, Fatal, Phase
+from rowhop.engine.session import Sessions
+from rowhop.engine.tickets import Tickets
+from rowhop_loader.errors import RowhopError
+
+
+def main(assignment: Assignment, tickets: Tickets, pipe: Connection) -> None:
+    """Runs with SIGINT and SIGTERM blocked: it ends when told to, or when the pipe closes."""
+    # A thread does the sending, so that a busy coordinator never holds up a timed call.
+    outbox: SimpleQueue[object] = SimpleQueue()
+    sender = Thread(target=_send_all, args=(outbox, pipe), daemon=True)
+    sender.start()
+    try:
+        with ExitStack() as stack:
+            statements = assignment.workload.statements
+            clients = [
+                Client(
+                    number, stack.enter_context(closing(Sessions(assignment.target, statements)))
+                )
+                for number in assignment.clients
+            ]
+            loop = Loop(assignment, clients, tickets, outbox.put)
+            gc.freeze()  # Keeps later collections short.
+            outbox.put(loop.idle())
+            with suppress(EOFError, ConnectionError):
+                while isinstance(phase := pipe.recv(), Phase):
+                    outbox.put(loop.run(phase, pipe.fileno()))
+    except (RowhopError, psycopg.Error) as error:
+        outbox.put(Fatal(str(error)))
+    finally:
+        outbox.put(None)
+        sender.join()
+
+
+def _send_all(outbox: SimpleQueue[object], pipe: Connection) -> None:
+    with suppress(OSError):
+        while (message := outbox.get()) is not None:
+            pipe.send(message)

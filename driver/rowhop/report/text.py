@@ -1,0 +1,143 @@
+"""A run's record as plain text: the verdict, exact percentiles and LinkBench-style lines."""
+
+import textwrap
+from collections.abc import Iterator, Mapping, Sequence
+
+from rowhop.results.latency import PERCENTILES, SAMPLES_BEYOND
+from rowhop.results.record import ON_TIME_RULE, Record
+
+_COLUMNS = ("mean", *PERCENTILES, "max")
+_TITLES = {"p999": "p99.9"}
+WORKLOADS = {"snb": "SNB", "linkbench": "LinkBench"}
+_WIDTH = 100
+
+
+def render(record: Record) -> str:
+    sections = [
+        _verdict(record),
+        _table(record, "service_us", "Service time in ms, from the send to the decoded reply"),
+        _table(record, "response_us", "Response time in ms, from when the operation was due"),
+        _footnote(record),
+        (bucket_line(name, own) for name, own in record["operations"].items() if own["count"]),
+        (_wrapped(f"Warning: {warning}") for warning in record["warnings"]),
+        iter([_wrapped(record["notice"])] if "notice" in record else []),
+        iter([f"Saved in {record['folder']}"]),
+    ]
+    return "\n\n".join(filter(None, map("\n".join, sections)))
+
+
+def bucket_line(name: str, own: Record) -> str:
+    """One operation's service time as LinkBench prints it. Parsers rely on the double spaces."""
+    stats = own["service_us"]
+    parts = [f"{name} count = {own['count']}"]
+    for percentile, (low, high) in own["service_buckets_ms"].items():
+        parts.append(f"{percentile} = [{plain(low)},{plain(high)}]ms")
+    parts += [f"{figure} = {plain(stats[figure] / 1000)}ms" for figure in ("max", "mean")]
+    return "  ".join(parts)
+
+
+def aligned(rows: Sequence[Sequence[str]]) -> Iterator[str]:
+    """Lines of a table: the first column to the left, the rest to the right."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for first, *rest in rows:
+        cells = (cell.rjust(width) for cell, width in zip(rest, widths[1:], strict=True))
+        yield "  ".join([first.ljust(widths[0]), *cells]).rstrip()
+
+
+def counts(rows: Mapping[str, int]) -> Iterator[str]:
+    return aligned([[f"  {name.replace('_', ' ')}", f"{n:,}"] for name, n in rows.items()])
+
+
+def _verdict(record: Record) -> Iterator[str]:
+    yield (
+        f"{WORKLOADS[record['workload']]} run {record['status']}: "
+        f"{record['throughput_ops_s']:,.1f} ops/s over {record['duration_s']:.1f} s "
+        f"({record['clients']} clients, {record['isolation']}, {record['data']['layout']})"
+    )
+    if record["error"]:
+        yield _wrapped(record["error"])
+    yield (
+        f"Attempted {record['attempted']:,}, succeeded {record['succeeded']:,}, "
+        f"failed {record['failed']:,}, retries {record['retries']:,}; "
+        f"driver CPU {record['driver_cpu_s']:.1f} s"
+    )
+    yield from describe_pooler(record["pooler"])
+    if record["on_time_share"] is not None:
+        met = "meets" if record["on_time_rule_met"] else "MISSES"
+        yield (
+            f"Offered {record['offered_ops_s']:,.1f} ops/s. Started within 1 s of the schedule: "
+            f"{share(record)}, which {met} the {ON_TIME_RULE:.0%} rule"
+        )
+        yield "  " + ", ".join(_class_share(*item) for item in record["classes"].items())
+    if snb := record.get("snb"):
+        ratio = snb["short_reads_per_complex_read"]
+        yield (
+            f"{'Synthetic ' * snb['synthetic']}SF{snb['scale_factor']:g} with the frequencies of "
+            f"SF{snb['frequencies_of_scale']}; "
+            f"update interleave {snb['update_interleave_ms']} ms, from "
+            f"{snb['update_interleave_from']}"
+        )
+        if ratio:
+            yield f"{ratio:.2f} short reads for each complex read"
+    if linkbench := record.get("linkbench"):
+        yield describe_graph(linkbench)
+        yield f"{linkbench['requests_before']:,} requests had run on this graph before"
+
+
+def describe_graph(source: Record) -> str:
+    capped = f", degrees capped at {source['max_degree']:,}" if source["max_degree"] else ""
+    return f"Profile {source['profile']}: {source['nodes']:,} nodes{capped}"
+
+
+def describe_pooler(route: Record) -> Iterator[str]:
+    """One line, or none for direct connections."""
+    if route["mode"] != "none":
+        which = f"a private pgbouncer {route['version']}" if route["private"] else "a pooler"
+        size = f", pool of {route['pool_size']}" if route["pool_size"] else ""
+        calls = "prepared" if route["prepared"] else "parsed at each call"
+        yield f"Through {which} in {route['mode']} mode{size}; statements are {calls}"
+
+
+def _class_share(name: str, counts: Record) -> str:
+    missed = " (MISSES)" if counts["on_time_rule_met"] is False else ""
+    return f"{name.replace('_', ' ')} {share(counts)}{missed}"
+
+
+def share(counts: Record) -> str:
+    """The on-time share, as a percentage."""
+    on_time = counts["on_time_share"]
+    # Rounded down, so that a miss never reads as 95.00%.
+    return "no data" if on_time is None else f"{int(on_time * 10000 + 1e-9) / 100:.2f}%"
+
+
+def _table(record: Record, measure: str, title: str) -> Iterator[str]:
+    operations = record["operations"]
+    if any(own[measure] is None for own in operations.values()):
+        return
+    rows = [["", "count", "failed", "retries", *(f"{_TITLES.get(c, c)} " for c in _COLUMNS)]]
+    for name, own in operations.items():
+        counts = [f"{own[count]:,}" for count in ("count", "failed", "retries")]
+        rows.append([name, *counts, *(_cell(own, measure, column) for column in _COLUMNS)])
+    yield title
+    yield from aligned(rows)
+
+
+def _cell(own: Record, measure: str, column: str) -> str:
+    value = own[measure][column]
+    if value is None:
+        return "no data " if column == _COLUMNS[0] else "- "
+    return f"{value / 1000:,.3f}{'*' if column in own['thin_percentiles'] else ' '}"
+
+
+def _footnote(record: Record) -> Iterator[str]:
+    if any(own["count"] and own["thin_percentiles"] for own in record["operations"].values()):
+        yield f"* Too few samples: fewer than {SAMPLES_BEYOND} lie above this percentile."
+
+
+def plain(value: float, decimals: int = 3) -> str:
+    """Without trailing zeros."""
+    return f"{value:.{decimals}f}".rstrip("0").rstrip(".")
+
+
+def _wrapped(text: str) -> str:
+    return textwrap.fill(text, _WIDTH, break_long_words=False, break_on_hyphens=False)

@@ -1,0 +1,1 @@
+"""Latency histograms and the run folder."""

@@ -1,0 +1,33 @@
+"""Raw measurements on their way from a worker to the histograms.
+
+A worker only appends numbers. Building histograms there would stall its clients for tens of
+milliseconds each second, and the stall would show as latency.
+"""
+
+from array import array
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+COLUMNS = 7
+"""For each success: the operation's index; when it was due, sent and answered, in ns; the client;
+the number of rows; and the script's mark."""
+
+
+class Failure(NamedTuple):
+    operation: int
+    due_ns: int
+    sent_ns: int
+    ended_ns: int
+    client: int
+    code: str
+    message: str
+
+
+@dataclass(slots=True)
+class Batch:
+    successes: "array[int]" = field(default_factory=lambda: array("q"))
+    failures: list[Failure] = field(default_factory=list)
+    retries: list[tuple[int, str]] = field(default_factory=list)
+    """The operation's index and the SQLSTATE, once for each retry."""
+    through_ns: int = 0
+    """No later batch of this worker holds anything that ended before this."""

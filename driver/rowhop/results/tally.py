@@ -1,0 +1,195 @@
+"""Folds the workers' samples into totals, one second at a time, so that memory stays flat."""
+
+import time
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from rowhop.results.hlog import IntervalLog
+from rowhop.results.latency import Integers, Latency, Stats
+from rowhop.results.samples import COLUMNS, Batch, Failure
+
+LATE_NS = 1_000_000_000
+"""An operation is late if it starts this long after it was due, or longer."""
+_INTERVAL_NS = 1_000_000_000
+_FOREVER = 2**63 - 1
+
+
+@dataclass
+class OperationTally:
+    service: Latency = field(default_factory=Latency)
+    response: Latency = field(default_factory=Latency)
+    failures: Counter[str] = field(default_factory=Counter)
+    retries: Counter[str] = field(default_factory=Counter)
+    first_error: str | None = None
+    late: int = 0
+    unstarted: int = 0
+    rows: int = 0
+    marks: int = 0
+
+
+@dataclass(frozen=True)
+class Interval:
+    """The samples of one second, or of what was left of the last, with one entry for each call."""
+
+    elapsed_s: float
+    names: Sequence[str]
+    operation: Integers
+    client: Integers
+    service_us: Integers
+    rows: Integers
+    mark: Integers
+    failures: Sequence[Failure]
+
+
+@dataclass(frozen=True)
+class Pulse:
+    """What happened since the last pulse, for live progress."""
+
+    elapsed_s: float
+    ops_s: float
+    service_us: Stats
+    failed: int
+    retries: int
+    late: int | None
+
+
+@dataclass
+class _SincePulse:
+    service: Latency = field(default_factory=Latency)
+    failed: int = 0
+    retries: int = 0
+    late: int = 0
+
+
+class Tally:
+    """The measurements of one phase. With a `folder`, intervals are logged there as they end."""
+
+    def __init__(
+        self,
+        operations: Sequence[str],
+        *,
+        scheduled: bool,
+        folder: Path | None = None,
+        pulse_s: int = 0,
+        on_pulse: Callable[[Pulse], None] | None = None,
+        on_interval: Callable[[Interval], None] | None = None,
+    ) -> None:
+        self.operations = {name: OperationTally() for name in operations}
+        self.scheduled = scheduled
+        self.start_delay = Latency()
+        self.start_epoch_s = time.time()
+        self._names = list(operations)
+        self._folder, self._pulse_s, self._on_pulse = folder, pulse_s, on_pulse
+        self._on_interval = on_interval
+        self._logs: list[IntervalLog] = []
+        self._open: list[Integers] = []
+        self._open_failures: list[Failure] = []
+        self._through_ns: list[int] = []
+        self._start_ns = self._closed = 0
+        self._recent = _SincePulse()
+
+    def begin(self, start_ns: int, workers: int) -> None:
+        self._start_ns = start_ns
+        self._through_ns = [start_ns] * workers
+        self.start_epoch_s = time.time() + (start_ns - time.monotonic_ns()) / 1e9
+        if self._folder:
+            logs = {"latency.hlog": "Service time", "response.hlog": "Response time"}
+            for name, what in list(logs.items())[: 1 + self.scheduled]:
+                self._logs.append(IntervalLog(self._folder / name, what, self.start_epoch_s))
+
+    def add(self, worker: int, batch: Batch) -> None:
+        self._open.append(np.frombuffer(batch.successes, dtype=np.int64).reshape(-1, COLUMNS))
+        self._open_failures += batch.failures
+        for operation, code in batch.retries:
+            self.operations[self._names[operation]].retries[code] += 1
+        self._recent.retries += len(batch.retries)
+        self._through_ns[worker] = batch.through_ns
+        self._close_through(min(self._through_ns))
+
+    def worker_done(self, worker: int) -> None:
+        self._through_ns[worker] = _FOREVER
+
+    def finish(self, ended_ns: int) -> None:
+        self._close_through(ended_ns)
+        self._close(_FOREVER, ended_ns - self._interval_start_ns)
+        for log in self._logs:
+            log.close()
+
+    def add_unstarted(self, counts: Counter[str]) -> None:
+        for name, count in counts.items():
+            self.operations[name].unstarted += count
+
+    @property
+    def _interval_start_ns(self) -> int:
+        return self._start_ns + self._closed * _INTERVAL_NS
+
+    def _close_through(self, time_ns: int) -> None:
+        while (end_ns := self._interval_start_ns + _INTERVAL_NS) <= time_ns:
+            self._close(end_ns, _INTERVAL_NS)
+            self._closed += 1
+            if self._pulse_s and self._closed % self._pulse_s == 0:
+                self._pulse()
+
+    def _close(self, end_ns: int, length_ns: int) -> None:
+        samples = np.concatenate([np.empty((0, COLUMNS), dtype=np.int64), *self._open])
+        ended = samples[:, 3] < end_ns
+        self._open, samples = [samples[~ended]], samples[ended]
+        operation, due, sent, answered, client, rows, mark = samples[np.argsort(samples[:, 0])].T
+        service, response = (answered - sent + 500) // 1000, (answered - due + 500) // 1000
+        late = sent - due >= LATE_NS
+        bounds = np.searchsorted(operation, np.arange(len(self._names) + 1))
+        for (name, tally), low, high in zip(
+            self.operations.items(), bounds[:-1], bounds[1:], strict=True
+        ):
+            if low == high:
+                continue
+            tally.service.record(service[low:high])
+            tally.rows += int(rows[low:high].sum())
+            tally.marks += int(mark[low:high].sum())
+            if self.scheduled:
+                tally.response.record(response[low:high])
+                tally.late += int(late[low:high].sum())
+            for log, values in zip(self._logs, (service, response), strict=False):
+                log.write(name, self._closed, length_ns / 1e9, values[low:high])
+        for log in self._logs:
+            log.flush()
+        if self.scheduled:
+            self.start_delay.record((sent - due) // 1000)
+        self._recent.service.record(service)
+        self._recent.late += int(late.sum())
+        failures = [failure for failure in self._open_failures if failure.ended_ns < end_ns]
+        self._open_failures = [
+            failure for failure in self._open_failures if failure.ended_ns >= end_ns
+        ]
+        self._count_failures(failures)
+        if self._on_interval:
+            elapsed_s = self._closed + length_ns / 1e9
+            self._on_interval(
+                Interval(elapsed_s, self._names, operation, client, service, rows, mark, failures)
+            )
+
+    def _count_failures(self, failures: list[Failure]) -> None:
+        for failure in failures:
+            tally = self.operations[self._names[failure.operation]]
+            tally.failures[failure.code] += 1
+            tally.first_error = tally.first_error or failure.message
+            tally.late += self.scheduled and failure.sent_ns - failure.due_ns >= LATE_NS
+            self._recent.failed += 1
+
+    def _pulse(self) -> None:
+        recent, self._recent = self._recent, _SincePulse()
+        if self._on_pulse:
+            self._on_pulse(
+                Pulse(
+                    elapsed_s=self._closed,
+                    ops_s=recent.service.count / self._pulse_s,
+                    service_us=recent.service.stats(),
+                    failed=recent.failed,
+                    retries=recent.retries,
+                    late=recent.late if self.scheduled else None,
+                )
+            )

@@ -1,0 +1,1 @@
+"""The private PostgreSQL, and what a run records about any server."""

@@ -1,0 +1,89 @@
+"""Finds the programs of PostgreSQL and pgbouncer: in PATH, conda, Homebrew and system packages."""
+
+import os
+import re
+import shutil
+import subprocess
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from rowhop.server.machine import Account
+from rowhop_loader.database import OLDEST_SERVER
+from rowhop_loader.errors import ServerError
+
+_HOMEBREW = ("/opt/homebrew", "/usr/local", "/home/linuxbrew/.linuxbrew")
+
+
+def postgres(major: int | None, account: Account) -> Path:
+    """The folder with `postgres` and `initdb`, of one major version or else of any that will do.
+
+    What PATH or the active conda environment offers comes first, and then the newest.
+    """
+    named = os.environ.get("ROWHOP_PG_BIN")
+    groups = [[Path(named)]] if named else [*([f] for f in _chosen()), list(_installed())]
+    oldest, unsuitable = OLDEST_SERVER // 10000, []
+    for group in groups:
+        versions = {folder.resolve(): _version(folder / "postgres") for folder in group}
+        for folder, version in sorted(versions.items(), key=lambda item: item[1], reverse=True):
+            if not version or not (folder / "initdb").exists():
+                continue
+            if version[0] != (major or max(version[0], oldest)):
+                unsuitable.append(f"{folder} has version {version[0]}.")
+            elif not account.can_enter(folder):
+                unsuitable.append(f"{folder} is closed to user id {account.uid}, who would run it.")
+            else:
+                return folder
+    wanted = f"{major}, which made the private server's files," if major else f"{oldest} or later"
+    where = f"in ROWHOP_PG_BIN ({named})" if named else "on this machine"
+    raise ServerError(
+        " ".join([f"PostgreSQL {wanted} is not installed {where}.", *dict.fromkeys(unsuitable)])
+        + " Install it with `sudo apt-get install postgresql`, `brew install postgresql@18` or "
+        "`conda install -c conda-forge postgresql`. Or set ROWHOP_PG_BIN to the folder that holds "
+        "initdb, or name a running server with --dsn."
+    )
+
+
+def pgbouncer() -> tuple[Path, tuple[int, ...]]:
+    """The program and its version."""
+    # Debian puts it in /usr/sbin, which is not in an ordinary user's PATH.
+    more = ["/usr/sbin", *(f"{prefix}/bin" for prefix in _homebrew_prefixes())]
+    found = shutil.which("pgbouncer", path=os.pathsep.join([*os.get_exec_path(), *more]))
+    if found and (version := _version(Path(found))):
+        return Path(found), version
+    raise ServerError(
+        "--pooler needs pgbouncer, which is not installed. Install it with "
+        "`sudo apt-get install pgbouncer` or `brew install pgbouncer`, or add its folder to PATH."
+    )
+
+
+def _chosen() -> Iterator[Path]:
+    for folder in os.get_exec_path():
+        if program := shutil.which("initdb", path=folder):
+            yield Path(program).resolve().parent
+    if active := os.environ.get("CONDA_PREFIX"):
+        yield Path(active, "bin")
+
+
+def _installed() -> Iterator[Path]:
+    yield from Path("/usr/lib/postgresql").glob("*/bin")
+    yield from Path("/usr").glob("pgsql-*/bin")
+    for prefix in _homebrew_prefixes():
+        yield from Path(prefix).glob("opt/postgresql*/bin")
+    with suppress(OSError, RuntimeError, UnicodeDecodeError):
+        environments = (Path.home() / ".conda" / "environments.txt").read_text().splitlines()
+        yield from (Path(line, "bin") for line in environments if line.startswith("/"))
+
+
+def _homebrew_prefixes() -> list[str]:
+    return [prefix for prefix in (os.environ.get("HOMEBREW_PREFIX"), *_HOMEBREW) if prefix]
+
+
+def _version(program: Path) -> tuple[int, ...]:
+    """Empty if the program is not there or does not run."""
+    try:
+        printed = subprocess.run([program, "--version"], capture_output=True, text=True, check=True)
+    except (OSError, subprocess.CalledProcessError):
+        return ()
+    found = re.search(r" (\d+(?:\.\d+)*)", printed.stdout)
+    return tuple(map(int, found[1].split("."))) if found else ()

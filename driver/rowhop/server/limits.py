@@ -1,0 +1,101 @@
+"""Checks before a run that the server has room for its connections and its predicate locks."""
+
+import time
+from typing import NamedTuple
+
+from rowhop.config.models import Route, RunOptions
+from rowhop_loader.database import Connection
+from rowhop_loader.errors import ServerError
+
+_PATIENCE_S = 1  # A session that was just closed keeps its slot for a moment.
+_LOCKS_FOR_EACH_CALL = 1000
+_LOCKS_FOR_A_STALL = 20_000
+
+_LIMITS = """
+WITH me AS (SELECT oid, rolsuper, rolconnlimit FROM pg_roles WHERE rolname = session_user),
+here AS (SELECT oid, datconnlimit FROM pg_database WHERE datname = current_database()),
+used AS (
+    SELECT count(*) AS on_server,
+        count(*) FILTER (WHERE a.usesysid = me.oid) AS by_role,
+        count(*) FILTER (WHERE a.datid = here.oid) AS in_database
+    FROM pg_stat_activity AS a, me, here
+    WHERE a.datid IS NOT NULL AND a.usesysid IS NOT NULL AND a.leader_pid IS NULL
+),
+reserved AS (
+    SELECT CASE WHEN me.rolsuper THEN 0 ELSE
+        current_setting('superuser_reserved_connections')::integer
+        + coalesce(current_setting('reserved_connections', true)::integer, 0)
+    END AS slots
+    FROM me
+)
+SELECT limits.what, limits.allowed, limits.taken, limits.remedy
+FROM me, here, used, reserved, LATERAL (VALUES
+    ('max_connections', current_setting('max_connections')::integer,
+        used.on_server + reserved.slots, true, 'max_connections to'),
+    ('the role''s connection limit', me.rolconnlimit, used.by_role,
+        NOT me.rolsuper, format('it: ALTER ROLE %I CONNECTION LIMIT', session_user)),
+    ('the database''s connection limit', here.datconnlimit, used.in_database,
+        NOT me.rolsuper, format('it: ALTER DATABASE %I CONNECTION LIMIT', current_database()))
+) AS limits (what, allowed, taken, applies, remedy)
+WHERE limits.applies AND limits.allowed >= 0
+ORDER BY limits.allowed - limits.taken
+LIMIT 1
+"""
+
+
+class _Limit(NamedTuple):
+    what: str
+    allowed: int
+    taken: int
+    remedy: str
+
+
+def check(conn: Connection, route: Route, options: RunOptions, each: int = 2) -> list[str]:
+    """Raise if the clients, with `each` connections, cannot all connect; return any warnings."""
+    # Somebody else's pooler holds its own connections, and decides how many.
+    if route.private or route.mode == "none":
+        _check_connections(conn, route, options.clients, each)
+    at_once = min(options.clients, route.pool_size or options.clients)
+    return _predicate_locks(conn, at_once) if options.isolation == "serializable" else []
+
+
+def _check_connections(conn: Connection, route: Route, clients: int, each: int) -> None:
+    needed = route.pool_size or clients * each
+    give_up = time.monotonic() + _PATIENCE_S
+    while True:
+        [limit] = map(_Limit._make, conn.execute(_LIMITS))
+        free = max(0, limit.allowed - limit.taken)
+        if needed <= free:
+            return
+        if time.monotonic() > give_up:
+            break
+        time.sleep(0.1)
+    remedies = [f"raise {limit.remedy} {limit.taken + needed}"]
+    if free:
+        remedies.insert(0, f"share connections with --pooler transaction --pool-size {free}")
+    if free >= each and not route.pool_size:
+        remedies.insert(0, f"use --clients {free // each}")
+    raise ServerError(
+        f"The run needs {needed} connections, but only {free} are free: {limit.what} is "
+        f"{limit.allowed}, and {limit.taken} are in use or reserved. "
+        f"Either {', or '.join(remedies)}."
+    )
+
+
+def _predicate_locks(conn: Connection, at_once: int) -> list[str]:
+    """All sessions share one table of them, sized by these settings when the server starts."""
+    [(each, sessions)] = conn.execute(
+        "SELECT current_setting('max_pred_locks_per_transaction')::integer,"
+        " current_setting('max_connections')::integer"
+        " + current_setting('max_prepared_transactions')::integer"
+    )
+    wanted = _LOCKS_FOR_A_STALL + _LOCKS_FOR_EACH_CALL * at_once
+    if each * sessions >= wanted:
+        return []
+    advised = 1 << (-(-wanted // sessions) - 1).bit_length()
+    return [
+        f"The server has room for about {each * sessions:,} predicate locks "
+        f"(max_pred_locks_per_transaction is {each}). A slow serializable transaction keeps those "
+        "of all later ones, and if they run out, the run fails with SQLSTATE 53200. Set "
+        f"max_pred_locks_per_transaction to {advised} and restart, or use another --isolation."
+    ]

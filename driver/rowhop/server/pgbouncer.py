@@ -1,0 +1,132 @@
+"""A private pgbouncer in front of any server, for as long as one command needs it."""
+
+import os
+import shutil
+import subprocess
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+from psycopg.conninfo import make_conninfo
+
+from rowhop.config.models import Route
+from rowhop.server import installations, machine, templates
+from rowhop_loader import database
+from rowhop_loader.database import Connection
+from rowhop_loader.errors import InputError, ServerError
+
+_PORT = 6432  # Only names the socket, in a folder of its own.
+_PATIENCE_S = 10
+# Ends pgbouncer once its standard input closes, so that not even a killed rowhop leaves it behind.
+_WATCHED = 'exec 3<&0; (read _ <&3; rm -rf "$0"; kill -s KILL 0) & exec "$@"'
+_TLS_FILES = {
+    "sslrootcert": ("server_tls_ca_file", "root.crt"),
+    "sslcert": ("server_tls_cert_file", "postgresql.crt"),
+    "sslkey": ("server_tls_key_file", "postgresql.key"),
+}
+
+
+def check_forwardable(conn: Connection) -> None:
+    """Refuse a connection that pgbouncer could not make in the same way."""
+    if conn.info.options:
+        raise InputError(
+            "pgbouncer cannot pass `options` (or PGOPTIONS) on to the server, so the run would "
+            "not have those settings. Set them with ALTER ROLE or ALTER DATABASE, or leave out "
+            "--pooler."
+        )
+    if any("\n" in value or "\r" in value for value in _server(conn).values()):
+        raise InputError("pgbouncer cannot take a name or a password with a line break in it.")
+
+
+@contextmanager
+def running(dsn: str, route: Route, clients: int) -> Iterator[str]:
+    """The pooler's connection string. Its socket is in a folder that is closed to other users."""
+    program, _ = installations.pgbouncer()
+    account = machine.server_account()
+    with ExitStack() as stack:
+        folder = Path(tempfile.mkdtemp(prefix="rowhop-pooler-", dir="/tmp"))
+        stack.callback(shutil.rmtree, folder, ignore_errors=True)
+        with database.connect(dsn) as conn:
+            config = _configure(conn, folder, route, clients)
+        for path in (*folder.iterdir(), folder):
+            account.own(path)
+        log = stack.enter_context(tempfile.TemporaryFile())
+        spawn: dict[str, Any] = {"cwd": "/", "env": {"PATH": os.defpath}, **account.switch()}
+        process = subprocess.Popen(
+            ["/bin/sh", "-c", _WATCHED, folder, program, config],
+            stdin=subprocess.PIPE,
+            stdout=log,
+            stderr=log,
+            start_new_session=True,
+            **spawn,
+        )
+        stack.enter_context(process)
+        # The empty value keeps libpq's environment from leading to another server.
+        entrance = make_conninfo(
+            "", host=str(folder), hostaddr="", port=_PORT, dbname="rowhop", user="rowhop"
+        )
+        try:
+            _await_socket(process, folder)
+            config.unlink()  # It may hold a password, and has been read.
+            _fill_pool(entrance, route.pool_size or 1)
+        except ServerError as error:
+            log.seek(0)
+            last_lines = "\n".join(log.read().decode(errors="replace").splitlines()[-5:])
+            raise ServerError(f"{error}\nThe end of pgbouncer's log:\n{last_lines}") from None
+        yield entrance
+
+
+def _server(conn: Connection) -> dict[str, str]:
+    """As libpq resolved it, with whatever came from its environment and its files."""
+    info = conn.info
+    # pgbouncer has one setting for both, and checks a certificate against the name.
+    given = info.get_parameters()
+    host = info.hostaddr if given.get("sslmode") != "verify-full" and info.hostaddr else info.host
+    found = {"host": host, "port": str(info.port), "dbname": info.dbname, "user": info.user}
+    return found | ({"password": info.password} if conn.pgconn.used_password else {})
+
+
+def _configure(conn: Connection, folder: Path, route: Route, clients: int) -> Path:
+    given, tls = conn.info.get_parameters(), {}
+    if conn.pgconn.ssl_in_use:
+        mode = given.get("sslmode", "")
+        tls["server_tls_sslmode"] = mode if mode.startswith("verify") else "require"
+        for option, (setting, usual) in _TLS_FILES.items():
+            source = Path(given.get(option) or Path.home() / ".postgresql" / usual)
+            if source.is_file():
+                # Copied, since root's own files are closed to the account that runs pgbouncer.
+                tls[setting] = str(shutil.copyfile(source, folder / usual))
+    config = folder / "pgbouncer.ini"
+    config.write_text(
+        templates.render(
+            "pgbouncer.ini",
+            server=_server(conn),
+            tls=tls or {"server_tls_sslmode": "disable"},
+            folder=folder,
+            port=_PORT,
+            route=route,
+            connections=2 * clients,
+        ),
+        encoding="utf-8",
+    )
+    return config
+
+
+def _await_socket(process: subprocess.Popen[bytes], folder: Path) -> None:
+    give_up = time.monotonic() + _PATIENCE_S
+    while not (folder / f".s.PGSQL.{_PORT}").exists():
+        if process.poll() is not None or time.monotonic() > give_up:
+            raise ServerError("The private pgbouncer did not start.")
+        time.sleep(0.01)
+    time.sleep(0.05)  # The socket appears a moment before it listens.
+
+
+def _fill_pool(entrance: str, size: int) -> None:
+    """pgbouncer connects on demand, which would otherwise fall within the first timed calls."""
+    with ExitStack() as held:
+        for _ in range(size):
+            conn = held.enter_context(closing(database.connect(entrance)))
+            held.enter_context(conn.transaction())

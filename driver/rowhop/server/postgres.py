@@ -1,0 +1,275 @@
+"""The private PostgreSQL: created, sized and started on demand, and left running."""
+
+import fcntl
+import os
+import pwd
+import re
+import shutil
+import signal
+import subprocess
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from psycopg import pq
+from psycopg.conninfo import make_conninfo
+
+from rowhop.server import installations, machine, templates
+from rowhop.server.machine import Account
+from rowhop_loader import database
+from rowhop_loader.bulk import usable_cores
+from rowhop_loader.errors import ServerError
+from rowhop_loader.progress import Progress
+
+NAME = "rowhop"
+"""Of the role and of the database."""
+_PORT = 5432  # Only names the socket, in a folder of the server's own.
+_MAX_CONNECTIONS = 500
+_PATIENCE_S = 600  # Recovery after a crash in mid-load can be slow.
+_UNANSWERED_S = 30
+_SOCKET_PREFIX = "rowhop-socket-"
+# A socket's whole path must fit in about 100 bytes.
+_SHORT_AND_SIMPLE = re.compile(r"[A-Za-z0-9_./-]{1,80}")
+
+
+@dataclass(frozen=True)
+class Address:
+    pid: int
+    socket_folder: str
+    port: int
+
+    def dsn(self, dbname: str = NAME) -> str:
+        # The empty values keep libpq's environment from leading to another server.
+        stray = {"hostaddr": ""} if {"PGHOSTADDR", "PGSERVICE"} & os.environ.keys() else {}
+        return make_conninfo(
+            "", host=self.socket_folder, port=self.port, user=NAME, dbname=dbname, **stray
+        )
+
+    def ping(self) -> int:
+        return pq.PGconn.ping(os.fsencode(f"{self.dsn('postgres')} connect_timeout=2"))
+
+
+class PrivateServer:
+    """The cluster in `<home>/server`.
+
+    Its processes inherit a lock on that folder. So the kernel knows whether any of them lives,
+    even when postmaster.pid was left by a crash and its number has gone to another process.
+    """
+
+    def __init__(self, home: Path) -> None:
+        self.folder = home / "server"
+        self.data = self.folder / "data"
+        self.log = self.folder / "postgres.log"
+        self._turn = home / "server.lock"
+
+    def address(self) -> Address | None:
+        """Where the server listens, or None if it is not running."""
+        recorded = self._recorded()
+        if recorded and (self._has_processes() or recorded.ping() != pq.Ping.NO_RESPONSE):
+            return recorded
+        return None
+
+    def start(self, progress: Progress) -> Address:
+        """Start the server unless it is running, and wait until it takes connections."""
+        if self._turn.exists() and (owner := self._turn.stat().st_uid) != os.geteuid():
+            raise ServerError(
+                f"The private server in {self.folder} belongs to user id {owner}. "
+                "Run rowhop as that user, or set ROWHOP_HOME to a folder of your own."
+            )
+        with self._one_at_a_time():
+            address = self._await_ready(None)
+            if address is None:
+                address = self._await_ready(self._launch(progress))
+                assert address is not None
+            with database.connect(address.dsn("postgres")) as conn:
+                if not database.scalar(conn, "SELECT 1 FROM pg_database WHERE datname = %s", NAME):
+                    conn.execute(f"CREATE DATABASE {NAME}")
+            return address
+
+    def stop(self) -> bool:
+        """Shut down, ending any sessions; return whether the server was running."""
+        if not self.data.exists():
+            return False
+        with self._one_at_a_time():
+            address = self.address()
+            if address is None:
+                return False
+            with suppress(ProcessLookupError):
+                os.kill(address.pid, signal.SIGINT)
+            give_up = time.monotonic() + _PATIENCE_S
+            while self.address() or self._has_processes():
+                if time.monotonic() > give_up:
+                    raise self._failure("does not stop")
+                time.sleep(0.02)
+            self._remove_socket_folder(address)
+            return True
+
+    @contextmanager
+    def _one_at_a_time(self) -> Iterator[None]:
+        try:
+            self.folder.parent.mkdir(parents=True, exist_ok=True)
+            self.folder.mkdir(mode=0o700, exist_ok=True)
+            turn = self._turn.open("a")
+        except OSError as error:
+            raise ServerError(
+                f"Cannot use {error.filename} for the private server: {error.strerror}. "
+                "Set ROWHOP_HOME to a folder that you can write to."
+            ) from None
+        with turn:
+            fcntl.flock(turn, fcntl.LOCK_EX)
+            yield
+
+    @contextmanager
+    def _folder_descriptor(self) -> Iterator[int]:
+        descriptor = os.open(self.folder, os.O_RDONLY | os.O_DIRECTORY)
+        try:
+            yield descriptor
+        finally:
+            os.close(descriptor)
+
+    def _has_processes(self) -> bool:
+        with self._folder_descriptor() as descriptor:
+            try:
+                fcntl.flock(descriptor, fcntl.LOCK_SH | fcntl.LOCK_NB)
+            except BlockingIOError:
+                return True
+        return False
+
+    def _recorded(self) -> Address | None:
+        try:
+            lines = (self.data / "postmaster.pid").read_text(errors="replace").split("\n")
+            # A copy of a home folder holds the file of the original's server.
+            ours = lines[1].startswith("/proc/") or Path(lines[1]) == self.data
+            if ours and lines[4] and (not lines[1].startswith("/proc/") or self._has_processes()):
+                return Address(int(lines[0]), lines[4], int(lines[3]))
+        except (FileNotFoundError, IndexError, ValueError):
+            pass
+        return None
+
+    def _await_ready(self, launched: subprocess.Popen[bytes] | None) -> Address | None:
+        """Wait until the server takes connections, or until it is plain that there is none."""
+        began = answered = time.monotonic()
+        while True:
+            address = self._recorded()
+            answer = address.ping() if address else pq.Ping.NO_RESPONSE
+            if answer == pq.Ping.OK:
+                return address
+            if launched and launched.poll() is not None:
+                raise self._failure("did not start")
+            if answer == pq.Ping.REJECT:
+                answered = time.monotonic()
+            elif not launched and not self._has_processes():
+                return None
+            if time.monotonic() > min(began + _PATIENCE_S, answered + _UNANSWERED_S):
+                raise self._failure("is running but does not answer")
+            time.sleep(0.02)
+
+    def _launch(self, progress: Progress) -> subprocess.Popen[bytes]:
+        version = self.data / "PG_VERSION"
+        account = machine.server_account(self.data)
+        major = int(version.read_text()) if version.exists() else None
+        programs = installations.postgres(major, account)
+        account.own(self.folder)
+        with self._folder_descriptor() as descriptor, self.log.open("ab") as log:
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+            # Root's folders are closed to the server's account. Going in through the open
+            # descriptor needs no change to their permissions.
+            reachable = account.can_enter(self.folder)
+            inside = self.folder if reachable else Path(f"/proc/self/fd/{descriptor}")
+            spawn: dict[str, Any] = {
+                "cwd": "/",
+                "env": {"PATH": os.defpath, "LC_ALL": "C"},
+                "stdin": subprocess.DEVNULL,
+                "stdout": log,
+                "stderr": log,
+                "pass_fds": [descriptor],
+                **account.switch(),
+            }
+            try:
+                if not version.exists():
+                    progress.note(f"Creating a private PostgreSQL in {self.folder}.")
+                    self._initialise(programs, inside, spawn)
+                self._configure(account)
+                sockets = self._socket_folder(account, reachable=reachable)
+                command: list[str | Path] = [
+                    programs / "postgres",
+                    "-D",
+                    inside / "data",
+                    "-k",
+                    sockets,
+                ]
+                return _Daemon(command, start_new_session=True, **spawn)
+            except PermissionError as error:
+                raise ServerError(
+                    f"Cannot start the private server as user id {account.uid}: {error}. Install "
+                    "PostgreSQL where that user can run it, or run rowhop as an ordinary user."
+                ) from None
+
+    def _initialise(self, programs: Path, inside: Path, spawn: dict[str, Any]) -> None:
+        # The data folder appears under its name only when it is complete.
+        unfinished = self.folder / "data.new"
+        shutil.rmtree(unfinished, ignore_errors=True)
+        options = [f"--username={NAME}", "--encoding=UTF8", "--locale=C", "--auth=reject"]
+        command: list[str | Path] = [
+            programs / "initdb",
+            "--pgdata",
+            inside / unfinished.name,
+            *options,
+        ]
+        if subprocess.run(command, check=False, **spawn).returncode:
+            raise self._failure("could not be created")
+        unfinished.rename(self.data)
+
+    def _configure(self, account: Account) -> None:
+        settings = templates.render(
+            "postgresql.conf",
+            port=_PORT,
+            max_connections=_MAX_CONNECTIONS,
+            memory_mb=machine.memory_mb(),
+            cores=usable_cores(),
+        )
+        # Root's private pgbouncer runs as the server's account, which owns the files anyway.
+        owners = sorted({pwd.getpwuid(uid).pw_name for uid in (os.geteuid(), account.uid)})
+        for name, text in {
+            "postgresql.conf": settings,
+            "pg_hba.conf": templates.render("pg_hba.conf"),
+            "pg_ident.conf": "".join(f'owner "{owner}" {NAME}\n' for owner in owners),
+        }.items():
+            (self.data / name).write_text(text)
+            account.own(self.data / name)
+        # No process of this cluster lives, or the folder's lock would not be ours.
+        (self.data / "postmaster.pid").unlink(missing_ok=True)
+
+    def _socket_folder(self, account: Account, *, reachable: bool) -> Path:
+        sockets = self.folder / "socket"
+        if sockets.is_symlink():
+            self._remove_socket_folder(Address(0, str(sockets.readlink()), _PORT))
+        shutil.rmtree(sockets, ignore_errors=True)
+        if reachable and _SHORT_AND_SIMPLE.fullmatch(str(sockets)):
+            sockets.mkdir(mode=0o700)
+        else:
+            sockets.symlink_to(tempfile.mkdtemp(prefix=_SOCKET_PREFIX, dir="/tmp"))
+        account.own(sockets.resolve())
+        return sockets.resolve()
+
+    def _remove_socket_folder(self, address: Address) -> None:
+        link = self.folder / "socket"
+        if link.is_symlink():
+            link.unlink()
+            if address.ping() == pq.Ping.NO_RESPONSE:
+                shutil.rmtree(address.socket_folder, ignore_errors=True)
+
+    def _failure(self, what: str) -> ServerError:
+        last_lines = "\n".join(self.log.read_text(errors="replace").splitlines()[-5:])
+        return ServerError(f"The private server {what}. The end of {self.log}:\n{last_lines}")
+
+
+class _Daemon(subprocess.Popen[bytes]):
+    """A process that is meant to outlive this one."""
+
+    def __del__(self) -> None:
+        self.poll()

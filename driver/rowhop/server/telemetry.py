@@ -1,0 +1,41 @@
+"""What a run records about the server. Nothing here can hold a password."""
+
+from ipaddress import ip_address
+from typing import Any
+
+from rowhop_loader.database import Connection
+
+DURABILITY = ("fsync", "synchronous_commit", "full_page_writes")
+# A fixed list: some other settings, such as primary_conninfo, can contain passwords.
+_SETTINGS = [
+    *DURABILITY,
+    "autovacuum",
+    "checkpoint_timeout",
+    "commit_delay",
+    "effective_cache_size",
+    "huge_pages",
+    "max_connections",
+    "max_parallel_workers_per_gather",
+    "max_pred_locks_per_transaction",
+    "max_wal_size",
+    "random_page_cost",
+    "shared_buffers",
+    "wal_level",
+    "wal_sync_method",
+    "work_mem",
+]
+
+
+def describe(conn: Connection) -> dict[str, Any]:
+    settings = conn.execute(
+        "SELECT name, current_setting(name) FROM pg_settings WHERE name = ANY (%s) ORDER BY name",
+        [_SETTINGS],
+    )
+    return {
+        "version": conn.info.parameter_status("server_version"),
+        "host": conn.info.host,
+        "local": not conn.info.hostaddr or ip_address(conn.info.hostaddr).is_loopback,
+        "port": conn.info.port,
+        "database": conn.info.dbname,
+        "settings": dict(settings.fetchall()),
+    }

@@ -1,0 +1,1 @@
+"""What to call and when; the engine does the calling."""

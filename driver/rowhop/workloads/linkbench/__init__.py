@@ -1,0 +1,1 @@
+"""LinkBench's request phase."""

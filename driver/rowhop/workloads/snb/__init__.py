@@ -1,0 +1,1 @@
+"""The workload derived from LDBC SNB Interactive v1."""

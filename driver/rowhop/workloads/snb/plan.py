@@ -1,0 +1,190 @@
+"""Turns the options, the manifest and the input files into a workload that is ready to run."""
+
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from random import Random
+from typing import Any
+
+from rowhop.config.models import RunOptions, SnbOptions
+from rowhop.workloads.snb import fit, inputs, notice, scale, selection, short_reads
+from rowhop.workloads.snb.inputs import ParameterRow
+from rowhop.workloads.snb.operations import COMPLEX, INSERTS, OPERATIONS, SHORT, in_category
+from rowhop.workloads.snb.pacing import Forecast
+from rowhop.workloads.snb.schedule import Schedule
+from rowhop.workloads.snb.short_reads import SpareIds
+from rowhop.workloads.snb.workload import SnbWorkload
+from rowhop_loader.database import Connection
+from rowhop_loader.errors import InputError
+from rowhop_loader.manifest import Manifest
+from rowhop_loader.snb import folders, sizes, streams
+
+_SPARE_IDS = 20_000
+
+
+@dataclass
+class Plan:
+    workload: SnbWorkload
+    parameter_rows: dict[str, list[ParameterRow]]
+    details: dict[str, Any]
+    """How the workload was set up, for the run's record."""
+    warnings: list[str]
+    notes: list[str] = field(default_factory=list)
+    offered_ops_s: float | None = None
+    warmup_tasks: int | None = None
+    """The most that the warm-up may take from the stream."""
+
+
+def make(run: RunOptions, options: SnbOptions, loaded: Manifest) -> Plan:
+    """Reads files only, so it can refuse before anything in the database is touched."""
+    selected = selection.select(options.only)
+    reads, shorts, inserts = (
+        [op for op in in_category(category) if op.name in selected]
+        for category in (COMPLEX, SHORT, INSERTS)
+    )
+    warnings = [notice.SYNTHETIC] if loaded.source["synthetic"] else []
+    persons = loaded.rows["persons"]
+    factor = sizes.scale_factor(persons, synthetic=loaded.source["synthetic"])
+    frequencies_of = _frequencies_row(persons, factor, options, warnings)
+    updates = _input_folder("updates", options.updates, loaded, required=bool(inserts))
+    parameters = _input_folder("parameters", options.parameters, loaded, required=bool(reads))
+    rows = inputs.read_parameters(parameters, reads) if parameters else {}
+    span = _stream_span(updates, selected, warnings) if updates and inserts else None
+    interleave_ms, interleave_from = _interleave(persons, options, updates)
+    if inserts and interleave_from.startswith("the default"):
+        warnings.append(f"{updates} has no updateStream.properties; using {interleave_from}.")
+
+    names = [op.name for op in in_category(COMPLEX)]
+    frequencies = dict(zip(names, scale.SCALES[frequencies_of].frequencies, strict=True))
+    # Without a complex read to follow, short reads keep the places of all of them.
+    slots = [op.name for op in reads] or (names if shorts else [])
+    schedule = Schedule(
+        start_ms=span.first_ms if span else 0,
+        read_gaps_ms={name: frequencies[name] * interleave_ms for name in slots},
+        stream_files=tuple(streams.files(updates)) if updates and inserts else (),
+        inserts=tuple(op.name for op in inserts),
+    )
+    forecast = Forecast(
+        schedule,
+        ops_per_read=bool(reads) + short_reads.mean_length(selected, options.dissipation),
+        stream_ms=span.last_ms - span.first_ms if span else None,
+    )
+    seconds = run.warmup_s + run.duration_s
+    tcr = forecast.tcr_for(options.rate, seconds) if options.rate else options.tcr
+    arguments = {name: [row.arguments for row in own] for name, own in rows.items()}
+    plan = Plan(
+        SnbWorkload(selected, schedule, arguments, tcr, options.dissipation, run.seed, SpareIds()),
+        rows,
+        {
+            "scale_factor": factor,
+            "synthetic": loaded.source["synthetic"],
+            "frequencies_of_scale": frequencies_of,
+            "frequencies": frequencies,
+            "update_interleave_ms": interleave_ms,
+            "update_interleave_from": interleave_from,
+            "tcr": tcr,
+            "short_read_dissipation": options.dissipation,
+            "selected": list(selected),
+            "updates": updates and str(updates),
+            "parameters": parameters and str(parameters),
+        },
+        warnings,
+    )
+    _predict(plan, forecast, run)
+    return plan
+
+
+def fit_to_data(plan: Plan, conn: Connection) -> None:
+    """Check the inputs against freshly loaded or reset data, and draw any ids needed from it."""
+    workload = plan.workload
+    fit.check_streams(conn, workload.schedule)
+    folder = plan.details["updates"]
+    stream_files = streams.files(Path(folder)) if folder else []
+    plan.warnings += fit.check_parameters(conn, plan.parameter_rows, stream_files)
+    plan.warnings += fit.idle_parameters(conn, plan.parameter_rows)
+    selected = [OPERATIONS[name].statement.category for name in workload.selected]
+    if SHORT in selected and selected.count(COMPLEX) < len(in_category(COMPLEX)):
+        persons, messages = (_sample_ids(conn, t, workload.seed) for t in ("person", "message"))
+        plan.workload = replace(workload, spare_ids=SpareIds(persons, messages))
+
+
+def _frequencies_row(persons: int, factor: float, options: SnbOptions, warnings: list[str]) -> str:
+    if options.scale and not sizes.agree(options.scale, factor):
+        raise InputError(
+            f"--scale is {options.scale:g}, but the loaded data has {persons:,} persons, which is "
+            f"scale {factor:g}. Leave --scale out, or load data of that size."
+        )
+    if options.frequencies:
+        return options.frequencies
+    if factor < 1:
+        warnings.append(
+            f"The data is below SF1 (about SF{factor:g}), where the specification defines no read "
+            "frequencies. Using those of SF1."
+        )
+        return "1"
+    return sizes.nearest(persons)
+
+
+def _input_folder(
+    kind: str, given: Path | None, loaded: Manifest, *, required: bool
+) -> Path | None:
+    find = folders.updates_folder if kind == "updates" else folders.parameters_folder
+    if given:
+        return find(given)
+    remembered = loaded.source[kind]
+    if remembered and Path(remembered).is_dir():
+        return find(Path(remembered)) if required else Path(remembered)
+    if not required:
+        return None
+    what = "update streams" if kind == "updates" else "substitution parameters"
+    cause = f"were in {remembered}, which is gone" if remembered else "were not found at the load"
+    otherwise = ", or run without inserts: --only reads" if kind == "updates" else ""
+    raise InputError(f"The {what} {cause}. Name their folder with --{kind}{otherwise}.")
+
+
+def _stream_span(folder: Path, selected: tuple[str, ...], warnings: list[str]) -> streams.Span:
+    span = streams.span(folder)
+    if span is None:
+        raise InputError(f"The update streams in {folder} are empty. Get a fresh copy.")
+    forum_streams = [path for path in streams.files(folder) if "_forum.csv" in path.name]
+    needs_them = any(name.startswith("INS") and name != "INS1" for name in selected)
+    if needs_them and all(map(streams.is_empty, forum_streams)):
+        raise InputError(
+            f"{folder} has no lines in any updateStream_*_forum.csv, and those hold INS2 to INS8. "
+            "Get a fresh copy, or run without them: --only reads,INS1."
+        )
+    warnings += streams.doubts_about(folder, span)
+    return span
+
+
+def _interleave(persons: int, options: SnbOptions, updates: Path | None) -> tuple[int, str]:
+    if options.update_interleave_ms:
+        return options.update_interleave_ms, "--update-interleave"
+    if updates and (found := inputs.read_interleave_ms(updates)):
+        return found, "updateStream.properties"
+    nearest = sizes.nearest(persons)
+    return scale.SCALES[nearest].update_interleave_ms, f"the default interleave of SF{nearest}"
+
+
+def _predict(plan: Plan, forecast: Forecast, run: RunOptions) -> None:
+    tcr, seconds = plan.workload.tcr, run.warmup_s + run.duration_s
+    if tcr is not None:
+        plan.offered_ops_s = round(forecast.offered_rate(tcr, run.warmup_s, run.duration_s), 1)
+        note = f"Offering {plan.offered_ops_s:,.0f} ops/s, at a time compression of {tcr:.4g}."
+        if forecast.stream_ms is not None:
+            note += f" The update stream lasts {forecast.stream_ms * tcr / 1000:,.0f} s."
+        plan.notes.append(note)
+    elif forecast.stream_ms is not None:
+        tasks, operations = forecast.whole_stream()
+        plan.warmup_tasks = int(tasks * run.warmup_s / seconds)
+        plan.notes.append(
+            f"The update stream holds about {operations:,.0f} operations with its reads. It lasts "
+            f"{seconds:g} s up to {operations / seconds:,.0f} ops/s; a faster run ends early."
+        )
+
+
+def _sample_ids(conn: Connection, table: str, seed: int) -> list[int]:
+    rows = conn.execute(
+        f"SELECT id FROM snb.{table} ORDER BY hashint8extended(id, %s), id LIMIT %s",
+        [Random(seed).getrandbits(63), _SPARE_IDS],
+    )
+    return [found for (found,) in rows]
