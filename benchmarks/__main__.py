@@ -1,0 +1,172 @@
+"""One command for each figure in docs/performance.md. It exits 1 if a target is missed."""
+
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+import click
+
+from benchmarks import driver_cpu, growth, linkbench, snb, snb_reads
+from benchmarks import stage as staging
+from benchmarks.ldbc_peer import LdbcPeer
+from benchmarks.linkbench_peer import LinkbenchPeer
+from rowhop.cli import entry
+from rowhop.cli.options import F, together
+from rowhop.config.home import home
+from rowhop.config.linkbench.workload import PROFILES
+
+_FOLDER = click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path)
+_COUNT = click.IntRange(min=1)
+_repeats = click.option("--repeats", type=_COUNT, default=3, show_default=True)
+_clients = click.option(
+    "--clients",
+    type=_COUNT,
+    multiple=True,
+    default=[4, 8, 16],
+    show_default=True,
+    help="Each side gets the best of these; repeat the option.",
+)
+_data = click.option(
+    "--data",
+    type=_FOLDER,
+    required=True,
+    help="CsvMergeForeign with string dates, in one part, readable by the server's account.",
+)
+_ldbc = together(
+    click.option(
+        "--peer", type=_FOLDER, required=True, help="ldbc_snb_interactive_v1_impls, built."
+    ),
+    _data,
+    _repeats,
+)
+_java = together(
+    click.option("--peer", type=_FOLDER, required=True, help="mdcallag/linkbench, built."),
+    click.option("--profile", type=click.Choice(PROFILES), default=PROFILES[0], show_default=True),
+    click.option("--nodes", type=_COUNT, default=1_000_000, show_default=True),
+    _repeats,
+)
+
+
+def _seconds(default: int) -> Callable[[F], F]:
+    return click.option(
+        "--seconds", type=_COUNT, default=default, show_default=True, help="Of each run."
+    )
+
+
+@click.group("python -m benchmarks", context_settings={"help_option_names": ["-h", "--help"]})
+@click.option(
+    "--work",
+    type=click.Path(file_okay=False, resolve_path=True, path_type=Path),
+    help="Holds a server of its own, and what was loaded.  [default: $ROWHOP_HOME/benchmarks]",
+)
+@click.pass_context
+def main(context: click.Context, work: Path | None) -> None:
+    """Measure the kit. Leave the machine idle meanwhile."""
+    context.obj = work or home() / "benchmarks"
+
+
+@main.result_callback()
+def _status(met: bool | None, **_: object) -> int:
+    return int(met is False)
+
+
+def _stage() -> staging.Stage:
+    context = click.get_current_context()
+    return context.with_resource(staging.opened(context.obj))
+
+
+@main.command()
+@_ldbc
+def snb_load(peer: Path, data: Path, repeats: int) -> bool:
+    """Load time and size, beside LDBC's PostgreSQL implementation."""
+    return snb.load(LdbcPeer(_stage(), peer, data), repeats)
+
+
+@main.command()
+@_ldbc
+@_clients
+@_seconds(30)
+def snb_mix(peer: Path, data: Path, repeats: int, clients: list[int], seconds: int) -> bool:
+    """Throughput of the whole workload, beside it and its driver."""
+    return snb.mix(LdbcPeer(_stage(), peer, data), repeats, clients, seconds)
+
+
+@main.command("snb-reads")
+@_ldbc
+@click.option("--sample", type=_COUNT, default=10, show_default=True, help="Rows of parameters.")
+def snb_curated_reads(peer: Path, data: Path, repeats: int, sample: int) -> bool:
+    """Latency of each complex read, beside it."""
+    return snb_reads.curated(LdbcPeer(_stage(), peer, data), repeats, sample)
+
+
+@main.command()
+@_ldbc
+def snb_worst(peer: Path, data: Path, repeats: int) -> bool:
+    """The same for loners, hubs and unreachable pairs."""
+    return snb_reads.worst(LdbcPeer(_stage(), peer, data), repeats)
+
+
+@main.command()
+@_java
+def linkbench_load(peer: Path, profile: str, nodes: int, repeats: int) -> bool:
+    """Load time, beside Java LinkBench."""
+    return linkbench.load(LinkbenchPeer(_stage(), peer, profile, nodes), repeats)
+
+
+@main.command()
+@_java
+@_clients
+@_seconds(20)
+def linkbench_requests(
+    peer: Path, profile: str, nodes: int, repeats: int, clients: list[int], seconds: int
+) -> bool:
+    """Throughput, beside Java LinkBench."""
+    return linkbench.requests(
+        LinkbenchPeer(_stage(), peer, profile, nodes), repeats, clients, seconds
+    )
+
+
+@main.command("driver-cpu")
+@_repeats
+@click.option("--clients", type=_COUNT, default=4, show_default=True)
+@_seconds(10)
+def driver_cost(repeats: int, clients: int, seconds: int) -> bool:
+    """CPU for a one-row call, beside pgbench."""
+    return driver_cpu.compare(_stage(), repeats, clients, seconds)
+
+
+@main.command()
+@click.option("--scale", type=float, default=1, show_default=True)
+@click.option("--minutes", type=float, default=20, show_default=True)
+def endurance(scale: float, minutes: float) -> bool:
+    """Driver memory and throughput over a long SNB run."""
+    return growth.endurance(_stage(), scale, minutes)
+
+
+@main.command()
+@_data
+@_repeats
+@_seconds(6)
+def generator(data: Path, repeats: int, seconds: int) -> bool:
+    """Counts and latencies of generated data, beside Datagen's."""
+    return growth.beside_datagen(_stage(), data, repeats, seconds)
+
+
+@main.command()
+@click.option("--scale", type=float, multiple=True, default=[0.1, 1, 10], show_default=True)
+@_seconds(15)
+def snb_growth(scale: list[float], seconds: int) -> None:
+    """Load time, memory and latency at several scales of generated data."""
+    growth.snb_by_scale(_stage(), scale, seconds)
+
+
+@main.command()
+@click.option("--nodes", type=_COUNT, multiple=True, default=[10**6, 10**7], show_default=True)
+@_seconds(30)
+def linkbench_growth(nodes: list[int], seconds: int) -> None:
+    """The same for LinkBench."""
+    growth.linkbench_by_size(_stage(), nodes, seconds)
+
+
+if __name__ == "__main__":
+    sys.exit(entry.invoke(main, sys.argv[1:]))

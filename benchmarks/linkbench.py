@@ -1,0 +1,81 @@
+"""LinkBench beside the Java tool: the load and the requests."""
+
+from functools import partial
+
+from benchmarks import figures
+from benchmarks.linkbench_peer import LinkbenchPeer
+from benchmarks.stage import Stage, loader_version
+
+_WRITTEN = "links_written"
+
+
+def load_ours(stage: Stage, profile: str, nodes: int, layout: str = "partitioned") -> float:
+    name = _pristine(profile, nodes, layout)
+    stage.drop(name)
+    stage.settle()
+    options = ["--profile", profile, "--nodes", nodes, "--layout", layout]
+    seconds = stage.rowhop("linkbench", "load", *options, on=name).seconds
+    stage.mark(name, loader_version())
+    return seconds
+
+
+def fresh_copy(stage: Stage, profile: str, nodes: int, layout: str = "partitioned") -> str:
+    """The name of a database with the graph as it was loaded."""
+    name = _pristine(profile, nodes, layout)
+    if not stage.holds(name, loader_version()):
+        load_ours(stage, profile, nodes, layout)
+    stage.copy(name, _WRITTEN)
+    stage.prewarm(_WRITTEN, "linkbench")
+    return _WRITTEN
+
+
+def load(peer: LinkbenchPeer, repeats: int) -> bool:
+    stage, graph = peer.stage, (peer.profile, peer.nodes)
+    sides: figures.Sides = {"Java": peer.load, "rowhop": partial(load_ours, stage, *graph)}
+    seconds = figures.alternate(sides, repeats)
+    sizes = map(stage.size_mb, [peer.pristine, _pristine(*graph, "partitioned")])
+    rows = (
+        [side, seconds[side], figures.short(size)] for side, size in zip(sides, sizes, strict=True)
+    )
+    figures.table([[peer.profile, "seconds", "MiB"], *rows])
+    return figures.verdict(
+        "Times as fast", seconds["Java"].median / seconds["rowhop"].median, least=3
+    )
+
+
+def requests(peer: LinkbenchPeer, repeats: int, clients: list[int], seconds: int) -> bool:
+    # The Java tool needs this long to compile itself.
+    stage, warmup_s = peer.stage, max(5, seconds // 4)
+
+    def ours(layout: str, isolation: str, count: int, duration: int = seconds) -> float:
+        name = fresh_copy(stage, peer.profile, peer.nodes, layout)
+        options = ["-c", count, "-T", duration, "--warmup", warmup_s, "--isolation", isolation]
+        return float(stage.rowhop("linkbench", "run", *options, on=name).json["throughput_ops_s"])
+
+    def theirs(count: int, duration: int = seconds) -> float:
+        return peer.requests(count, duration, warmup_s)
+
+    strict, alike = "rowhop, serializable, partitioned", "rowhop, read committed, plain"
+    usual = partial(ours, "partitioned", "serializable")
+    java_count = figures.best_of("Java", clients, partial(theirs, duration=-(-seconds // 2)))
+    our_count = figures.best_of("rowhop", clients, partial(usual, duration=-(-seconds // 2)))
+    sides = {
+        "Java": partial(theirs, java_count),
+        strict: partial(usual, our_count),
+        alike: partial(ours, "plain", "read-committed", our_count),
+    }
+    rates = figures.alternate(sides, repeats)
+    stage.drop(_WRITTEN)
+    rows = ([side, java_count if side == "Java" else our_count, rates[side]] for side in sides)
+    figures.table([[peer.profile, "clients", "requests/s"], *rows])
+    met = [
+        figures.verdict(
+            f"Times as fast ({side})", rates[side].median / rates["Java"].median, least=least
+        )
+        for side, least in ((strict, 1), (alike, 1.25))
+    ]
+    return all(met)
+
+
+def _pristine(profile: str, nodes: int, layout: str) -> str:
+    return f"links_{profile}_{nodes}_{layout}"
