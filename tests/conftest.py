@@ -1,0 +1,132 @@
+"""One real private server for the whole session, and a new database on it for each test."""
+
+import itertools
+import os
+from datetime import timedelta
+from pathlib import Path
+
+import psycopg
+import pytest
+from hypothesis import settings
+
+from rowhop.server import installations
+from rowhop.server.postgres import PrivateServer
+from rowhop_loader import archive
+from rowhop_loader.errors import ServerError
+from rowhop_loader.progress import Silent
+from rowhop_loader.snb.synthetic.generate import GenerateRequest, generate
+from tests.support.database import Database
+from tests.support.graph import START, Growth, day
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
+settings.load_profile("seeded")
+
+SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+
+
+def unavailable(reason, kind="extensions"):
+    """Skip, unless ROWHOP_REQUIRE says that this kind of thing must be here, as it does in CI."""
+    if kind in os.environ.get("ROWHOP_REQUIRE", "").split(","):
+        pytest.fail(reason)
+    pytest.skip(reason)
+
+
+@pytest.fixture(scope="session")
+def server(tmp_path_factory):
+    private = PrivateServer(tmp_path_factory.mktemp("home"))
+    yield private.start(Silent())
+    private.stop()
+
+
+@pytest.fixture(scope="session")
+def new_database(server, tmp_path_factory):
+    numbers = itertools.count()
+
+    def create(options=""):
+        name = f"test_{next(numbers)}"
+        with psycopg.connect(server.dsn(), autocommit=True) as conn:
+            conn.execute(f"CREATE DATABASE {name} {options}")
+        return Database(server.dsn(name), tmp_path_factory.mktemp(name))
+
+    return create
+
+
+@pytest.fixture
+def db(new_database):
+    return new_database()
+
+
+@pytest.fixture(scope="session")
+def needs_extension(server):
+    def check(name):
+        query = "SELECT FROM pg_available_extensions WHERE name = %s"
+        with psycopg.connect(server.dsn()) as conn:
+            if not conn.execute(query, [name]).rowcount:
+                unavailable(f"the PostgreSQL extension {name} is not installed")
+
+    return check
+
+
+@pytest.fixture(scope="session")
+def pgbouncer():
+    try:
+        return installations.pgbouncer()[0]
+    except ServerError:
+        return unavailable("pgbouncer is not installed", "pgbouncer")
+
+
+@pytest.fixture(scope="session")
+def synthetic(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("synthetic") / "sf0.01"
+    generate(GenerateRequest(0.01, folder, jobs=1), Silent())
+    return folder
+
+
+@pytest.fixture(scope="session")
+def shared_archive():
+    def find(name):
+        path = SHARED_DATA / f"{name}.tar.zst"
+        if not path.exists():
+            unavailable(f"the reference data {path} is absent", "data")
+        return path
+
+    return find
+
+
+@pytest.fixture(scope="session")
+def shared(shared_archive, tmp_path_factory):
+    """The folder of a reference data set, unpacked once."""
+    root = tmp_path_factory.mktemp("shared")
+
+    def unpacked(name):
+        if not (root / name).exists():
+            archive.unpack(shared_archive(name), root, lambda _: None)
+        return root / name
+
+    return unpacked
+
+
+@pytest.fixture(scope="session")
+def network_files(tmp_path_factory):
+    """A data set with parameters and about 50,000 updates, one simulated second apart."""
+    folder = tmp_path_factory.mktemp("network")
+    growth = Growth(seed=7)
+    growth.grow([START + timedelta(hours=n) for n in range(4000)], persons=150).write(folder)
+    growth.write_parameters(folder / "substitution_parameters", span_days=160)
+    growth.grow([day(200, 1000 * n) for n in range(52_000)]).write_streams(folder, files=2)
+    return folder
+
+
+@pytest.fixture
+def network(db, network_files):
+    db.load(network_files)
+    return db
+
+
+@pytest.fixture(scope="session")
+def linkbench_reference():
+    """The folder with statistics and output recorded from Java LinkBench."""
+    folder = SHARED_DATA.parent / "spec" / "linkbench"
+    if not folder.exists():
+        unavailable(f"the reference figures in {folder} are absent", "data")
+    return folder

@@ -1,0 +1,60 @@
+"""Each consistency check reports a fault planted for it."""
+
+import pytest
+
+from rowhop.checks import consistency
+from rowhop_loader.progress import Silent
+from tests.support.graph import Graph, day
+
+
+@pytest.fixture(scope="module")
+def original(new_database):
+    graph = Graph().persons(1, 2).friends(1, 2).forum(5, 1).forum(6, 1).member(5, 2, day(1))
+    graph.post(10, 2, 5, day(1), tags=[1]).post(13, 1, 5, day(2))
+    graph.comment(11, 1, day(2), post=10).comment(12, 2, day(3), comment=11)
+    return new_database().load_graph(graph.like_comment(2, 11, day(4)))
+
+
+def copy_of(original, new_database):
+    return new_database(f"TEMPLATE {original.value('SELECT current_database()')}")
+
+
+@pytest.mark.parametrize(
+    ("fault", "check"),
+    [
+        ("UPDATE snb.message SET root_id = 13 WHERE id = 12", "threads"),
+        ("UPDATE snb.message SET root_creator_id = 1 WHERE id = 12", "threads"),
+        ("UPDATE snb.message SET forum_id = 6 WHERE id = 11", "threads"),
+        ("UPDATE snb.message SET parent_id = 12 WHERE id = 11", "threads"),
+        ("UPDATE snb.message SET parent_creator_id = 2 WHERE id = 12", "parents"),
+        ("UPDATE snb.message SET depth = 3 WHERE id = 12", "parents"),
+        ("UPDATE snb.message SET parent_tag_ids = '{7}' WHERE id = 11", "parents"),
+        ("UPDATE snb.message SET parent_class_mask = 0 WHERE id = 11", "tag_class_masks"),
+        ("UPDATE snb.message SET id = 10 WHERE id = 13", "message_ids"),
+        ("INSERT INTO snb.added_message VALUES (99)", "message_ids"),
+        ("UPDATE snb.membership SET post_count = 2 WHERE person_id = 2", "posts_per_membership"),
+        ("DELETE FROM snb.membership WHERE person_id = 1", "posts_per_membership"),
+        ("UPDATE snb.post_tally SET tagged_posts = 0", "posts_per_person"),
+        ("DELETE FROM snb.post_tally WHERE person_id = 1", "posts_per_person"),
+        ("UPDATE snb.likes SET message_creator_id = 2", "liked_authors"),
+        ("DELETE FROM snb.knows WHERE person_id = 1", "friendships_both_ways"),
+        ("UPDATE snb.forum SET tag_ids = '{404}'", "references"),
+        ("UPDATE snb.likes SET person_id = 404", "references"),
+    ],
+)
+def test_a_planted_fault_is_found(original, new_database, fault, check):
+    db = copy_of(original, new_database)
+    db.sql(fault)
+    failed = {f.name: f.example for f in consistency.check(db.dsn, Silent()) if f.violations}
+    assert failed.get(f"snb.{check}"), failed
+
+
+def test_the_command_exits_0_then_1_and_names_the_row(original, new_database):
+    db = copy_of(original, new_database)
+    assert db.json("check", "consistency")["passed"]
+    db.sql("UPDATE snb.post_tally SET posts = 9 WHERE person_id = 2")
+    assert "1 wrong, such as person 2" in db.rowhop("check", "consistency", status=1).stdout
+
+
+def test_with_nothing_loaded_there_is_nothing_to_pass(db):
+    assert "rowhop snb load" in db.rowhop("check", "consistency", status=2).stderr

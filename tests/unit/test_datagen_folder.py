@@ -1,0 +1,89 @@
+"""Recognising a data set, which happens before the database is touched."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from rowhop_loader import partitions
+from rowhop_loader.errors import InputError
+from rowhop_loader.fields import epoch_ms, from_epoch_ms
+from rowhop_loader.snb import datagen
+from rowhop_loader.snb.shapes import SERIALIZERS
+from tests.support.graph import Graph, day, write_lines
+
+
+def test_the_serializers_have_the_documented_numbers_of_files():
+    assert [len(serializer.shapes()) for serializer in SERIALIZERS] == [33, 20, 31, 18]
+
+
+def test_streams_and_parameters_are_found_beside_the_tables(tmp_path):
+    tables = Graph().persons(1).write(tmp_path / "a b" / "set" / "social_network")
+    Graph().person(2, at=day(5)).friends(1, 2, day(9)).write_streams(tables)
+    parameters = tables.parent / "substitution_parameters"
+    write_lines(parameters / "interactive_1_param.txt", ["personId|firstName"])
+    (tables / "dynamic" / ".person_0_0.csv.crc").write_bytes(b"\0")
+    for top in (tmp_path, tables):
+        found = datagen.recognise(top)
+        assert (found.updates, found.parameters) == (tables, parameters)
+        assert (found.stream_span.first_ms, found.stream_span.last_ms) == (
+            epoch_ms(day(5)),
+            epoch_ms(day(9)),
+        )
+
+
+def test_everything_that_is_wrong_is_listed_at_once(tmp_path):
+    Graph().persons(1).write(tmp_path)
+    (tmp_path / "static" / "tag_0_0.csv").unlink()
+    (tmp_path / "dynamic" / "post_0_0.csv").write_text("")
+    (tmp_path / "dynamic" / "person_0_0.csv").write_text("what|is|this\n")
+    (tmp_path / "dynamic" / "forum_0_0.csv.gz").write_text("")
+    with pytest.raises(InputError) as raised:
+        datagen.recognise(tmp_path, parameters=tmp_path / "nowhere")
+    for expected in [
+        "no tag_0_0.csv",
+        "post_0_0.csv is empty",
+        "person_0_0.csv, line 1: the header",
+        "are the same part",
+        "nowhere does not exist",
+    ]:
+        assert expected in str(raised.value)
+
+
+def test_two_data_sets_in_one_folder_are_not_mixed(tmp_path):
+    for name in "ab":
+        Graph().persons(1).write(tmp_path / name)
+    with pytest.raises(InputError, match="several sets"):
+        datagen.recognise(tmp_path)
+
+
+def test_spark_output_is_named_as_such(tmp_path):
+    write_lines(tmp_path / "initial_snapshot" / "dynamic" / "Person" / "part-0000.csv", ["id"])
+    with pytest.raises(InputError, match=r"Spark Datagen.*Interactive v1"):
+        datagen.recognise(tmp_path)
+
+
+def test_a_table_that_lacks_a_part_gets_a_warning(tmp_path):
+    Graph().persons(1).write(tmp_path)
+    for file in list(tmp_path.glob("*/*_0_0.csv")):
+        if file.name != "person_likes_post_0_0.csv":
+            header = file.read_text().splitlines()[0]
+            write_lines(file.with_name(file.name.replace("_0_0", "_1_0")), [header])
+    [warning] = [text for text in datagen.recognise(tmp_path).warnings if "lacks" in text]
+    assert "person_likes_post lacks part 1_0" in warning
+
+
+def test_signs_of_a_cut_or_of_other_time_units_get_a_warning(tmp_path):
+    Graph().persons(1, 2).write(tmp_path)
+    knows = tmp_path / "dynamic" / "person_knows_person_0_0.csv"
+    assert "person_knows_person has no rows." in datagen.recognise(tmp_path).warnings
+    knows.write_text(knows.read_text() + "1|2|12629")
+    warned = " ".join(datagen.recognise(tmp_path).warnings)
+    assert "person_knows_person_0_0.csv ends in mid-line" in warned
+    assert "creationDate of 12629, which is not between 1980" in warned
+
+
+@given(st.lists(st.integers(0, 2 * 10**12).map(from_epoch_ms), min_size=1))
+def test_a_few_ranges_cover_any_dates(dates):
+    bounds = partitions.month_bounds(min(dates), max(dates))
+    assert bounds[0] <= min(dates) <= max(dates) < bounds[-1]
+    assert 1 <= len(bounds) - 1 <= partitions.RANGES
