@@ -58,7 +58,7 @@ lint: prerequisites
 	$(BIN)/pytest --quiet tests/sql/test_plpgsql_check.py
 
 lock:
-	uv pip compile pyproject.toml --extra dev --universal --python-version 3.11 \
+	uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 \
 		--no-header --no-annotate --output-file requirements.lock
 
 clean:

@@ -42,7 +42,7 @@ class LinkbenchPeer:
         self.stage.settle()
         ran = self._run("-l")
         graph = replace(profiles.graph(self.profile), nodes=self.nodes)
-        links = sum(b.rows for b in Generation(graph).batches() if b.table == "linktable")
+        links = Generation(graph).row_counts()["linktable"]
         found = re.search(rf"Loaded {self.nodes} nodes .*? (\d+) links", ran.output)
         if not found or abs(int(found[1]) / links - 1) > 0.01:
             raise RowhopError(f"Java LinkBench did not load the same graph:\n{ran.output[-2000:]}")

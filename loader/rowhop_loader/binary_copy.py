@@ -32,8 +32,13 @@ def encode(
     if last:
         lengths, content = last
         runs = np.column_stack([np.full(count, fixed.itemsize), lengths]).ravel()
-        is_fixed = np.repeat(np.tile([True, False], count), runs)
-        body = np.empty(len(is_fixed), dtype=np.uint8)
-        body[is_fixed] = fixed.view(np.uint8)
-        body[~is_fixed] = content
+        is_content = np.repeat(np.tile([False, True], count), runs)
+        body = np.empty(len(is_content), dtype=np.uint8)
+        body[is_content] = content
+        starts = np.cumsum(lengths + fixed.itemsize) - lengths - fixed.itemsize
+        # Every byte of the body as the start of a row, so that each row is one assignment.
+        whole = np.dtype((np.void, fixed.itemsize))
+        np.ndarray(len(body) - fixed.itemsize + 1, whole, body.data, strides=1)[starts] = (
+            fixed.view(whole)
+        )
     return [_HEADER, body.tobytes(), _TRAILER]

@@ -20,7 +20,9 @@ _SETTINGS = {
     "work_mem": "256MB",
     "maintenance_work_mem": "256MB",
     "enable_memoize": "off",
-    "max_parallel_workers_per_gather": "0",  # The jobs themselves fill the cores, for less.
+    # The jobs themselves fill the cores, for less.
+    "max_parallel_workers_per_gather": "0",
+    "max_parallel_maintenance_workers": "0",
 }
 
 
@@ -54,6 +56,9 @@ class Crew:
         self._idle: SimpleQueue[Connection] = SimpleQueue()
         for conn in connections:
             self._idle.put(conn)
+
+    def __len__(self) -> int:
+        return len(self._connections)
 
     def run(self, jobs: Iterable[Callable[[Connection], T]]) -> list[T]:
         """Start the jobs in order, and return their results in that order."""

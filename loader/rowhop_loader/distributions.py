@@ -31,9 +31,9 @@ def below(random: Generator, count: int, bound: Integers | int) -> Integers:
     return (random.random(count) * bound).astype(np.int64)
 
 
-def log_normal(random: Generator, count: int, median: float, sigma: float) -> Floats:
-    radius = np.sqrt(-2 * np.log1p(-random.random(count)))
-    normal: Floats = radius * np.cos(2 * np.pi * random.random(count))
+def log_normal(one: Floats, other: Floats, median: float, sigma: float) -> Floats:
+    """From two arrays of uniform numbers."""
+    normal: Floats = np.sqrt(-2 * np.log1p(-one)) * np.cos(2 * np.pi * other)
     return np.rint(median * np.exp(sigma * normal))
 
 
@@ -80,7 +80,7 @@ class Distribution:
 
         def clamped(random: Generator, count: int) -> Integers:
             if self.kind == "lognormal":
-                values = log_normal(random, count, *self.parameters)
+                values = log_normal(random.random(count), random.random(count), *self.parameters)
             else:
                 # Rounded up as in LinkBench, so `low` itself all but never comes out.
                 values = low + np.ceil(

@@ -24,6 +24,7 @@ from rowhop.runner import phases
 from rowhop.server import databases
 from rowhop_loader.errors import RowhopError
 from rowhop_loader.linkbench import load as loading
+from rowhop_loader.linkbench.filling import Copied
 
 _BAD_ARGUMENTS = 1  # As the Java tool has it.
 _KEYS = {
@@ -107,7 +108,7 @@ def _load(dsn: str, config: JavaConfig, log: JavaLog) -> None:
     threads = request.jobs or 1
     times, loaders = LoadTimes(), Loaders(threads, graph.nodes, config.log, log.sinks)
 
-    def on_copied(copied: loading.Copied) -> None:
+    def on_copied(copied: Copied) -> None:
         times.record(copied)
         loaders.record(copied)
 

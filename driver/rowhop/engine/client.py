@@ -17,6 +17,7 @@ class Client:
         "number",
         "sent_ns",
         "sessions",
+        "stamp",
         "started",
         "statement",
         "task",
@@ -39,7 +40,7 @@ class Client:
         self.failures = 0
         self.mark = 0
         """What the script returned, or 0 while it goes on."""
-        self.due_ns = 0
+        self.due_ns = self.stamp = 0
         self.sent_ns = 0
         """When the current call was first sent; retries do not move it."""
         self.conflicts: list[str] = []

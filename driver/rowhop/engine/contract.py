@@ -41,6 +41,8 @@ class Task:
     awaited: bool = False
     essential: bool = False
     """Whether its failure ends the run."""
+    stamp: int = -1
+    """A number of the workload's own that the sample of its first call carries."""
 
 
 class Feed(Protocol):

@@ -65,7 +65,7 @@ class Coordinator:
         self._workload, self._options = workload, options
         self._target = target
         self._context = multiprocessing.get_context("spawn")
-        self._tickets = Tickets(self._context, options.clients)
+        self._tickets = Tickets(self._context, options.clients, shared=process_count(options) > 1)
         self._workers: dict[Connection, BaseProcess] = {}
         self._idle: list[Idle] = []
         self._error: str | None = None

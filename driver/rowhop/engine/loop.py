@@ -8,10 +8,11 @@ from select import select  # epoll would round every wait up to a whole millisec
 from time import monotonic_ns
 
 from rowhop.engine.client import Client
+from rowhop.engine.contract import Rows
 from rowhop.engine.messages import Assignment, Fatal, Held, Idle, Phase
 from rowhop.engine.session import CANCELLED, CONNECTION_LOST, TIMEOUT_GRACE_S, CallError, Session
 from rowhop.engine.tickets import Tickets
-from rowhop.results.samples import Batch, Failure
+from rowhop.results.samples import NO_STAMP, SLOWEST_KEPT, Batch, Failure, SlowCall, Write
 from rowhop_loader.errors import RowhopError
 
 _TICK_NS = 100_000_000
@@ -47,6 +48,9 @@ class Loop:
         self._unsent: set[int] = set()
         self._stopping = False
         self._abandoned = 0
+        self._journal = assignment.journal
+        self._slowest: list[list[int]] = []
+        """For each operation, a heap of the longest service times of the phase."""
         for client in clients:
             self._claim(client)
 
@@ -67,6 +71,7 @@ class Loop:
         No task starts after the end; one that has started runs to its last call.
         """
         self._phase = phase
+        self._slowest = [[0] * SLOWEST_KEPT for _ in self._index]
         for client in self._clients.values():
             client.started = 0
         self._waiting = [(phase.start_ns, number) for number in self._clients]
@@ -114,32 +119,34 @@ class Loop:
                 del busy[socket]
                 answered.append((client, rows, monotonic_ns()))
         for client, rows, now in answered:
-            statement = client.statement
-            if not rows and statement.must_return_row:
-                self._fail(client, CallError("02000", f"no row for {tuple(client.arguments)}"), now)
-                continue
-            operation = self._index[statement.operation]
-            more = client.advance(rows)
-            self._batch.successes.extend(
-                (
-                    operation,
-                    client.due_ns,
-                    client.sent_ns,
-                    now,
-                    client.number,
-                    len(rows),
-                    client.mark,
-                )
-            )
-            if client.conflicts:
-                self._count_retries(client, operation)
-            if self._stopping:
-                continue
-            if more:
-                client.due_ns = now
-                self._begin(client)
-            else:
-                self._next_task(client)
+            self._succeed(client, rows, now)
+
+    def _succeed(self, client: Client, rows: Rows, now: int) -> None:
+        statement, sent, stamp = client.statement, client.sent_ns, client.stamp
+        if not rows and statement.must_return_row:
+            self._fail(client, CallError("02000", f"no row for {tuple(client.arguments)}"), now)
+            return
+        operation = self._index[statement.operation]
+        if now - sent > self._slowest[operation][0]:
+            heapq.heapreplace(self._slowest[operation], now - sent)
+            self._batch.slow.append(SlowCall(now - sent, sent, operation, client.arguments))
+        if self._journal and not statement.read_only:
+            self._batch.writes.append(Write(operation, client.arguments, sent, now, rows))
+        more = client.advance(rows)
+        self._batch.successes.fromlist(
+            [operation, client.due_ns, sent, now, client.number, len(rows), client.mark, stamp]
+        )
+        if client.conflicts:
+            self._count_retries(client, operation)
+        if self._stopping:
+            return
+        if more:
+            client.due_ns, client.stamp = now, NO_STAMP
+            client.sent_ns = monotonic_ns()
+            self._send(client)
+        else:
+            self._claim(client)
+            self._wake(client, monotonic_ns())
 
     def _claim(self, client: Client) -> None:
         client.underway = False
@@ -154,10 +161,6 @@ class Loop:
         except RowhopError as error:
             client.task = None
             self._fatal(str(error))
-
-    def _next_task(self, client: Client) -> None:
-        self._claim(client)
-        self._wake(client, monotonic_ns())
 
     def _wake(self, client: Client, now: int) -> None:
         """Send the client's call if its time has come, or else put it back to wait."""
@@ -181,12 +184,9 @@ class Loop:
         else:
             client.underway = True
             client.started += 1
-            client.due_ns = due
-            self._begin(client)
-
-    def _begin(self, client: Client) -> None:
-        client.sent_ns = monotonic_ns()
-        self._send(client)
+            client.due_ns, client.stamp = due, task.stamp
+            client.sent_ns = monotonic_ns()
+            self._send(client)
 
     def _send(self, client: Client) -> None:
         session = client.sessions.by_access[client.statement.read_only]
@@ -228,6 +228,8 @@ class Loop:
                 operation, client.due_ns, client.sent_ns, now, client.number, error.code, str(error)
             )
         )
+        if self._journal and not client.statement.read_only:
+            self._batch.writes.append(Write(operation, client.arguments, client.sent_ns, now, None))
         self._count_retries(client, operation)
         client.failures += 1
         if error.code == "53200":

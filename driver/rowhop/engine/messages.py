@@ -17,6 +17,8 @@ class Assignment:
     clients: range
     max_failures: int | None
     """How many of its calls may fail before a client ends the run."""
+    journal: bool = False
+    """Whether to report every write with its arguments."""
 
 
 @dataclass(frozen=True)

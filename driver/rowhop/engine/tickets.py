@@ -1,5 +1,6 @@
 """The shared counter that hands out tasks in order, and tells when earlier ones are done."""
 
+from collections.abc import Callable
 from multiprocessing.context import SpawnContext
 from multiprocessing.synchronize import Lock
 from typing import Any
@@ -10,17 +11,19 @@ _NOTHING = 2**63 - 1
 class Tickets:
     """Shared by all worker processes of one host."""
 
-    def __init__(self, context: SpawnContext, clients: int) -> None:
+    def __init__(self, context: SpawnContext, clients: int, *, shared: bool) -> None:
         # The next ticket, then for each client the ticket that others may be waiting for.
-        self.__setstate__((context.Lock(), context.RawArray("q", [0] + [_NOTHING] * clients)))
+        slots = context.RawArray("q", [0] + [_NOTHING] * clients)
+        self.__setstate__((context.Lock() if shared else None, slots))
 
-    def __getstate__(self) -> tuple[Lock, Any]:
+    def __getstate__(self) -> tuple[Lock | None, Any]:
         return self._shared
 
-    def __setstate__(self, shared: tuple[Lock, Any]) -> None:
+    def __setstate__(self, shared: tuple[Lock | None, Any]) -> None:
         self._shared = lock, array = shared
         # Both are several times faster than `with lock` and the array's own indexing.
-        self._acquire, self._release = lock.acquire, lock.release
+        self._acquire: Callable[[], object] = lock.acquire if lock else int
+        self._release: Callable[[], object] = lock.release if lock else int
         self._slots = memoryview(array).cast("B").cast("q")
         self._all_done_below = 0
 

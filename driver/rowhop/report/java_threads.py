@@ -13,7 +13,7 @@ from rowhop.report import java_lines
 from rowhop.results.load_times import OPERATIONS
 from rowhop.results.reservoir import Reservoir
 from rowhop.results.tally import Interval
-from rowhop_loader.linkbench.load import Copied
+from rowhop_loader.linkbench.filling import Copied
 
 # Java's order, and then DELETE_LINK, which it leaves out.
 _REQUESTER_ROWS = """MULTIGET_LINK GET_LINKS_LIST COUNT_LINK UPDATE_LINK ADD_LINK RANGE_SIZE

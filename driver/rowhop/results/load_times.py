@@ -6,7 +6,7 @@ import numpy as np
 
 from rowhop.results.latency import Latency
 from rowhop.results.record import Record
-from rowhop_loader.linkbench.load import Copied
+from rowhop_loader.linkbench.filling import Copied
 
 OPERATIONS = {
     "nodetable": "LOAD_NODE_BULK",

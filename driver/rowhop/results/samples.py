@@ -5,12 +5,32 @@ milliseconds each second, and the stall would show as latency.
 """
 
 from array import array
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-COLUMNS = 7
+COLUMNS = 8
 """For each success: the operation's index; when it was due, sent and answered, in ns; the client;
-the number of rows; and the script's mark."""
+the number of rows; the script's mark; and the task's stamp."""
+NO_STAMP = -1
+SLOWEST_KEPT = 3
+"""Calls of each operation."""
+
+
+class SlowCall(NamedTuple):
+    service_ns: int
+    sent_ns: int
+    operation: int
+    arguments: Sequence[Any]
+
+
+class Write(NamedTuple):
+    operation: int
+    arguments: Sequence[Any]
+    sent_ns: int
+    ended_ns: int
+    rows: list[tuple[Any, ...]] | None
+    """None if it was not acknowledged, and so may or may not have committed."""
 
 
 class Failure(NamedTuple):
@@ -29,5 +49,7 @@ class Batch:
     failures: list[Failure] = field(default_factory=list)
     retries: list[tuple[int, str]] = field(default_factory=list)
     """The operation's index and the SQLSTATE, once for each retry."""
+    slow: list[SlowCall] = field(default_factory=list)
+    writes: list[Write] = field(default_factory=list)
     through_ns: int = 0
     """No later batch of this worker holds anything that ended before this."""

@@ -138,7 +138,8 @@ class Tally:
         samples = np.concatenate([np.empty((0, COLUMNS), dtype=np.int64), *self._open])
         ended = samples[:, 3] < end_ns
         self._open, samples = [samples[~ended]], samples[ended]
-        operation, due, sent, answered, client, rows, mark = samples[np.argsort(samples[:, 0])].T
+        ordered = samples[np.argsort(samples[:, 0])]
+        operation, due, sent, answered, client, rows, mark, _ = ordered.T
         service, response = (answered - sent + 500) // 1000, (answered - due + 500) // 1000
         late = sent - due >= LATE_NS
         bounds = np.searchsorted(operation, np.arange(len(self._names) + 1))

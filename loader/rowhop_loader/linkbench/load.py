@@ -1,20 +1,17 @@
 """Loads a LinkBench graph, and resets one by generating it again."""
 
 import time
-from collections import Counter
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import partial
-from typing import NamedTuple, TypeAlias
 
 from rowhop_loader import bulk, database, fingerprint, manifest, replacement, upkeep
-from rowhop_loader.copying import copy_blocks
 from rowhop_loader.database import Connection
 from rowhop_loader.errors import ServerError
-from rowhop_loader.linkbench import routing
+from rowhop_loader.linkbench import filling, routing
+from rowhop_loader.linkbench.filling import Copied, OnCopied
 from rowhop_loader.linkbench.graph import GraphSpec
-from rowhop_loader.linkbench.rows import Batch, Generation
+from rowhop_loader.linkbench.rows import Generation
 from rowhop_loader.manifest import Fingerprint, Layout, Loaded, Manifest
 from rowhop_loader.partitions import leaves
 from rowhop_loader.progress import Progress, Steps
@@ -25,20 +22,6 @@ TABLES = ["linktable", "counttable", "nodetable"]
 DEFAULT_PARTITIONS = 16
 # Every partition gets a sample of its own, and no plan depends on fine statistics.
 _SETTINGS = {"default_statistics_target": "20"}
-
-
-class Copied(NamedTuple):
-    """One COPY. Its time leaves out generating the rows."""
-
-    table: str
-    loader: int
-    rows: int
-    ids: int
-    seconds: float
-
-
-OnCopied: TypeAlias = Callable[[Copied], None]
-"""Called from the loaders' threads."""
 
 
 @dataclass(frozen=True)
@@ -57,8 +40,7 @@ def load(
     started = time.monotonic()
     steps, graph = Steps(progress), request.graph
     partitions = request.partitions if request.layout == "partitioned" else None
-    batches = list(Generation(graph).batches())
-    rows = sum((Counter({batch.table: batch.rows}) for batch in batches), Counter[str]())
+    rows = Generation(graph).row_counts()
     with database.exclusive(dsn, SCHEMA) as conn:
         replacement.check_target(conn, SCHEMA, may_replace=request.replace)
         with (
@@ -66,7 +48,7 @@ def load(
             bulk.crew(dsn, scratch, request.jobs, **_SETTINGS) as crew,
         ):
             crew.execute([render("linkbench/tables", "create", partitions)])
-            checksums = _fill(conn, crew, scratch, graph, batches, steps, on_copied)
+            checksums = _fill(conn, crew, scratch, graph, sum(rows.values()), steps, on_copied)
             loaded = Manifest(
                 layout=request.layout,
                 loaded_at=datetime.now(UTC).isoformat(timespec="seconds"),
@@ -97,12 +79,11 @@ def reset(conn: Connection, dsn: str, progress: Progress, jobs: int | None = Non
     started = time.monotonic()
     loaded = manifest.require(conn, SCHEMA)
     steps, graph = Steps(progress), GraphSpec.from_json(loaded.recipe)
-    batches = list(Generation(graph).batches())
     manifest.save(conn, SCHEMA, replace(loaded, resetting=True))
     with bulk.crew(dsn, SCHEMA, jobs, **_SETTINGS) as crew:
         names = dict.fromkeys(TABLES + [leaf.name for leaf in leaves(conn, SCHEMA, TABLES)])
         crew.execute([render("linkbench/tables", "empty", list(names))])
-        found = _fill(conn, crew, SCHEMA, graph, batches, steps, lambda _: None)
+        found = _fill(conn, crew, SCHEMA, graph, sum(loaded.rows.values()), steps, lambda _: None)
     if changed := fingerprint.differing(loaded.fingerprint, found):
         raise ServerError(
             f"After the reset, {', '.join(changed)} is not as it was loaded. Another client may "
@@ -118,31 +99,26 @@ def _fill(
     crew: bulk.Crew,
     schema: str,
     graph: GraphSpec,
-    batches: list[Batch],
+    rows: int,
     steps: Steps,
     on_copied: OnCopied,
 ) -> Fingerprint:
-    def job(batch: Batch) -> Callable[[Connection], None]:
-        def copy(own: Connection) -> None:
-            blocks = batch.encode()
-            statement = f"COPY {batch.table} ({batch.columns}) FROM STDIN (FORMAT binary)"
-            began = time.monotonic()
-            rows = copy_blocks(own, statement, blocks, crew.stopping)
-            seconds = time.monotonic() - began
-            on_copied(Copied(batch.table, crew.number_of(own), rows, batch.ids, seconds))
-            steps.progress.advance(rows)
+    def counted(copied: Copied) -> None:
+        on_copied(copied)
+        steps.progress.advance(copied.rows)
 
-        return copy
-
-    with steps.timed("copy", sum(batch.rows for batch in batches)):
-        crew.run(map(job, batches))
+    partitions = sum(leaf.name != leaf.table for leaf in leaves(conn, schema, ["linktable"]))
+    with steps.timed("copy", rows):
+        if partitions >= len(crew):
+            filling.by_partition(crew, graph, partitions, counted)
+        else:
+            filling.by_batch(crew, graph, counted)
         sequence = f"pg_get_serial_sequence('{schema}.nodetable', 'id')"
         conn.execute(f"SELECT setval({sequence}, %s, false)", [graph.end_id])
     with steps.timed("index"):
         parts = leaves(conn, schema, TABLES)
         crew.execute(statements("linkbench/indexes", "build", parts))
-        partitioned = parts[0].name != parts[0].table
-        crew.execute([render("linkbench/indexes", "adopt", parts, partitioned)])
+        crew.execute([render("linkbench/indexes", "adopt", parts, partitions)])
     with steps.timed("vacuum"):
         upkeep.vacuum(conn, crew, schema, TABLES)
     with steps.timed("analyze"):

@@ -7,10 +7,11 @@ SET jit = off
 AS $$
 DECLARE
     given bigint := (SELECT t.id FROM snb.tag AS t WHERE t.name = given_tag_name LIMIT 1);
+    friends bigint[] := ARRAY(
+        SELECT k.friend_id FROM snb.knows AS k WHERE k.person_id = start_person_id
+    );
 BEGIN
-    IF given IS NULL
-        OR NOT EXISTS (SELECT FROM snb.knows AS k WHERE k.person_id = start_person_id)
-    THEN
+    IF given IS NULL OR cardinality(friends) = 0 THEN
         RETURN;
     END IF;
     RETURN QUERY
@@ -27,9 +28,17 @@ BEGIN
                     AND m.tag_ids <> '{}'  -- As the partial index has it.
                 OFFSET 0  -- Or else each partition would build the hash below for itself.
             ) AS post
-            WHERE (post.creator_id IN (
+            WHERE CASE WHEN cardinality(friends) <= 100 THEN post.creator_id IN (
                 SELECT h.person_id FROM snb.within_two_hops(start_person_id) AS h
-            )) IS TRUE
+            ) WHEN post.creator_id IN (SELECT unnest(friends)) THEN true
+            -- A hub's second hop is most of the network, and an author soon shows a way into it.
+            ELSE post.creator_id <> start_person_id AND (
+                SELECT true
+                FROM snb.knows AS k
+                WHERE k.person_id = post.creator_id
+                    AND (k.friend_id IN (SELECT unnest(friends))) IS TRUE
+                LIMIT 1
+            ) END
         ) AS used
         WHERE used.tag_id <> given
         GROUP BY used.tag_id

@@ -103,7 +103,7 @@ def _contents(random: Generator, kind: Integers) -> Column:
     content[kind == PHOTO] = ""
     written = np.flatnonzero((kind != PHOTO) & (kind != STOCK_REPLY))
     count = len(written)
-    extra = log_normal(random, count, 22, 0.85).astype(np.int64)
+    extra = log_normal(random.random(count), random.random(count), 22, 0.85).astype(np.int64)
     lengths = np.where(kind[written] == TEXT, 85 + extra, 70 + extra * 2 // 3)
     essays = random.random(count) < 0.001
     lengths = np.minimum(lengths + essays * below(random, count, _LONGEST_TEXT), _LONGEST_TEXT)

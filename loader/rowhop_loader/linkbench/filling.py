@@ -1,0 +1,84 @@
+"""Shares the generated rows out among the loaders, and copies them in."""
+
+import time
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rowhop_loader.bulk import Crew
+from rowhop_loader.copying import copy_blocks
+from rowhop_loader.database import Connection, scalar
+from rowhop_loader.linkbench import routing
+from rowhop_loader.linkbench.graph import GraphSpec
+from rowhop_loader.linkbench.rows import COLUMNS, Batch, Generation
+
+_IDS_AT_ONCE = 1 << 20
+
+
+class Copied(NamedTuple):
+    """One COPY. Its time leaves out generating the rows."""
+
+    table: str
+    loader: int
+    rows: int
+    ids: int
+    seconds: float
+
+
+OnCopied: TypeAlias = Callable[[Copied], None]
+"""Called from the loaders' threads."""
+
+
+def by_batch(crew: Crew, graph: GraphSpec, on_copied: OnCopied, ids: range | None = None) -> None:
+    """Any loader takes any batch, and the server finds each row its place."""
+    generation = Generation(graph)
+    crew.run(
+        partial(_copy, batch, f"COPY {table}", "", crew, on_copied)
+        for table in COLUMNS
+        for batch in generation.batches(table, ids)
+    )
+
+
+def by_partition(crew: Crew, graph: GraphSpec, partitions: int, on_copied: OnCopied) -> None:
+    """One loader fills a partition, in the transaction that empties it.
+
+    Its rows are then in key order and born frozen, and need no log where wal_level is minimal.
+    """
+    generation, every = Generation(graph), range(graph.start_id, graph.end_id)
+    spans = [every[at : at + _IDS_AT_ONCE] for at in range(0, len(every), _IDS_AT_ONCE)]
+    owners = crew.run(partial(_owners, span, partitions) for span in spans)
+
+    def batches(table: str, part: int) -> Iterator[Batch]:
+        for span, own in zip(spans, owners, strict=True):
+            yield from generation.batches(table, span.start + np.flatnonzero(own == part))
+
+    def fill(table: str, part: int, conn: Connection) -> None:
+        with conn.transaction():
+            conn.execute(f"TRUNCATE {table}_h{part}")
+            for batch in batches(table, part):
+                _copy(batch, f"COPY {table}_h{part}", ", FREEZE", crew, on_copied, conn)
+
+    crew.run(partial(fill, table, part) for table in COLUMNS for part in range(partitions))
+
+
+def _owners(ids: range, partitions: int, conn: Connection) -> NDArray[np.unsignedinteger]:
+    """The partition of each id, from the server's own hash function."""
+    packed = scalar(
+        conn,
+        f"SELECT string_agg(int2send({routing.remainder('id', partitions)}::smallint), '')"
+        f" FROM (SELECT generate_series({ids.start}::bigint, {ids.stop - 1})) AS ids (id)",
+    )
+    return np.frombuffer(packed, ">u2").astype(np.min_scalar_type(partitions - 1))
+
+
+def _copy(
+    batch: Batch, into: str, options: str, crew: Crew, on_copied: OnCopied, conn: Connection
+) -> None:
+    blocks = batch.encode()
+    statement = f"{into} ({COLUMNS[batch.table]}) FROM STDIN (FORMAT binary{options})"
+    began = time.monotonic()
+    rows = copy_blocks(conn, statement, blocks, crew.stopping)
+    on_copied(Copied(batch.table, crew.number_of(conn), rows, batch.ids, time.monotonic() - began))
