@@ -29,7 +29,7 @@ def encode(
     for n, (_, values) in enumerate(fields):
         fixed[f"f{n}"] = values
     body = fixed.view(np.uint8)
-    if last:
+    if last and count:
         lengths, content = last
         runs = np.column_stack([np.full(count, fixed.itemsize), lengths]).ravel()
         is_content = np.repeat(np.tile([False, True], count), runs)

@@ -24,7 +24,7 @@ _FULL = re.compile("too many (clients|connections)|connection slots|max_client_c
 _ROOM_PATIENCE_S = 1  # A session that was just closed keeps its slot for a moment.
 
 # Whatever the role or the database sets by default, the kit's sessions start from these.
-_SETTINGS = {
+SETTINGS = {
     "TimeZone": "UTC",
     "DateStyle": "ISO, YMD",
     "IntervalStyle": "postgres",
@@ -97,7 +97,7 @@ def connect(
 
 
 def _open(dsn: str) -> Connection:
-    given = _parse(dsn)
+    given = parse(dsn)
     extra: dict[str, Any] = {"client_encoding": "UTF8", "fallback_application_name": "rowhop"}
     if "connect_timeout" not in given and "PGCONNECT_TIMEOUT" not in os.environ:
         extra["connect_timeout"] = CONNECT_TIMEOUT_S
@@ -117,7 +117,7 @@ def _open(dsn: str) -> Connection:
         time.sleep(0.1)
 
 
-def _parse(dsn: str) -> Mapping[str, object]:
+def parse(dsn: str) -> Mapping[str, object]:
     # libpq quotes a malformed string back, and an unescaped password ends up in host or port.
     try:
         given = conninfo_to_dict(dsn)
@@ -168,7 +168,7 @@ def _serving_pid(conn: Connection) -> int:
 
 
 def _configure(conn: Connection, settings: Mapping[str, str], *, local: bool) -> None:
-    chosen = {**_SETTINGS, **settings}
+    chosen = {**SETTINGS, **settings}
     if conn.info.server_version >= 170000:
         chosen["transaction_timeout"] = "0"
     # Ends a statement whose client was killed. Some platforms cannot, and refuse the setting.

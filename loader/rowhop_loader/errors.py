@@ -1,7 +1,12 @@
 """Errors meant for the user: each says what failed and what to do next."""
 
+import re
 from collections.abc import Sequence
 from os import PathLike
+
+_PASSWORDS = re.compile(
+    r"(password\s*=\s*|password\s+(?='))(?:'[^']*'|\S+)|(://[^:/@\s]*:)\S+(?=@)", re.IGNORECASE
+)
 
 
 class RowhopError(Exception):
@@ -35,3 +40,7 @@ def bad_inputs(heading: str, problems: Sequence[str]) -> InputError:
     if len(problems) == 1:
         return InputError(problems[0])
     return InputError("\n  - ".join([heading, *problems]))
+
+
+def without_passwords(text: str) -> str:
+    return _PASSWORDS.sub(lambda found: f"{found[1] or found[2]}***", text)

@@ -10,7 +10,7 @@ from rowhop_loader.errors import ServerError
 
 FORMAT_VERSION = 1
 
-Layout: TypeAlias = Literal["partitioned", "plain"]
+Layout: TypeAlias = Literal["partitioned", "plain", "citus"]
 Fingerprint: TypeAlias = dict[str, str]
 """For each table, its row count and a checksum of its rows."""
 

@@ -8,12 +8,15 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
+from contextlib import contextmanager
 from typing import TypeVar
 
 from rowhop_loader.errors import RowhopError
 
 A = TypeVar("A")
 R = TypeVar("R")
+
+SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
 class Processes:
@@ -47,12 +50,18 @@ class Processes:
             ) from None
 
     def _submit(self, function: Callable[[A], R], argument: A) -> Future[R]:
-        # A new worker inherits the mask. A terminal signals it too, but only this process may act.
-        before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
-        try:
+        with signals_blocked([signal.SIGINT]):
             return self._pool.submit(function, argument)
-        finally:
-            signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
+@contextmanager
+def signals_blocked(numbers: Iterable[int] = SIGNALS) -> Iterator[None]:
+    """A new worker inherits the mask. A terminal signals it too, but only this process may act."""
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, numbers)
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 def _prepare() -> None:

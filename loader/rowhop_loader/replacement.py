@@ -1,7 +1,7 @@
 """Builds a data set in a scratch schema and swaps it in, so a failed load loses nothing."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import replace
 
 import psycopg
@@ -13,13 +13,15 @@ from rowhop_loader.manifest import Manifest
 from rowhop_loader.partitions import move_registration
 from rowhop_loader.schema import install_routines
 
-_SCRATCH_MARK = "An unfinished rowhop load. The next load removes it."
+_SCRATCH_MARK = "Scratch space of a rowhop command. The next one removes it."
 
 
 def check_target(conn: Connection, schema: str, *, may_replace: bool) -> Manifest | None:
     """Refuse now what `publish` would refuse after all the work; return what is loaded there."""
     if not _exists(conn, schema):
         return None
+    if _is_scratch(conn, f"{schema}_queries"):  # A killed run's, which may depend on the tables.
+        _drop_scratch(conn, f"{schema}_queries")
     loaded = manifest.find(conn, schema)
     if loaded is None:
         raise _not_ours(conn, schema)
@@ -34,26 +36,45 @@ def check_target(conn: Connection, schema: str, *, may_replace: bool) -> Manifes
 
 
 @contextmanager
-def scratch_schema(conn: Connection, dsn: str, schema: str) -> Iterator[str]:
+def temporary_schema(conn: Connection, dsn: str, name: str) -> Iterator[str]:
+    with _scratch(conn, dsn, name):
+        yield name
+    _drop_if_possible(dsn, name)
+
+
+def scratch_schema(conn: Connection, dsn: str, schema: str) -> AbstractContextManager[str]:
     """An empty schema to build in, removed if the build fails."""
-    scratch = f"{schema}_loading"
+    return _scratch(conn, dsn, f"{schema}_loading")
+
+
+@contextmanager
+def _scratch(conn: Connection, dsn: str, scratch: str) -> Iterator[str]:
     _drop_scratch(conn, scratch)
     conn.execute(f"CREATE SCHEMA {scratch}; COMMENT ON SCHEMA {scratch} IS '{_SCRATCH_MARK}'")
     try:
         yield scratch
     except BaseException:
-        # An interrupt can leave `conn` in mid-statement, so this takes a new connection.
-        with suppress(psycopg.Error, ServerError), connect(dsn, {"lock_timeout": "10s"}) as fresh:
-            _drop_scratch(fresh, scratch)
+        _drop_if_possible(dsn, scratch)
         raise
 
 
+def _drop_if_possible(dsn: str, scratch: str) -> None:
+    # An interrupt can leave a connection in mid-statement, so this takes a new one.
+    with suppress(psycopg.Error, ServerError), connect(dsn, {"lock_timeout": "10s"}) as fresh:
+        _drop_scratch(fresh, scratch)
+
+
 def publish(
-    conn: Connection, scratch: str, schema: str, built: Manifest, adapt: Callable[[str], str] = str
+    conn: Connection,
+    scratch: str,
+    schema: str,
+    built: Manifest,
+    adapt: Callable[[str], str] = str,
+    then: Callable[[Connection], None] | None = None,
 ) -> Manifest:
     """In one transaction: drop the earlier data, rename the new, add routines and manifest.
 
-    `adapt` may rewrite the text of each routine.
+    `adapt` may rewrite the text of each routine, and `then` may add to them.
     """
     with conn.transaction():
         if earlier := manifest.find(conn, schema):
@@ -63,6 +84,8 @@ def publish(
         conn.execute(f"COMMENT ON SCHEMA {schema} IS 'Loaded by rowhop.'")
         move_registration(conn, scratch, schema)
         install_routines(conn, schema, adapt)
+        if then:
+            then(conn)
         built = replace(
             built,
             objects=_objects(conn, schema),
@@ -84,10 +107,14 @@ def _not_ours(conn: Connection, schema: str) -> ServerError:
     )
 
 
+def _is_scratch(conn: Connection, schema: str) -> bool:
+    comment = "SELECT obj_description(to_regnamespace(%s), 'pg_namespace')"
+    return bool(scalar(conn, comment, schema) == _SCRATCH_MARK)
+
+
 def _drop_scratch(conn: Connection, scratch: str) -> None:
     if _exists(conn, scratch):
-        comment = "SELECT obj_description(to_regnamespace(%s), 'pg_namespace')"
-        if scalar(conn, comment, scratch) != _SCRATCH_MARK:
+        if not _is_scratch(conn, scratch):
             raise _not_ours(conn, scratch)
         conn.execute(f"DROP SCHEMA {scratch} CASCADE")
         move_registration(conn, scratch, None)

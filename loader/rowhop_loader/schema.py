@@ -42,6 +42,7 @@ def routine_sources(data_set: str) -> list[str]:
     return [
         file.read_text("utf-8")
         for kind in ("queries", "procedures")
+        if (_folder() / kind / data_set).is_dir()
         for file in sorted((_folder() / kind / data_set).iterdir(), key=lambda file: file.name)
         if file.name.endswith(".sql")
     ]

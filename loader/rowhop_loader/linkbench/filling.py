@@ -30,6 +30,8 @@ class Copied(NamedTuple):
 
 OnCopied: TypeAlias = Callable[[Copied], None]
 """Called from the loaders' threads."""
+Filler: TypeAlias = Callable[[GraphSpec, str, int | None, OnCopied], None]
+"""Copies a graph into a schema from elsewhere, with so many connections on each host."""
 
 
 def by_batch(crew: Crew, graph: GraphSpec, on_copied: OnCopied, ids: range | None = None) -> None:

@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import partial
 
-from rowhop_loader import bulk, database, fingerprint, manifest, replacement, upkeep
+from rowhop_loader import bulk, database, fingerprint, manifest, replacement, room, upkeep
 from rowhop_loader.database import Connection
 from rowhop_loader.errors import ServerError
-from rowhop_loader.linkbench import filling, routing
-from rowhop_loader.linkbench.filling import Copied, OnCopied
+from rowhop_loader.linkbench import citus, filling, routing
+from rowhop_loader.linkbench.filling import Copied, Filler, OnCopied
 from rowhop_loader.linkbench.graph import GraphSpec
 from rowhop_loader.linkbench.rows import Generation
 from rowhop_loader.manifest import Fingerprint, Layout, Loaded, Manifest
@@ -32,23 +32,42 @@ class LoadRequest:
     partitions: int = DEFAULT_PARTITIONS
     replace: bool = False
     jobs: int | None = None
+    room: int | None = None
+    """The free bytes of the server's disk, if they are known."""
 
 
 def load(
-    dsn: str, request: LoadRequest, progress: Progress, on_copied: OnCopied = lambda _: None
+    dsn: str,
+    request: LoadRequest,
+    progress: Progress,
+    on_copied: OnCopied = lambda _: None,
+    filler: Filler | None = None,
 ) -> Loaded:
     started = time.monotonic()
     steps, graph = Steps(progress), request.graph
     partitions = request.partitions if request.layout == "partitioned" else None
+    sharded = request.layout == "citus"
+    room.check(_least_bytes(graph, {"nodetable": graph.nodes * graph.generate_nodes}), request.room)
     rows = Generation(graph).row_counts()
+    room.check(_least_bytes(graph, rows), request.room)
     with database.exclusive(dsn, SCHEMA) as conn:
+        if sharded:
+            citus.require(conn)
         replacement.check_target(conn, SCHEMA, may_replace=request.replace)
         with (
             replacement.scratch_schema(conn, dsn, SCHEMA) as scratch,
             bulk.crew(dsn, scratch, request.jobs, **_SETTINGS) as crew,
         ):
             crew.execute([render("linkbench/tables", "create", partitions)])
-            checksums = _fill(conn, crew, scratch, graph, sum(rows.values()), steps, on_copied)
+            if sharded:
+                crew.execute([render("linkbench/citus", "distribute", request.partitions)])
+            with steps.timed("copy", sum(rows.values())):
+                counted = partial(_count, progress, on_copied)
+                if filler:
+                    filler(graph, scratch, request.jobs, counted)
+                else:
+                    _copy(conn, crew, scratch, graph, counted)
+            checksums = _finish(conn, crew, scratch, graph, steps, sharded=sharded)
             loaded = Manifest(
                 layout=request.layout,
                 loaded_at=datetime.now(UTC).isoformat(timespec="seconds"),
@@ -57,7 +76,7 @@ def load(
                     "nodes": graph.nodes,
                     "max_degree": graph.max_degree,
                     "seed": graph.seed,
-                    "partitions": partitions,
+                    "partitions": request.partitions if sharded else partitions,
                 },
                 rows={
                     "nodes": rows["nodetable"],
@@ -70,7 +89,9 @@ def load(
                 recipe=graph.to_json(),
             )
             adapt = partial(routing.routed, partitions=partitions)
-            loaded = replacement.publish(conn, scratch, SCHEMA, loaded, adapt)
+            loaded = replacement.publish(
+                conn, scratch, SCHEMA, loaded, adapt, citus.delegate if sharded else None
+            )
     return Loaded(loaded, time.monotonic() - started)
 
 
@@ -82,8 +103,14 @@ def reset(conn: Connection, dsn: str, progress: Progress, jobs: int | None = Non
     manifest.save(conn, SCHEMA, replace(loaded, resetting=True))
     with bulk.crew(dsn, SCHEMA, jobs, **_SETTINGS) as crew:
         names = dict.fromkeys(TABLES + [leaf.name for leaf in leaves(conn, SCHEMA, TABLES)])
-        crew.execute([render("linkbench/tables", "empty", list(names))])
-        found = _fill(conn, crew, SCHEMA, graph, sum(loaded.rows.values()), steps, lambda _: None)
+        with conn.transaction():
+            conn.execute(f"SET LOCAL search_path = {SCHEMA}")
+            # One at a time, since Citus passes the whole text of each on to its workers.
+            for statement in statements("linkbench/tables", "empty", list(names)):
+                conn.execute(statement)
+        with steps.timed("copy", sum(loaded.rows.values())):
+            _copy(conn, crew, SCHEMA, graph, lambda copied: progress.advance(copied.rows))
+        found = _finish(conn, crew, SCHEMA, graph, steps, sharded=loaded.layout == "citus")
     if changed := fingerprint.differing(loaded.fingerprint, found):
         raise ServerError(
             f"After the reset, {', '.join(changed)} is not as it was loaded. Another client may "
@@ -94,31 +121,44 @@ def reset(conn: Connection, dsn: str, progress: Progress, jobs: int | None = Non
     return Loaded(replace(fresh, steps=steps.seconds), time.monotonic() - started)
 
 
-def _fill(
-    conn: Connection,
-    crew: bulk.Crew,
-    schema: str,
-    graph: GraphSpec,
-    rows: int,
-    steps: Steps,
-    on_copied: OnCopied,
-) -> Fingerprint:
-    def counted(copied: Copied) -> None:
-        on_copied(copied)
-        steps.progress.advance(copied.rows)
+def _least_bytes(graph: GraphSpec, rows: dict[str, int]) -> float:
+    each = {
+        "nodetable": 75 + min(graph.node_payload.median_bytes, 2000),
+        "linktable": 150 + 2 * min(graph.link_payload.median_bytes, 254),
+        "counttable": 95,
+    }
+    return sum(count * each[table] for table, count in rows.items())
 
+
+def _count(progress: Progress, on_copied: OnCopied, copied: Copied) -> None:
+    on_copied(copied)
+    progress.advance(copied.rows)
+
+
+def _copy(
+    conn: Connection, crew: bulk.Crew, schema: str, graph: GraphSpec, on_copied: OnCopied
+) -> None:
     partitions = sum(leaf.name != leaf.table for leaf in leaves(conn, schema, ["linktable"]))
-    with steps.timed("copy", rows):
-        if partitions >= len(crew):
-            filling.by_partition(crew, graph, partitions, counted)
-        else:
-            filling.by_batch(crew, graph, counted)
-        sequence = f"pg_get_serial_sequence('{schema}.nodetable', 'id')"
-        conn.execute(f"SELECT setval({sequence}, %s, false)", [graph.end_id])
+    if partitions >= len(crew):
+        filling.by_partition(crew, graph, partitions, on_copied)
+    else:
+        filling.by_batch(crew, graph, on_copied)
+
+
+def _finish(
+    conn: Connection, crew: bulk.Crew, schema: str, graph: GraphSpec, steps: Steps, *, sharded: bool
+) -> Fingerprint:
+    sequence = f"pg_get_serial_sequence('{schema}.nodetable', 'id')"
+    conn.execute(f"SELECT setval({sequence}, %s, false)", [graph.end_id])
     with steps.timed("index"):
-        parts = leaves(conn, schema, TABLES)
-        crew.execute(statements("linkbench/indexes", "build", parts))
-        crew.execute([render("linkbench/indexes", "adopt", parts, partitions)])
+        if sharded:
+            for statement in statements("linkbench/citus", "indexes"):
+                crew.execute([statement])
+        else:
+            parts = leaves(conn, schema, TABLES)
+            crew.execute(statements("linkbench/indexes", "build", parts))
+            partitioned = parts[0].name != parts[0].table
+            crew.execute([render("linkbench/indexes", "adopt", parts, partitioned)])
     with steps.timed("vacuum"):
         upkeep.vacuum(conn, crew, schema, TABLES)
     with steps.timed("analyze"):

@@ -145,5 +145,6 @@ def _times(keys: Keys) -> Integers:
 def _places(lengths: Integers, start: int, count: int) -> tuple[Integers, Integers]:
     """For so many links from `start` on, the list that each belongs to, and its place there."""
     ends = np.cumsum(lengths)
-    lists = np.repeat(np.arange(len(ends)), np.diff(np.clip(ends - start, 0, count), prepend=0))
+    reached: Integers = np.clip(ends - start, 0, count)
+    lists = np.repeat(np.arange(len(ends)), np.diff(reached, prepend=0))
     return lists, np.arange(start, start + count) - (ends - lengths)[lists]

@@ -9,13 +9,16 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
-from rowhop_loader import archive, bulk, database, fingerprint, replacement, upkeep
+from rowhop_loader import archive, bulk, database, fingerprint, replacement, room, upkeep
 from rowhop_loader.errors import InputError
 from rowhop_loader.manifest import Layout, Loaded, Manifest
 from rowhop_loader.progress import Progress, Steps
-from rowhop_loader.snb import datagen, shapes, tables
+from rowhop_loader.snb import datagen, shapes, staging, tables
 from rowhop_loader.snb.build import build
 from rowhop_loader.snb.datagen import DataSet
+
+_BYTES_PER_FILE_BYTE = 2
+"""The finished tables alone take about this much; staging comes on top."""
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,8 @@ class LoadRequest:
     updates: Path | None = None
     parameters: Path | None = None
     jobs: int | None = None
+    room: int | None = None
+    """The free bytes of the server's disk, if they are known."""
 
 
 def load(dsn: str, request: LoadRequest, progress: Progress) -> Loaded:
@@ -38,6 +43,7 @@ def load(dsn: str, request: LoadRequest, progress: Progress) -> Loaded:
         earlier = replacement.check_target(conn, tables.SCHEMA, may_replace=request.replace)
         with _unpacked(request, steps, needed=data is None) as folder:
             data = data or _recognise(request, folder)
+            room.check(_BYTES_PER_FILE_BYTE * staging.total_bytes(data), request.room)
             for warning in data.warnings:
                 progress.note(warning)
             with (

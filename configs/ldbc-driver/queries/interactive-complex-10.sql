@@ -1,0 +1,1 @@
+SELECT * FROM snb.ic10_friend_suggestions(:personId, :month)

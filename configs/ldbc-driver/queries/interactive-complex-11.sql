@@ -1,0 +1,1 @@
+SELECT * FROM snb.ic11_job_referrals(:personId, :countryName, :workFromYear)

@@ -1,0 +1,1 @@
+SELECT * FROM snb.ic12_experts(:personId, :tagClassName)

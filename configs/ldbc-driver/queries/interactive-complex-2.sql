@@ -1,0 +1,1 @@
+SELECT * FROM snb.ic2_friend_messages(:personId, :maxDate)

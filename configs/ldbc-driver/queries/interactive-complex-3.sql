@@ -1,0 +1,1 @@
+SELECT * FROM snb.ic3_visitors(:personId, :countryXName, :countryYName, :startDate, :durationDays)

@@ -1,0 +1,1 @@
+SELECT * FROM snb.ic4_new_topics(:personId, :startDate, :durationDays)

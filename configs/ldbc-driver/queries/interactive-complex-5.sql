@@ -1,0 +1,1 @@
+SELECT * FROM snb.ic5_new_groups(:personId, :minDate)

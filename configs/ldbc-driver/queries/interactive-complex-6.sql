@@ -1,0 +1,1 @@
+SELECT * FROM snb.ic6_related_tags(:personId, :tagName)

@@ -1,0 +1,1 @@
+SELECT * FROM snb.ic7_recent_likers(:personId)

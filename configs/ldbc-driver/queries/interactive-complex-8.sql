@@ -1,0 +1,1 @@
+SELECT * FROM snb.ic8_recent_replies(:personId)

@@ -1,0 +1,1 @@
+SELECT * FROM snb.ic9_nearby_messages(:personId, :maxDate)

@@ -1,0 +1,1 @@
+SELECT * FROM snb.is1_profile(:personId)

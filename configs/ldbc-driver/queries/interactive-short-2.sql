@@ -1,0 +1,1 @@
+SELECT * FROM snb.is2_recent_messages(:personId)

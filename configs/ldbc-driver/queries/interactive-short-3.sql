@@ -1,0 +1,1 @@
+SELECT * FROM snb.is3_friends(:personId)

@@ -1,0 +1,1 @@
+SELECT * FROM snb.is4_message(:messageId)

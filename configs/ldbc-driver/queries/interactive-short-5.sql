@@ -1,0 +1,1 @@
+SELECT * FROM snb.is5_message_creator(:messageId)

@@ -1,0 +1,1 @@
+SELECT * FROM snb.is6_message_forum(:messageId)

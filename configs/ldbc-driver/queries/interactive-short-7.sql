@@ -1,0 +1,1 @@
+SELECT * FROM snb.is7_replies(:messageId)

@@ -1,0 +1,1 @@
+CALL snb.add_to_person(:personId, 'email', :email)

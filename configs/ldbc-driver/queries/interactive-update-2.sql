@@ -1,0 +1,1 @@
+CALL snb.ins2_like_post(:personId, :postId, :creationDate)

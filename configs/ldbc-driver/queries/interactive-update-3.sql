@@ -1,0 +1,1 @@
+CALL snb.ins3_like_comment(:personId, :commentId, :creationDate)

@@ -1,0 +1,1 @@
+CALL snb.ins4_add_forum(:forumId, :forumTitle, :creationDate, :moderatorPersonId, '{}')

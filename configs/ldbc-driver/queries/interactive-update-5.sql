@@ -1,0 +1,1 @@
+CALL snb.ins5_add_member(:forumId, :personId, :joinDate)

@@ -1,0 +1,1 @@
+CALL snb.add_tag('message', :commentId, :tagId)

@@ -1,0 +1,1 @@
+"""The weighted R-MAT graph of the SSCA-style kernels."""
