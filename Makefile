@@ -5,9 +5,9 @@ BIN := $(VENV)/bin
 READY := $(VENV)/.installed
 
 # Paths reach the shell through the environment, so spaces and quotes stay as typed.
-export DATA PYTHON
+export DATA PYTHON RUN
 
-.PHONY: help bench prerequisites install load linkbench-load linkbench-run test lint lock clean
+.PHONY: help bench prerequisites install load linkbench-load linkbench-run report test lint lock clean
 
 help:
 	@echo "make bench            install what is missing, then load and run both benchmarks"
@@ -15,6 +15,7 @@ help:
 	@echo "make load DATA=PATH   load a Datagen folder or archive; options go in ARGS"
 	@echo "make linkbench-load   generate and load a LinkBench graph; options go in ARGS"
 	@echo "make linkbench-run    run LinkBench's requests; options go in ARGS"
+	@echo "make report [RUN=ID]  write the report of a run, or of the latest, in every format"
 	@echo "make test             install what is missing, then run the tests"
 	@echo "make lint             ruff, mypy, the import rule and plpgsql_check"
 	@echo "make lock             resolve requirements.lock again (needs uv)"
@@ -46,6 +47,9 @@ linkbench-load: $(READY)
 
 linkbench-run: $(READY)
 	$(BIN)/rowhop linkbench run $(ARGS)
+
+report: $(READY)
+	$(BIN)/rowhop report $${RUN:+"$$RUN"} $(ARGS)
 
 test: prerequisites
 	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from benchmarks import driver_cpu, growth, linkbench, snb, snb_reads
+from benchmarks import driver_cpu, graph_reads, growth, linkbench, snb, snb_reads
 from benchmarks import stage as staging
 from benchmarks.ldbc_peer import LdbcPeer
 from benchmarks.linkbench_peer import LinkbenchPeer
@@ -166,6 +166,36 @@ def snb_growth(scale: list[float], seconds: int) -> None:
 def linkbench_growth(nodes: list[int], seconds: int) -> None:
     """The same for LinkBench."""
     growth.linkbench_by_size(_stage(), nodes, seconds)
+
+
+@main.command()
+@_data
+@_repeats
+@click.option("--requests", type=_COUNT, default=700, show_default=True, help="Of each run.")
+def traversals(data: Path, repeats: int, requests: int) -> bool:
+    """The server-side strategy beside the client-side ones."""
+    return graph_reads.strategies(_stage(), data, repeats, requests)
+
+
+@main.command()
+@click.option("--scale", type=_COUNT, multiple=True, default=[14, 20], show_default=True)
+@_seconds(10)
+def ssca_growth(scale: list[int], seconds: int) -> None:
+    """Load time, memory and throughput of the kernels at several scales."""
+    graph_reads.kernels(_stage(), scale, seconds)
+
+
+@main.command()
+@click.option("--peer", type=_FOLDER, required=True, help="ldbc_snb_interactive_v1_impls, built.")
+@click.option("--data", type=_FOLDER, required=True)
+@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+def official_validation(peer: Path, data: Path, file: Path) -> bool:
+    """LDBC's own driver and connector validate our routines."""
+    snb.ensure_ours(stage := _stage(), data, "official")
+    try:
+        return LdbcPeer(stage, peer, data).validate("official", file)
+    finally:
+        stage.drop("official")
 
 
 if __name__ == "__main__":

@@ -7,14 +7,16 @@ import tempfile
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
+from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
+import click
 import javaproperties
 from psycopg import sql
 from psycopg.types.numeric import Int4, Int8
 
-from benchmarks.stage import HOST, ROLE, Stage
+from benchmarks.stage import HOST, ROLE, Ran, Stage
 from rowhop.workloads.snb import inputs
 from rowhop.workloads.snb.operations import OPERATIONS, Operation
 from rowhop_loader import database
@@ -82,11 +84,7 @@ class LdbcPeer:
                 "warmup": str(operations // 5),
             }
             (folder / "run.properties").write_text(javaproperties.dumps(settings), "ascii")
-            [jar] = self.checkout.glob("postgres/target/postgres-*-SNAPSHOT.jar")
-            java = ["java", "--add-exports", "java.base/sun.nio.ch=ALL-UNNAMED", "-cp", jar]
-            ran = self.stage.run(
-                [*java, "org.ldbcouncil.snb.driver.Client", "-P", "run.properties"], folder
-            )
+            ran = self._driver(folder, "-P", "run.properties")
             results = folder / "peer-results.json"
             if not results.exists() or "Exception" in ran.output:
                 raise RowhopError(f"The LDBC driver failed:\n{ran.output[-2000:]}")
@@ -94,6 +92,38 @@ class LdbcPeer:
         finally:
             shutil.rmtree(folder)
             self.stage.drop(_WRITTEN)
+
+    def validate(self, name: str, file: Path) -> bool:
+        """Its validate mode on our database, through the files in configs/ldbc-driver."""
+        shipped = Path(str(files("rowhop") / "configs" / "ldbc-driver"))
+        with tempfile.TemporaryDirectory(dir=self.stage.folder) as folder:
+            settings = javaproperties.loads(
+                (self.checkout / "postgres/driver/validate.properties").read_text()
+            )
+            settings |= javaproperties.loads((shipped / "rowhop.properties").read_text())
+            settings |= self._login(name) | {
+                "queryDir": str(shipped / "queries"),
+                "validate_database": str(shutil.copy(file, folder)),
+                "ldbc.snb.interactive.parameters_dir": str(folders.parameters_folder(self.data)),
+                "ldbc.snb.interactive.scale_factor": "1",
+            }
+            Path(folder, "run.properties").write_text(javaproperties.dumps(settings), "ascii")
+            output = self._driver(Path(folder), "-P", "run.properties").output
+        click.echo(output[max(0, output.rfind("Validation Result") - 200) :][:4000])
+        return "Validation Result: PASS" in output  # It exits 0 either way.
+
+    def _driver(self, folder: Path, *arguments: str) -> Ran:
+        [jar] = self.checkout.glob("postgres/target/postgres-*-SNAPSHOT.jar")
+        java = ["java", "--add-exports", "java.base/sun.nio.ch=ALL-UNNAMED", "-cp", jar]
+        return self.stage.run([*java, "org.ldbcouncil.snb.driver.Client", *arguments], folder)
+
+    def _login(self, name: str) -> dict[str, str]:
+        return {
+            "endpoint": f"jdbc:postgresql://{HOST}:{self.stage.port}/{name}",
+            "databaseName": name,
+            "user": ROLE,
+            "password": self.stage.password,
+        }
 
     def _settings(self, folder: Path, persons: int) -> dict[str, str]:
         home, found = self.checkout / "postgres", datagen.recognise(self.data)
@@ -112,10 +142,7 @@ class LdbcPeer:
         return {
             **shipped,
             **{f"ldbc.snb.interactive.{key}": str(value) for key, value in workload.items()},
-            "endpoint": f"jdbc:postgresql://{HOST}:{self.stage.port}/{_WRITTEN}",
-            "databaseName": _WRITTEN,
-            "user": ROLE,
-            "password": self.stage.password,
+            **self._login(_WRITTEN),
             "queryDir": str(home / "queries"),
             "name": "peer",
             "results_dir": str(folder),

@@ -21,8 +21,9 @@ import numpy as np
 from psycopg.conninfo import make_conninfo
 
 from rowhop.config.linkbench import profiles
+from rowhop.engine.connections import Sessions
 from rowhop.engine.contract import Rows
-from rowhop.engine.session import Sessions, Target
+from rowhop.engine.session import Target
 from rowhop.workloads.linkbench.statements import LIST_LIMIT
 from rowhop.workloads.linkbench.workload import LinkbenchWorkload
 from rowhop_loader import database

@@ -165,7 +165,7 @@ def _listening(folder: Path) -> Iterator[Stage]:
                 conn.execute(f"ALTER SYSTEM SET {name} = {sql.quote(value)}")
         server.stop()
         server.start(Silent())
-        os.environ.update(PGPASSWORD=stage.password, ROWHOP_HOME=str(folder))
+        os.environ.update(PGPASSWORD=stage.password, ROWHOP_HOME=str(folder), ROWHOP_REPORT="0")
         yield stage
     finally:
         server.stop()

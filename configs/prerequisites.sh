@@ -50,6 +50,8 @@ find_missing() {
     fi
     if [ "$purpose" = test ]; then
         has pgbouncer || [ -x /usr/sbin/pgbouncer ] || useful="$useful pgbouncer"
+        has redis-server || useful="$useful redis-server"
+        has chromium || has chromium-browser || useful="$useful chromium"
         has git || useful="$useful git"
     fi
 }

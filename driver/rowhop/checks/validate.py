@@ -11,8 +11,10 @@ from rowhop.checks import answers, validation_file
 from rowhop.checks.answers import Difference
 from rowhop.checks.validation_file import Case
 from rowhop.config.models import Route, RunOptions
-from rowhop.engine.session import CONNECTION_LOST, CallError, Sessions, Target
+from rowhop.engine.connections import Sessions
+from rowhop.engine.session import CONNECTION_LOST, CallError, Target
 from rowhop.server import pooling
+from rowhop.workloads import own_queries
 from rowhop.workloads.snb import fit
 from rowhop.workloads.snb.operations import OPERATIONS
 from rowhop_loader import database
@@ -38,6 +40,7 @@ class Mismatch:
 class Validation:
     route: Route
     synthetic: bool
+    own_queries: list[str] = field(default_factory=list)
     checked: Counter[str] = field(default_factory=Counter)
     mismatches: Counter[str] = field(default_factory=Counter)
 
@@ -66,7 +69,10 @@ def validate(
         _check_fit(conn, path, head)
         statements = [operation.statement for operation in OPERATIONS.values()]
         entrance = stack.enter_context(pooling.entrance(dsn, route, options.clients))
-        target = Target(entrance, options.isolation, options.timeout_s, route)
+        own = own_queries.installed(conn, dsn, SCHEMA, options.queries, statements)
+        replaced = stack.enter_context(own).sql
+        result.own_queries = list(replaced)
+        target = Target(entrance, options.isolation, options.timeout_s, route, replaced)
         sessions = stack.enter_context(closing(Sessions(target, statements)))
         writing = False
         with Steps(progress).timed("validate"):

@@ -1,6 +1,7 @@
 """`rowhop demo`: a first report, with nothing to prepare."""
 
 import json
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -12,12 +13,15 @@ from rowhop.cli.options import Number
 from rowhop.config.home import home
 from rowhop.config.linkbench.workload import MAX_NODES
 from rowhop.config.models import FOREVER_S, RunOptions
-from rowhop.report import text
+from rowhop.report import run_report, text
+from rowhop.report.document import Code, Document, Section, write_html
 from rowhop.results.record import FORMAT_VERSION
 from rowhop.runner import demo as runner
 from rowhop.server import databases
 from rowhop.workloads.snb import notice
 from rowhop_loader.snb.synthetic import generate
+
+_SMALL = "These sizes only show that everything works; they do not compare with published figures."
 
 
 @click.command()
@@ -49,6 +53,8 @@ from rowhop_loader.snb.synthetic import generate
 @click.option("--replace", is_flag=True, help="With --dsn, replace data that is loaded there.")
 @options.pooler
 @options.pool_size
+@options.report
+@options.index
 @options.common
 def demo(
     out: Path | None,
@@ -79,11 +85,34 @@ def demo(
     report = "\n\n".join([*map(text.render, done.runs.values()), _summary(done, private=private)])
     (done.folder / "demo.json").write_text(json.dumps(document, indent=2) + "\n", "utf-8")
     (done.folder / "report.txt").write_text(report + "\n", "utf-8")
+    if run.report:
+        pages = {name: run_report.build(record) for name, record in done.runs.items()}
+        write_html(_as_one(pages, _summary(done, private=False)), done.folder / "report.html")
     show(document, report, as_json=as_json)
     return EXIT_STATUS[done.status]
 
 
+def _as_one(pages: Mapping[str, Document], summary: str) -> Document:
+    """Both verdicts come first."""
+    sections = [
+        (number > 0, Section(f"{text.WORKLOADS[name]}: {part.title.lower()}", part.blocks))
+        for name, page in pages.items()
+        for number, part in enumerate(page.sections)
+    ]
+    return Document(
+        "rowhop demo",
+        _SMALL,
+        [
+            *(section for later, section in sections if not later),
+            Section("Loads and consistency", [Code(summary)]),
+            *(section for later, section in sections if later),
+        ],
+        [notice for page in pages.values() for notice in page.notices],
+    )
+
+
 def _summary(done: runner.Demo, *, private: bool) -> str:
+    as_page = all(run["options"]["report"] for run in done.runs.values())
     rows = [["", "load, s", "ops/s", "failed", "retries"]]
     for name, run in done.runs.items():
         figures = [f"{run['throughput_ops_s']:,.0f}", f"{run['failed']:,}", f"{run['retries']:,}"]
@@ -94,9 +123,9 @@ def _summary(done: runner.Demo, *, private: bool) -> str:
     elif done.findings:
         lines.append("The data is consistent after both runs.")
     lines += [
-        "These sizes only show that everything works; they do not compare with published figures.",
+        _SMALL,
         notice.short(synthetic=True),
-        f"The report is {done.folder / 'report.txt'}",
+        f"The report is {done.folder / ('report.html' if as_page else 'report.txt')}",
     ]
     if private:
         lines.append("The private server is still running. Stop it with: rowhop server stop")

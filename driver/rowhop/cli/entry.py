@@ -1,7 +1,6 @@
 """The one place where errors become messages and exit statuses."""
 
 import io
-import re
 import resource
 import signal
 import sys
@@ -11,10 +10,9 @@ from contextlib import suppress
 import click
 import psycopg
 
-from rowhop_loader.errors import RowhopError
+from rowhop_loader.errors import RowhopError, without_passwords
 
 INTERRUPTED = 130
-_PASSWORDS = re.compile(r"(password\s*=\s*)(?:'[^']*'|\S+)|(://[^:/@\s]*:)\S+(?=@)", re.IGNORECASE)
 
 
 def invoke(command: click.Command, arguments: Sequence[str], usage_status: int = 2) -> int:
@@ -59,5 +57,5 @@ def _remedy(error: psycopg.Error) -> str:
 
 def _fail(message: str, status: int) -> int:
     # A mistyped command line is quoted back, and can hold a connection string.
-    click.echo(_PASSWORDS.sub(lambda found: f"{found[1] or found[2]}***", message), err=True)
+    click.echo(without_passwords(message), err=True)
     return status

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 
 import click
@@ -11,7 +12,7 @@ from rowhop.checks import consistency
 from rowhop.cli import entry
 from rowhop.cli.console import EXIT_STATUS
 from rowhop.cli.java_log import JavaLog
-from rowhop.cli.options import PATH
+from rowhop.cli.options import PATH, reports_wanted
 from rowhop.config.linkbench import java
 from rowhop.config.linkbench.java import JavaConfig, Requesting
 from rowhop.report import java_lines, text
@@ -131,7 +132,10 @@ def _request(dsn: str, config: JavaConfig, phase: Requesting, log: JavaLog) -> i
         "server's default, normally READ COMMITTED; choose with -D isolation=read-committed"
     )
     described = runner.Described(config.load.graph, phase.spec, config.warnings)
-    record = runner.run(dsn, options, phase.options, log, described, requesters.record)
+    options = replace(options, report=reports_wanted())
+    record = runner.run(
+        dsn, options, phase.options, log, described, phases.Listeners(requesters.record)
+    )
     requesters.finish()
     _additions(record, log, len(config.warnings))
     log.statistics(record["operations"], options.clients)

@@ -10,10 +10,11 @@ from rowhop.cli.console import Reporter, show, show_run
 from rowhop.cli.options import Number
 from rowhop.config.linkbench import curves, profiles
 from rowhop.config.linkbench.workload import MAX_NODES, PROFILES
-from rowhop.config.models import FOREVER_S, HIGHEST_RATE, LinkbenchOptions
+from rowhop.config.models import HIGHEST_RATE, LinkbenchOptions
 from rowhop.report import text
 from rowhop.results.load_times import LoadTimes
 from rowhop.runner import linkbench as runner
+from rowhop.runner import spread_load
 from rowhop_loader import database
 from rowhop_loader.linkbench import load as loading
 from rowhop_loader.linkbench.degrees import DegreeRule
@@ -41,19 +42,26 @@ def linkbench() -> None:
     type=click.IntRange(1, 1024),
     default=loading.DEFAULT_PARTITIONS,
     show_default=True,
-    help="Hash partitions of each table.",
+    help="Hash partitions of each table, or its shards on Citus.",
 )
 @options.loading
+@options.scheduler
 @options.common
-def load(profile: str, dsn: str | None, as_json: bool, **chosen: Any) -> None:
+def load(
+    profile: str, scheduler: str | None, dsn: str | None, as_json: bool, **chosen: Any
+) -> None:
     """Generate a graph and load it."""
     sizes = {name: chosen.pop(name) for name in ("nodes", "max_degree", "seed")}
     graph = replace(profiles.graph(profile), **sizes)
     if distribution := chosen.pop("distribution"):
         graph = replace(graph, degree=DegreeRule("real", curves.read(distribution)))
-    request = loading.LoadRequest(graph, profiles.name_of_graph(graph), **chosen)
     reporter, times = Reporter(), LoadTimes()
-    loaded = loading.load(options.resolve_dsn(dsn, reporter), request, reporter, times.record)
+    server = options.resolve_dsn(dsn, reporter)
+    request = loading.LoadRequest(
+        graph, profiles.name_of_graph(graph), room=options.room(dsn), **chosen
+    )
+    with spread_load.filler(scheduler, server) as fill:
+        loaded = loading.load(server, request, reporter, times.record, fill)
     record, operations = loaded.manifest, times.operations()
     links_s = record.rows["links"] / loaded.seconds
     document = {
@@ -81,11 +89,7 @@ def load(profile: str, dsn: str | None, as_json: bool, **chosen: Any) -> None:
     type=Number(high=HIGHEST_RATE),
     help="Requests a second over all clients, as a Poisson process.  [default: a closed loop]",
 )
-@click.option(
-    "--requests",
-    type=click.IntRange(1, 2**60),
-    help="Stop after so many in all. Alone, it lifts the default duration and warm-up.",
-)
+@options.requests
 @options.running
 @click.option(
     "--max-failures",
@@ -106,14 +110,14 @@ def load(profile: str, dsn: str | None, as_json: bool, **chosen: Any) -> None:
 @click.pass_context
 def run(context: click.Context, /, dsn: str | None, as_json: bool, **chosen: Any) -> int:
     """Run the request phase and report its latencies."""
-    if chosen["requests"] and not options.is_given(context, "duration_s"):
-        chosen |= {"duration_s": FOREVER_S, "warmup_s": chosen["warmup_s"] or 0}
+    options.lift_duration(context, chosen)
     if chosen["max_failures"] < 0:
         chosen["max_failures"] = None
-    own = {name: chosen[name] for name in LinkbenchOptions.__dataclass_fields__ if name in chosen}
     reporter = Reporter(show_steps=False)
     dsn = options.resolve_dsn(dsn, reporter)
-    record = runner.run(dsn, options.run_options(chosen), LinkbenchOptions(**own), reporter)
+    record = runner.run(
+        dsn, options.run_options(chosen), options.pick(LinkbenchOptions, chosen), reporter
+    )
     return show_run(record, as_json=as_json)
 
 

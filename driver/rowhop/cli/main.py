@@ -1,25 +1,39 @@
 """The tree of `rowhop` commands."""
 
 from collections.abc import Sequence
+from importlib import import_module
 
 import click
 
 from rowhop.cli import entry
-from rowhop.cli.check import check
-from rowhop.cli.demo import demo
-from rowhop.cli.linkbench import linkbench
-from rowhop.cli.server import server
-from rowhop.cli.snb import snb
+
+_MODULES = {
+    **{name: name for name in ("demo", "server", "snb", "linkbench", "check", "audit", "matrix")},
+    **dict.fromkeys(("traverse", "ssca"), "graph_reads"),
+    **dict.fromkeys(("report", "compare", "runs"), "results"),
+}
 
 
-@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+class _Commands(click.Group):
+    """Imports only the command that is called."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_MODULES)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _MODULES:
+            return None
+        found: click.Command = getattr(import_module(f"rowhop.cli.{_MODULES[cmd_name]}"), cmd_name)
+        return found
+
+
+@click.group(
+    cls=_Commands,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
 @click.version_option(package_name="rowhop")
 def rowhop() -> None:
     """A social-graph benchmark kit for PostgreSQL."""
-
-
-for _command in (demo, server, snb, linkbench, check):
-    rowhop.add_command(_command)
 
 
 def run(arguments: Sequence[str]) -> int:

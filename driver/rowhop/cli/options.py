@@ -2,7 +2,8 @@
 
 import math
 import os
-from collections.abc import Callable
+import shutil
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, TypeVar, get_args
 
@@ -17,10 +18,12 @@ from rowhop_loader.errors import InputError
 from rowhop_loader.manifest import Layout
 from rowhop_loader.progress import Progress
 
+T = TypeVar("T")
 F = TypeVar("F", bound=Callable[..., Any])
 
 PATH = click.Path(path_type=Path, readable=False)
 SEED = click.IntRange(-(2**63), 2**63 - 1)
+LAYOUT = click.Choice(get_args(Layout))
 _DEFAULTS = RunOptions()
 _LONGEST_WARMUP_S = 60
 
@@ -59,6 +62,13 @@ def resolve_dsn(dsn: str | None, progress: Progress) -> str:
     return named if named is not None else PrivateServer(home()).start(progress).dsn()
 
 
+def room(dsn: str | None) -> int | None:
+    """The free bytes of the private server's disk; None for another server. Call once it runs."""
+    return (
+        None if named_dsn(dsn) is not None else shutil.disk_usage(PrivateServer(home()).data).free
+    )
+
+
 def is_given(context: click.Context, name: str) -> bool:
     return context.get_parameter_source(name) != ParameterSource.DEFAULT
 
@@ -79,39 +89,66 @@ def one_of(context: click.Context, *names: str) -> str | None:
     return None
 
 
+def lift_duration(context: click.Context, values: dict[str, Any]) -> None:
+    """For a run that `--requests` alone limits."""
+    if values["requests"] and not is_given(context, "duration_s"):
+        values |= {"duration_s": FOREVER_S, "warmup_s": values["warmup_s"] or 0}
+
+
+def pick(kind: type[T], values: Mapping[str, Any]) -> T:
+    """A dataclass of those of the values that it has fields for."""
+    names: Mapping[str, object] = vars(kind)["__dataclass_fields__"]
+    return kind(**{name: value for name, value in values.items() if name in names})
+
+
 def run_options(values: dict[str, Any]) -> RunOptions:
     """The values of `running`'s options, as one."""
     chosen = {name: values[name] for name in RunOptions.__dataclass_fields__}
     if chosen["warmup_s"] is None:
         chosen["warmup_s"] = min(chosen["duration_s"] / 10, _LONGEST_WARMUP_S)
+    if chosen["label"]:
+        chosen["label"] = chosen["label"].encode(errors="replace").decode().replace("\0", "?")
     return RunOptions(**chosen)
 
 
-def _apply_preset(context: click.Context, _: click.Parameter, name: str | None) -> None:
-    if name is None:
-        return
-    path = presets.locate(name)
+def reports_wanted() -> bool:
+    return os.environ.get("ROWHOP_REPORT", "").lower() not in ("0", "no", "false", "off")
+
+
+def as_defaults(
+    context: click.Context, given: Mapping[str, object], origin: str, folder: Path
+) -> dict[str, Any]:
+    """Values by long option, as a `default_map` of the command. Paths start at `folder`."""
     by_flag = {
         flag[2:]: option
         for option in context.command.params
         for flag in option.opts
         if flag.startswith("--") and flag != "--config"
     }
-    defaults = {}
-    for key, value in presets.read(path, by_flag).items():
-        option = by_flag[key]
+    defaults: dict[str, Any] = {}
+    for key, value in presets.by_option(given, by_flag, origin).items():
+        option, converted = by_flag[key], []
         if isinstance(value, list) and key == "only":
             value = ",".join(map(str, value))
-        try:
-            if not isinstance(value, str | int | float):
-                raise click.BadParameter("expected a string, a number, true or false.")
-            # As text, so that 2.5 is no whole number and true is no number at all.
-            converted = option.type.convert(str(value), option, context)
-        except click.BadParameter as error:
-            raise InputError(f"{path}, key {key!r}: {error.message}") from None
+        for item in value if isinstance(value, list) and option.multiple else [value]:
+            try:
+                if not isinstance(item, str | int | float):
+                    raise click.BadParameter("expected a string, a number, true or false.")
+                # As text, so that 2.5 is no whole number and true is no number at all.
+                one = option.type.convert(str(item), option, context)
+            except click.BadParameter as error:
+                raise InputError(f"{origin}, key {key!r}: {error.message}") from None
+            converted.append(folder / one if option.type is PATH else one)
         assert option.name is not None
-        defaults[option.name] = path.parent / converted if option.type is PATH else converted
-    context.default_map = defaults
+        defaults[option.name] = converted if option.multiple else converted[0]
+    return defaults
+
+
+def _apply_preset(context: click.Context, _: click.Parameter, name: str | None) -> None:
+    if name is not None:
+        path = presets.locate(name)
+        found = as_defaults(context, presets.load_toml(path), str(path), path.parent)
+        context.default_map = {**(context.default_map or {}), **found}
 
 
 as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
@@ -144,9 +181,7 @@ jobs = click.option(
 )
 
 loading = together(
-    click.option(
-        "--layout", type=click.Choice(get_args(Layout)), default="partitioned", show_default=True
-    ),
+    click.option("--layout", type=LAYOUT, default="partitioned", show_default=True),
     click.option("--replace", is_flag=True, help="Replace data that is already loaded."),
     jobs,
 )
@@ -165,13 +200,36 @@ pool_size = click.option(
     help="Server connections of --pooler transaction.  [default: one for each client]",
 )
 
+queries = click.option(
+    "--queries", type=PATH, help="A folder of your own SQL for some operations, such as IC5.sql."
+)
+
+index = click.option(
+    "--index",
+    metavar="URL",
+    help="The index of runs: sqlite:///PATH or postgresql://…. Also ROWHOP_INDEX.  "
+    "[default: in $ROWHOP_HOME]",
+)
+
+report = click.option(
+    "--report/--no-report",
+    default=reports_wanted,
+    help="Write report.html.  [default: unless ROWHOP_REPORT=0]",
+)
+
+scheduler = click.option(
+    "--scheduler", metavar="ADDRESS", help="Spread the work over this Dask cluster's workers."
+)
+
+isolation = click.option(
+    "--isolation",
+    type=click.Choice(get_args(Isolation)),
+    default=_DEFAULTS.isolation,
+    show_default=True,
+)
+
 calling = together(
-    click.option(
-        "--isolation",
-        type=click.Choice(get_args(Isolation)),
-        default=_DEFAULTS.isolation,
-        show_default=True,
-    ),
+    isolation,
     click.option(
         "--timeout",
         "timeout_s",
@@ -181,6 +239,7 @@ calling = together(
         help="Seconds before an operation is cancelled and counted as failed.",
     ),
     pooler,
+    queries,
 )
 
 clients = click.option(
@@ -190,6 +249,12 @@ clients = click.option(
     default=_DEFAULTS.clients,
     show_default=True,
     help="Operations in flight at most. Each client has two connections.",
+)
+
+requests = click.option(
+    "--requests",
+    type=click.IntRange(1, 2**60),
+    help="Stop after so many in all. Alone, it lifts the default duration and warm-up.",
 )
 
 running = together(
@@ -235,4 +300,15 @@ running = together(
         help="Seconds between progress lines; 0 for none.",
     ),
     click.option("--out", type=PATH, help="The run's folder.  [default: results/<run-id>]"),
+    click.option("--label", help="Your name for this run, in reports and lists."),
+    report,
+    index,
+    scheduler,
+    click.option(
+        "--read-dsn",
+        "read_dsns",
+        metavar="TEXT",
+        multiple=True,
+        help="Send reads to this streaming standby; repeat it for several.",
+    ),
 )

@@ -5,6 +5,7 @@ import click
 from rowhop.cli import options
 from rowhop.cli.console import Reporter, show
 from rowhop.config.home import home
+from rowhop.matrix.servers import own_server
 from rowhop.server.postgres import Address, PrivateServer
 
 
@@ -25,6 +26,7 @@ def start(as_json: bool) -> None:
 @options.as_json
 def stop(as_json: bool) -> None:
     """Stop it. Its data stays."""
+    own_server().stop()  # A matrix that was killed leaves it running.
     stopped = PrivateServer(home()).stop()
     text = "The private server has stopped." if stopped else "The private server was not running."
     show({"running": False, "was_running": stopped}, text, as_json=as_json)

@@ -1,4 +1,4 @@
-"""`rowhop snb`: load, validate, run and reset."""
+"""`rowhop snb`: load, validate, explain and reset."""
 
 import json
 from dataclasses import asdict
@@ -7,16 +7,17 @@ from typing import Any
 
 import click
 
+from rowhop.checks import explain as explaining
 from rowhop.checks import validate as validation
-from rowhop.cli import options, snb_data
-from rowhop.cli.console import Reporter, show, show_run
-from rowhop.cli.options import PATH, Number
+from rowhop.cli import options, snb_data, snb_run
+from rowhop.cli.console import Reporter, show
+from rowhop.cli.options import PATH
 from rowhop.config.home import home
-from rowhop.config.models import HIGHEST_RATE, RunOptions, SnbOptions
+from rowhop.config.models import RunOptions
 from rowhop.report import text
-from rowhop.runner import snb as runner
-from rowhop.workloads.snb import notice, scale
+from rowhop.workloads.snb import notice
 from rowhop_loader import database
+from rowhop_loader.errors import InputError
 from rowhop_loader.snb import load as loading
 from rowhop_loader.snb import reset as resetting
 from rowhop_loader.snb import sizes
@@ -24,13 +25,8 @@ from rowhop_loader.snb.tables import SCHEMA
 
 _MISMATCHES_IN_JSON = 1000
 
-_inputs = options.together(
-    click.option("--updates", type=PATH, help="The folder of update streams."),
-    click.option("--parameters", type=PATH, help="The folder of substitution parameters."),
-)
 
-
-@click.group(commands=[snb_data.generate, snb_data.fetch])
+@click.group(commands=[snb_data.generate, snb_data.fetch, snb_run.run, snb_run.search])
 def snb() -> None:
     """The workload derived from LDBC SNB Interactive v1."""
 
@@ -38,16 +34,22 @@ def snb() -> None:
 @snb.command()
 @click.argument("path", type=PATH)
 @options.loading
-@_inputs
+@snb_run.inputs
 @options.common
 def load(path: Path, dsn: str | None, as_json: bool, **chosen: Any) -> None:
     """Load a Datagen folder or .tar.zst archive.
 
     The update streams and parameters found with it are remembered for later runs.
     """
+    if chosen["layout"] == "citus":
+        raise InputError(
+            "SNB cannot run on Citus, which refuses recursive queries on distributed tables and "
+            "has no snapshot across shards, while most SNB reads span many. Use another --layout."
+        )
     reporter = Reporter()
-    request = loading.LoadRequest(path, home() / "data", **chosen)
-    loaded = loading.load(options.resolve_dsn(dsn, reporter), request, reporter)
+    server = options.resolve_dsn(dsn, reporter)
+    request = loading.LoadRequest(path, home() / "data", room=options.room(dsn), **chosen)
+    loaded = loading.load(server, request, reporter)
     record, source = loaded.manifest, loaded.manifest.source
     factor = sizes.scale_factor(record.rows["persons"], synthetic=source["synthetic"])
     document = {
@@ -106,6 +108,7 @@ def validate(file: Path, dsn: str | None, as_json: bool, **calling: Any) -> int:
         },
         "first_mismatches": details,
         "pooler": asdict(result.route),
+        "queries": result.own_queries,
         "synthetic": result.synthetic,
         "notice": notice.NOT_LDBC_RESULTS,
     }
@@ -115,6 +118,7 @@ def validate(file: Path, dsn: str | None, as_json: bool, **calling: Any) -> int:
         f"The file lacks, and so does not check: {', '.join(result.lacking)}."
         if result.lacking
         else "The file covers all 29 operations.",
+        *(f"{name} ran your own SQL." for name in result.own_queries),
         *text.describe_pooler(asdict(result.route)),
         notice.short(synthetic=result.synthetic),
     ]
@@ -123,47 +127,27 @@ def validate(file: Path, dsn: str | None, as_json: bool, **calling: Any) -> int:
 
 
 @snb.command()
+@click.argument("operation")
+@click.argument("values", nargs=-1)
 @click.option(
-    "--max-speed", is_flag=True, help="Keep the order and the mix, but no clock (default)."
-)
-@click.option("-R", "--rate", type=Number(high=HIGHEST_RATE), help="Operations a second.")
-@click.option("--tcr", type=Number(1e-12, 1e6), help="Time compression ratio; smaller is faster.")
-@options.running
-@_inputs
-@click.option(
-    "--only", metavar="OPS", help="Such as IC1,IC2,IS1, or complex, short, reads, inserts."
-)
-@click.option("--scale", type=Number(), help="Refuse to run unless the data has this scale factor.")
-@click.option(
-    "--frequencies",
-    type=click.Choice(list(scale.SCALES)),
-    help="Use this scale factor's read frequencies.  [default: the data's, or SF1's below that]",
-)
-@click.option(
-    "--update-interleave",
-    "update_interleave_ms",
-    type=click.IntRange(min=1),
-    help="Simulated ms between updates.  [default: from updateStream.properties]",
-)
-@click.option(
-    "--dissipation",
-    type=Number(0.01, 1),
-    default=SnbOptions.dissipation,
+    "--row",
+    type=click.IntRange(1, 2**31),
+    default=1,
     show_default=True,
-    help="How fast a walk of short reads dies out.",
+    help="Which of the data set's own parameters to use.",
 )
+@click.option("--parameters", type=PATH, help="The folder of substitution parameters.")
+@options.queries
 @options.common
-@click.pass_context
-def run(context: click.Context, /, dsn: str | None, as_json: bool, **chosen: Any) -> int:
-    """Run the Interactive workload and report its latencies."""
-    pace = options.one_of(context, "max_speed", "rate", "tcr")
-    chosen |= {name: None for name in ("rate", "tcr") if name != pace}
-    workload = SnbOptions(**{name: chosen[name] for name in SnbOptions.__dataclass_fields__})
-    reporter = Reporter(show_steps=False)
-    record = runner.run(
-        options.resolve_dsn(dsn, reporter), options.run_options(chosen), workload, reporter
-    )
-    return show_run(record, as_json=as_json)
+def explain(dsn: str | None, as_json: bool, **chosen: Any) -> None:
+    """Show the plans inside an operation's routine, such as IC5, as they ran.
+
+    VALUES are its arguments, spelt as in Datagen's files. An insert is rolled back.
+    """
+    request = explaining.ExplainRequest(**chosen)
+    found = explaining.explain(options.resolve_dsn(dsn, Reporter()), request)
+    lines = [found.call, *found.plans, f"{found.rows:,} row(s). Measuring slows these plans down."]
+    show(asdict(found), "\n\n".join(lines), as_json=as_json)
 
 
 @snb.command()

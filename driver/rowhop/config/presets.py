@@ -2,7 +2,7 @@
 
 import difflib
 import tomllib
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -11,9 +11,9 @@ from rowhop_loader import delimited
 from rowhop_loader.errors import InputError, bad_inputs
 
 
-def locate(name: str) -> Path:
+def locate(name: str, kind: str = "workloads") -> Path:
     """A file, or else the shipped preset of that name."""
-    shipped = Path(str(files("rowhop") / "configs" / "workloads"))
+    shipped = Path(str(files("rowhop") / "configs" / kind))
     for path in (Path(name), shipped / name, shipped / f"{name}.toml"):
         if path.is_file():
             return path
@@ -34,9 +34,10 @@ def load_toml(path: Path) -> dict[str, Any]:
         raise InputError(f"{path} is not valid TOML: {error}.") from None
 
 
-def read(path: Path, known: Collection[str]) -> dict[str, object]:
-    """The preset's values by option name. In a key, `_` and `-` are the same."""
-    document = load_toml(path)
+def by_option(
+    document: Mapping[str, object], known: Collection[str], path: str
+) -> dict[str, object]:
+    """A preset's values by option name. In a key, `_` and `-` are the same."""
     values: dict[str, object] = {}
     problems = []
     for key, value in document.items():

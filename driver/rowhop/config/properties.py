@@ -103,7 +103,7 @@ class Properties:
                 return choice
         raise self.error(key, f"{shown(text)} is not supported. Use one of {', '.join(choices)}")
 
-    def check_keys(self, known: Collection[str]) -> None:
+    def check_keys(self, known: Collection[str], tool: str = "LinkBench on PostgreSQL") -> None:
         """Refuse what looks like a misspelling, and warn of any other unknown key."""
         problems = []
         for key in [key for key in self.settings if key not in known]:
@@ -111,7 +111,7 @@ class Properties:
                 problems.append(str(self.error(key, f"no such key. Did you mean {close[0]}?"))[:-1])
             else:
                 origin = self.settings[key].origin
-                self.warn([key], f"not a key of LinkBench on PostgreSQL ({origin}); ignored")
+                self.warn([key], f"not a key of {tool} ({origin}); ignored")
         if problems:
             raise bad_inputs("The configuration has misspelt keys:", problems)
 

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
+from rowhop.engine.connections import Sessions
 from rowhop.engine.contract import Rows, Statement, Task
-from rowhop.engine.session import Sessions
 
 
 class Client:

@@ -5,7 +5,8 @@ sequence, and an idle client takes the next number, its ticket, from a shared co
 start in order, and a slow one holds up only its own client.
 """
 
-from collections.abc import Generator, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol, TypeAlias
 
@@ -62,7 +63,53 @@ class Workload(Protocol):
     def scheduled(self) -> bool:
         """Whether tasks have due times."""
 
+    @property
+    def ordered(self) -> bool:
+        """Whether any task waits for another."""
+
     def feed(self, process: int) -> Feed: ...
 
     def timetable(self) -> Iterator[tuple[int, str]]:
         """For each ticket of a scheduled workload, its due time and first operation."""
+
+
+class Store(Protocol):
+    """A client's own read-only connections. Each call blocks, and is a transaction."""
+
+    @property
+    def width(self) -> int: ...
+
+    def fetch(self, statement: Statement, arguments: Sequence[Any]) -> Rows: ...
+
+    def fetch_all(self, calls: Sequence[Call]) -> list[Rows]:
+        """At most `width` calls, side by side."""
+
+    def check(self) -> None:
+        """Raise if the operation has been cancelled."""
+
+    def close(self) -> None: ...
+
+
+class Performer(Protocol):
+    """One for each process. Every client calls it from a thread of its own."""
+
+    def perform(self, statement: Statement, arguments: Sequence[Any], store: Store) -> Rows:
+        """What the statement would return. A `RowhopError` ends the run."""
+
+    def drain(self) -> Counter[str]:
+        """What it has counted since the last call."""
+
+
+class Composition(Protocol):
+    """Answers a read-only workload's statements by other calls, timed together. Picklable."""
+
+    @property
+    def parts(self) -> Sequence[Statement]:
+        """All that a performer may fetch."""
+
+    @property
+    def width(self) -> int:
+        """Connections for each client."""
+
+    def performer(self, connect: Callable[[], Store]) -> Performer:
+        """`connect` is for work in the background."""

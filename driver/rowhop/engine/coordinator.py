@@ -1,35 +1,33 @@
 """Starts the workers, takes them through the phases of a run, and gathers what they measure."""
 
 import math
-import multiprocessing
 import signal
 import threading
 import time
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
-from itertools import chain, islice, takewhile
-from multiprocessing.connection import Connection, wait
-from multiprocessing.process import BaseProcess
+from dataclasses import dataclass, replace
+from multiprocessing.connection import wait
 
 from rowhop.config.models import RunOptions
-from rowhop.engine import worker
+from rowhop.engine.backlog import Position
+from rowhop.engine.cluster import Cluster
 from rowhop.engine.contract import Workload
-from rowhop.engine.messages import Assignment, Fatal, Held, Idle, Phase, Stop
+from rowhop.engine.local import LocalWorkers
+from rowhop.engine.messages import Assignment, Fatal, Idle, Phase, Stop
+from rowhop.engine.remote import RemoteWorkers
 from rowhop.engine.retry import RetryPolicy
 from rowhop.engine.session import Target
-from rowhop.engine.tickets import Tickets
+from rowhop.engine.tickets import Share
 from rowhop.results.samples import Batch
 from rowhop.results.tally import LATE_NS, Tally
 from rowhop_loader.bulk import usable_cores
 from rowhop_loader.errors import ServerError
+from rowhop_loader.processes import SIGNALS
 
-_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 _MAX_CLIENTS_PER_PROCESS = 200  # select takes descriptors below 1,024 only.
-_HEAD_START_NS = 20_000_000
 _STOP_PATIENCE_S = 5
-_COUNTED_BACKLOG = 200_000
 
 
 @dataclass(frozen=True)
@@ -45,10 +43,11 @@ class Outcome:
     abandoned: int
 
 
-def process_count(options: RunOptions, *, shares_cores: bool = True) -> int:
+def process_count(options: RunOptions, *, shares_cores: bool = True, width: int = 1) -> int:
     """One process drives three cores' worth of server, and costs less for a call than two would."""
     wanted = options.processes or math.ceil(usable_cores() / (3 if shares_cores else 1))
-    return min(options.clients, max(wanted, math.ceil(options.clients / _MAX_CLIENTS_PER_PROCESS)))
+    needed = math.ceil(options.clients * width / _MAX_CLIENTS_PER_PROCESS)
+    return min(options.clients, max(wanted, needed))
 
 
 class Coordinator:
@@ -60,20 +59,38 @@ class Coordinator:
         target: Target,
         options: RunOptions,
         max_failures: int | None = None,
+        cluster: Cluster | None = None,
+        *,
+        journal: bool = False,
     ) -> None:
-        self._max_failures = max_failures
-        self._workload, self._options = workload, options
-        self._target = target
-        self._context = multiprocessing.get_context("spawn")
-        self._tickets = Tickets(self._context, options.clients, shared=process_count(options) > 1)
-        self._workers: dict[Connection, BaseProcess] = {}
+        self._workload, self._clients = workload, options.clients
+        count = process_count(options)
+        hosts = min(count, len(cluster.hosts)) if cluster else 1
+        self._assignments = [
+            Assignment(
+                workload,
+                target,
+                RetryPolicy(options.max_tries),
+                index,
+                range(index, options.clients, count),
+                max_failures,
+                Share(index % hosts, hosts, workload.ordered),
+                journal,
+            )
+            for index in range(count)
+        ]
+        self._workers = (
+            RemoteWorkers(cluster, self._assignments)
+            if cluster
+            else LocalWorkers(self._assignments)
+        )
         self._idle: list[Idle] = []
         self._error: str | None = None
         self._interrupted = False
 
     def __enter__(self) -> "Coordinator":
         try:
-            self._spawn()
+            self._workers.start()
             self._gather(None)
             if self._error:
                 raise ServerError(self._error)
@@ -83,13 +100,7 @@ class Coordinator:
         return self
 
     def __exit__(self, *_: object) -> None:
-        for pipe in self._workers:
-            pipe.close()
-        give_up = time.monotonic() + 2
-        for process in self._workers.values():
-            process.join(max(0, give_up - time.monotonic()))
-            process.kill()
-            process.join()
+        self._workers.close()
 
     def run(
         self,
@@ -102,125 +113,80 @@ class Coordinator:
 
         Its clock starts at the next task, so no backlog carries over.
         """
-        held = self._held()
-        origin_us = min((task.due_us or 0 for task in held), default=0)
-        limit = None
-        if tasks is not None:
-            beyond_held = self._tickets.claimed + tasks - len(held)
-            limit = held[tasks].ticket if tasks < len(held) else beyond_held
-        elif tasks_per_client is not None:
-            tasks = tasks_per_client * self._options.clients
-        start_ns = time.monotonic_ns() + _HEAD_START_NS
-        phase = Phase(start_ns, start_ns + int(seconds * 1e9), origin_us, limit, tasks_per_client)
+        positions = Position.of_each_host(self._idle)
+        origin_us = min((task.due_us or 0 for at in positions for task in at.held), default=0)
+        limits = {} if tasks is None else _limits(positions, tasks)
+        start_ns = time.monotonic_ns() + self._workers.head_start_ns
+        phase = Phase(start_ns, start_ns + int(seconds * 1e9), origin_us, None, tasks_per_client)
         cpu_before = time.process_time()
         with self._signals_noted():
-            tally.begin(start_ns, len(self._workers))
-            self._tell_all(phase)
+            tally.begin(start_ns, len(self._assignments))
+            for index, own in enumerate(self._assignments):
+                self._tell(index, replace(phase, ticket_limit=limits.get(own.share)))
             self._gather(tally)
             ends = [idle.ended_ns for idle in self._idle]
-            lost_a_worker = len(ends) < len(self._workers)
+            lost_a_worker = len(ends) < len(self._assignments)
             ended_ns = max(start_ns, time.monotonic_ns() if lost_a_worker else max(ends))
             tally.finish(ended_ns)
             cpu_s = time.process_time() - cpu_before
             if self._workload.scheduled:
-                tally.add_unstarted(self._unstarted(phase, ended_ns, tasks))
+                tally.add_unstarted(self._unstarted(phase, ended_ns, limits))
         return Outcome(
             duration_s=(ended_ns - start_ns) / 1e9,
             worker_cpu_s=[idle.cpu_s for idle in self._idle],
             coordinator_cpu_s=cpu_s,
             exhausted=not lost_a_worker and all(idle.exhausted for idle in self._idle),
             interrupted=self._interrupted,
-            error=self._error,
+            error=self._error or tally.error,
             abandoned=sum(idle.abandoned for idle in self._idle),
         )
 
-    def _spawn(self) -> None:
-        count, clients = process_count(self._options), self._options.clients
-        retry = RetryPolicy(self._options.max_tries)
-        # Workers inherit the mask. A terminal signals them too, but only this process may act.
-        before = signal.pthread_sigmask(signal.SIG_BLOCK, _SIGNALS)
-        try:
-            for index in range(count):
-                ours, theirs = self._context.Pipe()
-                assignment = Assignment(
-                    self._workload,
-                    self._target,
-                    retry,
-                    index,
-                    range(index, clients, count),
-                    self._max_failures,
-                )
-                process = self._context.Process(
-                    target=worker.main, args=(assignment, self._tickets, theirs), daemon=True
-                )
-                process.start()
-                theirs.close()
-                self._workers[ours] = process
-        finally:
-            signal.pthread_sigmask(signal.SIG_SETMASK, before)
-
-    def _tell_all(self, message: Phase | Stop) -> None:
-        for pipe in self._workers:
-            with suppress(OSError):  # Reading will show that the worker is gone.
-                pipe.send(message)
+    def _tell(self, index: int, message: Phase | Stop) -> None:
+        with suppress(OSError):  # Reading will show that the worker is gone.
+            self._workers.pipes[index].send(message)
 
     def _gather(self, tally: Tally | None) -> None:
         """Read until every worker is idle or gone, stopping them all if one cannot go on."""
         self._idle = []
-        pipes = list(self._workers)
-        working = set(pipes)
+        working = dict(enumerate(self._workers.pipes))
         give_up = None
         while working and (give_up is None or time.monotonic() < give_up):
-            for pipe in wait(working, timeout=0.1):
-                assert isinstance(pipe, Connection)
-                message = self._receive(pipe)
+            ready = wait(working.values(), timeout=0.1)
+            for index in [index for index, pipe in working.items() if pipe in ready]:
+                message = self._receive(index)
                 if isinstance(message, Batch) and tally:
-                    tally.add(pipes.index(pipe), message)
+                    tally.add(index, message)
+                    self._error = self._error or tally.error
                 elif isinstance(message, Fatal):
                     self._error = self._error or message.message
                 else:
-                    working.remove(pipe)
+                    del working[index]
                     self._idle += [message] if isinstance(message, Idle) else []
                     if tally:
-                        tally.worker_done(pipes.index(pipe))
+                        tally.worker_done(index)
+            if isinstance(self._workers, RemoteWorkers):
+                self._error = self._error or self._workers.silence()
             if give_up is None and (self._error or self._interrupted):
-                self._tell_all(Stop())
+                for index in range(len(self._assignments)):
+                    self._tell(index, Stop())
                 give_up = time.monotonic() + _STOP_PATIENCE_S
 
-    def _receive(self, pipe: Connection) -> object:
+    def _receive(self, index: int) -> object:
         try:
-            return pipe.recv()
+            return self._workers.pipes[index].recv()
         except (EOFError, OSError):
-            process = self._workers[pipe]
-            process.join(1)
-            self._error = self._error or (
-                f"Worker process {process.pid} died (exit code {process.exitcode}). "
-                "What it measured in its last tenth of a second is lost."
-            )
+            self._error = self._error or self._workers.loss(index)
             return None
 
-    def _held(self) -> list[Held]:
-        return sorted(task for idle in self._idle for task in idle.held)
-
-    def _unstarted(self, phase: Phase, ended_ns: int, tasks: int | None) -> Counter[str]:
+    def _unstarted(self, phase: Phase, ended_ns: int, limits: dict[Share, int]) -> Counter[str]:
         """Of the phase's tasks, those that never started and were already late at its end."""
         cutoff_ns = min(ended_ns - LATE_NS, phase.end_ns)
         cutoff_us = phase.origin_us + (cutoff_ns - phase.start_ns) // 1000
-        overdue = [task.operation for task in self._held() if (task.due_us or 0) <= cutoff_us]
-        if not overdue:
-            return Counter()
-        unclaimed = islice(self._workload.timetable(), self._tickets.claimed, None)
-        left = None if tasks is None else tasks - sum(idle.started for idle in self._idle)
-        late = takewhile(lambda task: task[0] <= cutoff_us, unclaimed)
-        sample = list(islice(late, _COUNTED_BACKLOG))
-        names = chain(overdue, (name for _, name in sample))
-        counts = Counter(islice(names, left))
-        if len(sample) == _COUNTED_BACKLOG:
-            # Listing a backlog without bound would keep an overloaded run from ending.
-            first_us, last_us = sample[0][0], sample[-1][0]
-            factor = (cutoff_us - first_us) / max(1, last_us - first_us)
-            factor = factor if left is None else min(factor, left / max(1, counts.total()))
-            counts = Counter({name: round(count * factor) for name, count in counts.items()})
+        counts = Counter[str]()
+        for at in Position.of_each_host(self._idle):
+            each = phase.tasks_per_client
+            left = None if each is None else max(0, at.quota(each * self._clients) - at.started)
+            counts += at.overdue(self._workload, cutoff_us, limits.get(at.share), left)
         return counts
 
     @contextmanager
@@ -233,9 +199,17 @@ class Coordinator:
         def note(*_: object) -> None:
             self._interrupted = True
 
-        before = [signal.signal(number, note) for number in _SIGNALS]
+        before = [signal.signal(number, note) for number in SIGNALS]
         try:
             yield
         finally:
-            for number, handler in zip(_SIGNALS, before, strict=True):
+            for number, handler in zip(SIGNALS, before, strict=True):
                 signal.signal(number, handler)
+
+
+def _limits(positions: list[Position], tasks: int) -> dict[Share, int]:
+    """For each host, the first ticket that a phase of so many tasks leaves out."""
+    if len(positions) > 1 and positions[0].share.ordered:
+        first = min(at.limit_after(0) for at in positions)
+        return {at.share: first + tasks for at in positions}
+    return {at.share: at.limit_after(at.quota(tasks)) for at in positions}

@@ -8,16 +8,30 @@ from select import select  # epoll would round every wait up to a whole millisec
 from time import monotonic_ns
 
 from rowhop.engine.client import Client
-from rowhop.engine.contract import Rows
+from rowhop.engine.contract import Performer, Rows, Task
 from rowhop.engine.messages import Assignment, Fatal, Held, Idle, Phase
-from rowhop.engine.session import CANCELLED, CONNECTION_LOST, TIMEOUT_GRACE_S, CallError, Session
+from rowhop.engine.session import (
+    CANCELLED,
+    CONNECTION_LOST,
+    FATAL,
+    TIMEOUT_GRACE_S,
+    CallError,
+    Channel,
+)
 from rowhop.engine.tickets import Tickets
-from rowhop.results.samples import NO_STAMP, SLOWEST_KEPT, Batch, Failure, SlowCall, Write
+from rowhop.results.samples import LAGGED, NO_STAMP, SLOWEST_KEPT, Batch, Failure, SlowCall, Write
 from rowhop_loader.errors import RowhopError
 
 _TICK_NS = 100_000_000
 _DEPENDENCY_POLL_NS = 100_000
+_HOST_POLL_NS = 2_000_000
 _CANCEL_PATIENCE_NS = 2_000_000_000
+_HOPELESS = {
+    "53100": " Free some of the server's disk.",
+    "53200": " Raise max_pred_locks_per_transaction.",
+    FATAL: "",
+}
+"""The failures that end a run at once, and the remedy for each."""
 
 
 class Loop:
@@ -29,8 +43,12 @@ class Loop:
         clients: Sequence[Client],
         tickets: Tickets,
         report: Callable[[Batch | Fatal], None],
+        performer: Performer | None = None,
     ) -> None:
         workload = assignment.workload
+        self._performer, self._share = performer, assignment.share
+        self._shared_order = self._share.ordered and self._share.hosts > 1
+        self._flushes = assignment.target.route.mode != "transaction"
         self._feed = workload.feed(assignment.process)
         self._index = {s.operation: index for index, s in enumerate(workload.statements)}
         self._retry = assignment.retry
@@ -44,7 +62,7 @@ class Loop:
         self._phase = Phase(0, 0, 0)
         self._batch = Batch()
         self._waiting: list[tuple[int, int]] = []
-        self._busy: dict[int, tuple[Client, Session]] = {}
+        self._busy: dict[int, tuple[Client, Channel]] = {}
         self._unsent: set[int] = set()
         self._stopping = False
         self._abandoned = 0
@@ -63,7 +81,17 @@ class Loop:
         ]
         started = sum(client.started for client in clients)
         exhausted = all(client.task is None for client in clients)
-        return Idle(held, started, exhausted, monotonic_ns(), cpu_s, self._abandoned)
+        claimed, now = self._tickets.claimed, monotonic_ns()
+        return Idle(self._share, claimed, held, started, exhausted, now, cpu_s, self._abandoned)
+
+    def flush_statistics(self) -> None:
+        for client in self._clients.values() if self._flushes else ():
+            for read_only, session in list(client.sessions.by_access.items()):
+                try:
+                    if not self._stopping:
+                        session.flush_statistics()
+                except CallError:
+                    self._reconnect(client, read_only)
 
     def run(self, phase: Phase, control: int) -> Idle:
         """Work until the phase ends, or until the descriptor `control` becomes readable.
@@ -94,6 +122,7 @@ class Loop:
             self._cancel_all()
         idle = self.idle(time.process_time() - cpu_before)
         self._send_batch(idle.ended_ns)
+        self.flush_statistics()
         return idle
 
     def _poll(self, control: int | None, wait_ns: int) -> None:
@@ -124,7 +153,7 @@ class Loop:
     def _succeed(self, client: Client, rows: Rows, now: int) -> None:
         statement, sent, stamp = client.statement, client.sent_ns, client.stamp
         if not rows and statement.must_return_row:
-            self._fail(client, CallError("02000", f"no row for {tuple(client.arguments)}"), now)
+            self._no_row(client, now)
             return
         operation = self._index[statement.operation]
         if now - sent > self._slowest[operation][0]:
@@ -148,12 +177,27 @@ class Loop:
             self._claim(client)
             self._wake(client, monotonic_ns())
 
+    def _no_row(self, client: Client, now: int) -> None:
+        """On a standby that may be only lag, which the primary can tell."""
+        if client.sessions.reads_a_standby and not self._stopping:
+            try:
+                client.sessions.switch_reader()
+            except RowhopError as error:
+                self._fatal(str(error))
+            else:
+                client.conflicts.append(LAGGED)
+                self._send(client)
+                return
+        self._fail(client, CallError("02000", f"no row for {tuple(client.arguments)}"), now)
+
     def _claim(self, client: Client) -> None:
         client.underway = False
         try:
             while True:
                 client.ticket = self._tickets.claim(client.number)
                 task = client.task = self._feed.take(client.ticket, client.number)
+                if task and self._shared_order and not self._is_ours(client.ticket, task):
+                    continue
                 if task is None or not task.awaited:
                     self._tickets.release(client.number)
                 if task is None or client.advance(None):
@@ -161,6 +205,9 @@ class Loop:
         except RowhopError as error:
             client.task = None
             self._fatal(str(error))
+
+    def _is_ours(self, ticket: int, task: Task) -> bool:
+        return self._share.owns(ticket, writes=task.essential)
 
     def _wake(self, client: Client, now: int) -> None:
         """Send the client's call if its time has come, or else put it back to wait."""
@@ -181,6 +228,8 @@ class Loop:
             heapq.heappush(self._waiting, (min(due, phase.end_ns), client.number))
         elif task.after >= 0 and not self._tickets.done_through(task.after):
             heapq.heappush(self._waiting, (now + _DEPENDENCY_POLL_NS, client.number))
+        elif self._shared_order and client.ticket > self._tickets.ceiling:
+            heapq.heappush(self._waiting, (now + _HOST_POLL_NS, client.number))
         else:
             client.underway = True
             client.started += 1
@@ -212,7 +261,7 @@ class Loop:
             error.code, len(client.conflicts) + 1, self._jitter, read_only=read_only
         )
         if error.code == CONNECTION_LOST:
-            self._reconnect(client)
+            self._reconnect(client, client.statement.read_only)
         if pause is None or self._stopping or now + pause - client.sent_ns > self._timeout_ns:
             self._fail(client, error, now)
         else:
@@ -230,10 +279,12 @@ class Loop:
         )
         if self._journal and not client.statement.read_only:
             self._batch.writes.append(Write(operation, client.arguments, client.sent_ns, now, None))
+        if LAGGED in client.conflicts:  # The primary did no better.
+            client.conflicts.remove(LAGGED)
         self._count_retries(client, operation)
         client.failures += 1
-        if error.code == "53200":
-            self._fatal(f"{name} failed: {error}. Raise max_pred_locks_per_transaction.")
+        if error.code in _HOPELESS:
+            self._fatal(f"{name} failed: {str(error).rstrip('.')}.{_HOPELESS[error.code]}")
         elif client.task.essential:
             # The ticket stays claimed, so nothing that depends on this task starts.
             self._fatal(f"{name} failed ({error.code}): {error}. Later inserts may depend on it.")
@@ -249,11 +300,13 @@ class Loop:
     def _count_retries(self, client: Client, operation: int) -> None:
         self._batch.retries += [(operation, code) for code in client.conflicts]
         client.conflicts.clear()
+        if client.sessions.asks_primary:
+            client.sessions.switch_reader()
 
-    def _reconnect(self, client: Client) -> None:
+    def _reconnect(self, client: Client, read_only: bool) -> None:
         try:
             if not self._stopping:
-                client.sessions.reconnect(client.statement.read_only)
+                client.sessions.reconnect(read_only)
         except RowhopError as error:
             self._fatal(f"A connection was lost. {error}")
 
@@ -267,13 +320,15 @@ class Loop:
             if overdue and not self._stopping and not select([socket], (), (), 0)[0]:
                 self._drop(socket)
                 session.cancel()
-                self._reconnect(client)
+                self._reconnect(client, client.statement.read_only)
                 self._fail(client, CallError(CANCELLED, "no answer within the timeout"), now)
         self._send_batch(now)
 
     def _send_batch(self, now: int) -> None:
         batch, self._batch = self._batch, Batch()
         batch.through_ns = now
+        if self._performer:
+            batch.counters = self._performer.drain()
         self._report(batch)
 
     def _cancel_all(self) -> None:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from rowhop.engine.contract import Workload
 from rowhop.engine.retry import RetryPolicy
 from rowhop.engine.session import Target
+from rowhop.engine.tickets import Share
 
 
 @dataclass(frozen=True)
@@ -17,6 +18,7 @@ class Assignment:
     clients: range
     max_failures: int | None
     """How many of its calls may fail before a client ends the run."""
+    share: Share
     journal: bool = False
     """Whether to report every write with its arguments."""
 
@@ -51,6 +53,8 @@ class Held(NamedTuple):
 class Idle:
     """A worker has connected, or has finished a phase, and each client holds its next task."""
 
+    share: Share
+    claimed: int
     held: list[Held]
     started: int
     exhausted: bool

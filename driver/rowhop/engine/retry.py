@@ -3,9 +3,8 @@
 from dataclasses import dataclass
 from random import Random
 
-from rowhop.engine.session import CONNECTION_LOST
+from rowhop.engine.session import CONFLICTS, CONNECTION_LOST
 
-_CONFLICTS = ("40001", "40P01")  # A serialization failure, a deadlock.
 _FIRST_PAUSE_NS = 500_000
 _LONGEST_PAUSE_NS = 100_000_000
 
@@ -21,6 +20,6 @@ class RetryPolicy:
         """
         if tries >= self.max_tries:
             return None
-        if code in _CONFLICTS or (code == CONNECTION_LOST and read_only):
+        if code in CONFLICTS or (code == CONNECTION_LOST and read_only):
             return jitter.randrange(min(_LONGEST_PAUSE_NS, _FIRST_PAUSE_NS << min(tries - 1, 30)))
         return None

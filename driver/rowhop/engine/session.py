@@ -3,10 +3,10 @@
 import hashlib
 import math
 import select
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Protocol
 
 import psycopg
 from psycopg import abc, pq
@@ -14,13 +14,17 @@ from psycopg.adapt import PyFormat, Transformer
 from psycopg.pq.abc import PGresult
 
 from rowhop.config.models import Isolation, Route
-from rowhop.engine.contract import Rows, Statement
+from rowhop.engine.contract import Composition, Rows, Statement
 from rowhop_loader import database
 from rowhop_loader.errors import ServerError
 
 CONNECTION_LOST = "08006"
 CANCELLED = "57014"
+CONFLICTS = ("40001", "40P01")  # A serialization failure, a deadlock.
+FATAL = "58000"
+"""Something that the run needs besides the server has failed."""
 _ALREADY_PREPARED = "42P05"
+_INTERNAL = "XX000"
 TIMEOUT_GRACE_S = 1
 """The server's statement_timeout normally acts first. This much longer, it counts as silent."""
 _BINARY = pq.Format.BINARY
@@ -33,6 +37,7 @@ _LEVEL = Statement(
     (),
     read_only=True,
 )
+_FLUSH = Statement("statistics", "", "SELECT pg_stat_force_next_flush()", (), read_only=True)
 
 
 class CallError(Exception):
@@ -51,6 +56,26 @@ class Target:
     isolation: Isolation
     timeout_s: float
     route: Route = field(default_factory=Route)
+    replaced: Mapping[str, str] = field(default_factory=dict)
+    """By operation, SQL to run in place of its own."""
+    standbys: Sequence[str] = field(default=(), repr=False)
+    shard_probes: Sequence[Statement] = ()
+    """On Citus, one for each worker, which gives the isolation level there."""
+    composition: Composition | None = None
+
+
+class Channel(Protocol):
+    """What the loop needs of a session."""
+
+    socket: int
+
+    def send(self, statement: Statement, arguments: Sequence[Any]) -> bool: ...
+    def flush(self) -> bool: ...
+    def receive(self) -> Rows | None: ...
+    def call(self, statement: Statement, arguments: Sequence[Any]) -> Rows: ...
+    def cancel(self) -> None: ...
+    def flush_statistics(self) -> None: ...
+    def close(self) -> None: ...
 
 
 @dataclass(slots=True)
@@ -74,7 +99,8 @@ class Session:
 
     def __init__(self, target: Target, statements: Iterable[Statement], *, read_only: bool) -> None:
         self._conn = database.connect(target.dsn, keeps_session=target.route.mode == "session")
-        self._pg = self._conn.pgconn
+        self._pg, self._target = self._conn.pgconn, target
+        self._unsent = False
         self._patience_s = target.timeout_s + TIMEOUT_GRACE_S
         self.socket = self._pg.socket
         self._current: _Prepared | None = None
@@ -83,7 +109,8 @@ class Session:
         try:
             named = target.route.prepared
             self._prepared = {s.operation: self._prepare(s, named=named) for s in statements}
-            self._prepared[_LEVEL.operation] = self._prepare(_LEVEL, named=False)
+            for own in (_LEVEL, _FLUSH, *target.shard_probes):
+                self._prepared[own.operation] = self._prepare(own, named=False)
             self._declare(level, access, math.ceil(target.timeout_s * 1000))
             self._verify(level, access)
         except BaseException:
@@ -124,15 +151,34 @@ class Session:
         return None
 
     def call(self, statement: Statement, arguments: Sequence[Any]) -> Rows:
-        """Send, and wait for the rows."""
-        unsent = self.send(statement, arguments)
-        while (rows := self.receive()) is None:
-            writing = [self.socket] if unsent else []
-            if not any(select.select([self.socket], writing, [], self._patience_s)):
+        self.start(statement, arguments)
+        return self.wait()
+
+    def start(self, statement: Statement, arguments: Sequence[Any]) -> None:
+        self._unsent = self.send(statement, arguments)
+
+    def wait(self) -> Rows:
+        """For the rows of the call that was started."""
+        while True:
+            poller = select.poll()
+            poller.register(self.socket, select.POLLIN | select.POLLOUT * self._unsent)
+            if not poller.poll(self._patience_s * 1000):
                 self.cancel()
                 raise CallError(CONNECTION_LOST, "no answer within the timeout")
-            unsent = unsent and self.flush()
-        return rows
+            self._unsent = self._unsent and self.flush()
+            if (rows := self.receive()) is not None:
+                return rows
+
+    def flush_statistics(self) -> None:
+        """The server would otherwise count this session's last second in the next phase."""
+        patience_s, self._patience_s = self._patience_s, TIMEOUT_GRACE_S
+        try:
+            self.call(_FLUSH, ())
+        except CallError as error:
+            if error.code == CONNECTION_LOST:
+                raise
+        finally:
+            self._patience_s = patience_s
 
     def cancel(self) -> None:
         """Ask the server to end the running call, if it can be reached."""
@@ -200,7 +246,7 @@ class Session:
 
     def _prepare(self, statement: Statement, *, named: bool) -> _Prepared:
         """Without a name, this only shows that the statement is sound."""
-        text = statement.sql.encode()
+        text = self._target.replaced.get(statement.operation, statement.sql).encode()
         # Named after the text, so that no pooler can run another statement under this name.
         name = b"rowhop_" + hashlib.sha256(text).hexdigest()[:16].encode() if named else b""
         oids = [self._conn.adapters.types.get_oid(kind) for kind in statement.parameter_types]
@@ -268,27 +314,43 @@ class SharedSession(Session):
         self._pg.pipeline_sync()
 
 
-class Sessions:
-    """A client's connections: one for its reads and one for its writes, as far as it has any."""
+class ShardedSession(SharedSession):
+    """For Citus, which passes the isolation level on to its workers only after a BEGIN."""
 
-    def __init__(self, target: Target, statements: Sequence[Statement]) -> None:
-        self._target, self._statements = target, statements
-        self.by_access: dict[bool, Session] = {}
-        """Keyed by `Statement.read_only`."""
-        try:
-            for read_only in {statement.read_only for statement in statements}:
-                self.reconnect(read_only)
-        except BaseException:
-            self.close()
-            raise
+    def __init__(self, target: Target, statements: Iterable[Statement], *, read_only: bool) -> None:
+        self._remote_conflict: str | None = None
+        super().__init__(target, statements, read_only=read_only)
+        self._conn.add_notice_handler(self._note)
 
-    def reconnect(self, read_only: bool) -> None:
-        if read_only in self.by_access:
-            self.by_access[read_only].close()
-        own = [statement for statement in self._statements if statement.read_only == read_only]
-        kind = SharedSession if self._target.route.mode == "transaction" else Session
-        self.by_access[read_only] = kind(self._target, own, read_only=read_only)
+    def send(self, statement: Statement, arguments: Sequence[Any]) -> bool:
+        self._remote_conflict = None
+        return super().send(statement, arguments)
 
-    def close(self) -> None:
-        for session in self.by_access.values():
-            session.close()
+    def _note(self, notice: psycopg.errors.Diagnostic) -> None:
+        if notice.sqlstate in CONFLICTS:
+            self._remote_conflict = notice.sqlstate
+
+    def _error(self, result: PGresult) -> CallError:
+        # A worker's failed commit comes as an internal error, after a warning with the real cause.
+        # Without that warning the outcome is unknown, so the error stands.
+        error = super()._error(result)
+        if error.code == _INTERNAL and self._remote_conflict:
+            error.code = self._remote_conflict
+        return error
+
+    def _verify(self, level: str, access: str) -> None:
+        super()._verify(level, access)
+        for statement in self._target.shard_probes:
+            [(found,)] = self.call(statement, ())
+            if found != level:
+                raise ServerError(
+                    f"The session asked for {level}, but a Citus worker ran {found}. "
+                    "Load again with --replace; if that does not help, this Citus is not supported."
+                )
+
+
+def open_session(target: Target, statements: Iterable[Statement], *, read_only: bool) -> Session:
+    kind = SharedSession if target.route.mode == "transaction" else Session
+    return (ShardedSession if target.shard_probes else kind)(
+        target, statements, read_only=read_only
+    )

@@ -1,26 +1,46 @@
 """The shared counter that hands out tasks in order, and tells when earlier ones are done."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from multiprocessing.context import SpawnContext
 from multiprocessing.synchronize import Lock
 from typing import Any
 
-_NOTHING = 2**63 - 1
+NO_LIMIT = 2**63 - 1
+_NEXT, _CEILING, _CLIENTS = range(3)
+
+
+@dataclass(frozen=True)
+class Share:
+    """The tasks of one host among several. They are dealt out in turn, except that the writes of
+    an ordered workload all go to the first host, whose counter then knows every dependency."""
+
+    host: int = 0
+    hosts: int = 1
+    ordered: bool = False
+
+    def owns(self, ticket: int, *, writes: bool) -> bool:
+        return self.host == (0 if self.ordered and writes else ticket % self.hosts)
+
+    @property
+    def stride(self) -> int:
+        return 1 if self.ordered else self.hosts
 
 
 class Tickets:
     """Shared by all worker processes of one host."""
 
-    def __init__(self, context: SpawnContext, clients: int, *, shared: bool) -> None:
-        # The next ticket, then for each client the ticket that others may be waiting for.
-        slots = context.RawArray("q", [0] + [_NOTHING] * clients)
-        self.__setstate__((context.Lock() if shared else None, slots))
+    def __init__(self, context: SpawnContext, clients: int, share: Share, processes: int) -> None:
+        # After the first two, for each client the ticket that others may be waiting for.
+        slots = context.RawArray("q", [share.host % share.stride] + [NO_LIMIT] * (1 + clients))
+        self.__setstate__((context.Lock() if processes > 1 else None, slots, share.stride))
 
-    def __getstate__(self) -> tuple[Lock | None, Any]:
+    def __getstate__(self) -> tuple[Lock | None, Any, int]:
         return self._shared
 
-    def __setstate__(self, shared: tuple[Lock | None, Any]) -> None:
-        self._shared = lock, array = shared
+    def __setstate__(self, shared: tuple[Lock | None, Any, int]) -> None:
+        self._shared = shared
+        lock, array, self._stride = shared
         # Both are several times faster than `with lock` and the array's own indexing.
         self._acquire: Callable[[], object] = lock.acquire if lock else int
         self._release: Callable[[], object] = lock.release if lock else int
@@ -29,24 +49,33 @@ class Tickets:
 
     @property
     def claimed(self) -> int:
-        return self._slots[0]
+        return self._slots[_NEXT]
+
+    @property
+    def ceiling(self) -> int:
+        """Later tickets wait until the other hosts catch up."""
+        return self._slots[_CEILING]
+
+    @ceiling.setter
+    def ceiling(self, ticket: int) -> None:
+        self._slots[_CEILING] = ticket
 
     def claim(self, client: int) -> int:
         """The next ticket. Later tasks can wait for it until the client releases it."""
         slots = self._slots
         self._acquire()
-        slots[client + 1] = ticket = slots[0]
-        slots[0] = ticket + 1
+        slots[_CLIENTS + client] = ticket = slots[_NEXT]
+        slots[_NEXT] = ticket + self._stride
         self._release()
         return ticket
 
     def release(self, client: int) -> None:
-        self._slots[client + 1] = _NOTHING
+        self._slots[_CLIENTS + client] = NO_LIMIT
 
     def done_through(self, ticket: int) -> bool:
         """Whether every ticket up to this one has been released."""
         if ticket >= self._all_done_below:
             self._acquire()
-            self._all_done_below = min(self._slots)
+            self._all_done_below = min(self._slots[_NEXT], *self._slots[_CLIENTS:])
             self._release()
         return ticket < self._all_done_below

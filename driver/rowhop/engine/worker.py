@@ -2,6 +2,7 @@
 
 import gc
 from contextlib import ExitStack, closing, suppress
+from functools import partial
 from multiprocessing.connection import Connection
 from queue import SimpleQueue
 from threading import Thread
@@ -9,9 +10,10 @@ from threading import Thread
 import psycopg
 
 from rowhop.engine.client import Client
+from rowhop.engine.composed import Connections
+from rowhop.engine.connections import Sessions, on_standby
 from rowhop.engine.loop import Loop
 from rowhop.engine.messages import Assignment, Fatal, Phase
-from rowhop.engine.session import Sessions
 from rowhop.engine.tickets import Tickets
 from rowhop_loader.errors import RowhopError
 
@@ -24,20 +26,22 @@ def main(assignment: Assignment, tickets: Tickets, pipe: Connection) -> None:
     sender.start()
     try:
         with ExitStack() as stack:
-            statements = assignment.workload.statements
-            clients = [
-                Client(
-                    number, stack.enter_context(closing(Sessions(assignment.target, statements)))
-                )
-                for number in assignment.clients
-            ]
-            loop = Loop(assignment, clients, tickets, outbox.put)
+            target, performer = assignment.target, None
+            if target.composition:
+                reader = on_standby(target, assignment.process)
+                performer = target.composition.performer(partial(Connections, reader))
+            clients = []
+            for number in assignment.clients:
+                sessions = Sessions(target, assignment.workload.statements, number, performer)
+                clients.append(Client(number, stack.enter_context(closing(sessions))))
+            loop = Loop(assignment, clients, tickets, outbox.put, performer)
             gc.freeze()  # Keeps later collections short.
+            loop.flush_statistics()
             outbox.put(loop.idle())
             with suppress(EOFError, ConnectionError):
                 while isinstance(phase := pipe.recv(), Phase):
                     outbox.put(loop.run(phase, pipe.fileno()))
-    except (RowhopError, psycopg.Error) as error:
+    except (RowhopError, psycopg.Error, OSError) as error:
         outbox.put(Fatal(str(error)))
     finally:
         outbox.put(None)

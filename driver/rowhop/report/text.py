@@ -2,26 +2,30 @@
 
 import textwrap
 from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 
 from rowhop.results.latency import PERCENTILES, SAMPLES_BEYOND
-from rowhop.results.record import ON_TIME_RULE, Record
+from rowhop.results.record import NAME, ON_TIME_RULE, Record
 
 _COLUMNS = ("mean", *PERCENTILES, "max")
-_TITLES = {"p999": "p99.9"}
-WORKLOADS = {"snb": "SNB", "linkbench": "LinkBench"}
+TITLES = {"p999": "p99.9"}
+WORKLOADS = {"snb": "SNB", "linkbench": "LinkBench", "traverse": "Traversal", "ssca": "SSCA"}
+MEASURES = {
+    "service_us": "Service time in ms, from the send to the decoded reply",
+    "response_us": "Response time in ms, from when the operation was due",
+}
 _WIDTH = 100
 
 
 def render(record: Record) -> str:
     sections = [
         _verdict(record),
-        _table(record, "service_us", "Service time in ms, from the send to the decoded reply"),
-        _table(record, "response_us", "Response time in ms, from when the operation was due"),
+        *(_table(record, measure, title) for measure, title in MEASURES.items()),
         _footnote(record),
         (bucket_line(name, own) for name, own in record["operations"].items() if own["count"]),
         (_wrapped(f"Warning: {warning}") for warning in record["warnings"]),
         iter([_wrapped(record["notice"])] if "notice" in record else []),
-        iter([f"Saved in {record['folder']}"]),
+        iter([f"Saved in {record['folder']}"] if Path(record["folder"], NAME).exists() else []),
     ]
     return "\n\n".join(filter(None, map("\n".join, sections)))
 
@@ -61,7 +65,18 @@ def _verdict(record: Record) -> Iterator[str]:
         f"failed {record['failed']:,}, retries {record['retries']:,}; "
         f"driver CPU {record['driver_cpu_s']:.1f} s"
     )
+    yield from details(record)
+
+
+def details(record: Record) -> Iterator[str]:
+    """How the run was made, as far as its figures cannot be read without."""
     yield from describe_pooler(record["pooler"])
+    for host in record["hosts"]:
+        yield (
+            f"Clients on {host['address']}, whose clock is off by {host['clock_offset_ms']:+.1f} "
+            f"± {host['uncertainty_ms']:.1f} ms"
+        )
+    yield from _describe_standbys(record)
     if record["on_time_share"] is not None:
         met = "meets" if record["on_time_rule_met"] else "MISSES"
         yield (
@@ -82,6 +97,38 @@ def _verdict(record: Record) -> Iterator[str]:
     if linkbench := record.get("linkbench"):
         yield describe_graph(linkbench)
         yield f"{linkbench['requests_before']:,} requests had run on this graph before"
+    if reads := record.get("traverse") or record.get("ssca"):
+        yield reads["description"]
+        yield from _describe_cache(reads["cache"], record["cache"]) if reads["cache"] else ()
+
+
+def _describe_standbys(record: Record) -> Iterator[str]:
+    for standby in record["standbys"]:
+        lag = "its lag was not sampled"
+        if (size := standby["lag_bytes"]) and (time := standby["lag_s"]):
+            lag = (
+                f"its lag was {time['mean']:.2f} s on average, and at most {time['max']:.2f} s "
+                f"and {size['max']:,.0f} bytes"
+            )
+        yield f"Reads at {record['read_isolation']} on {standby['host']}:{standby['port']}; {lag}"
+    if record["standbys"]:
+        yield f"{record['lag_misses']:,} reads missed because of lag, and went to the primary"
+
+
+def _describe_cache(settings: Record, counts: Record) -> Iterator[str]:
+    yield f"Cache with {', '.join(settings['techniques']) or 'no technique'}"
+    if counts["lookups"]:
+        shares = (f"{share:.1%} by the {who}" for who, share in counts["served_by"].items())
+        yield f"Hit rate {counts['hit_rate']:.1%}; lookups were served {', '.join(shares)}"
+    whole = {name: count for name, count in counts.items() if isinstance(count, int)}
+    yield _wrapped(
+        ", ".join(f"{name.replace('_', ' ')} {n:,}" for name, n in whole.items()).capitalize()
+    )
+
+
+def short_notice(record: Record) -> str:
+    """The first sentence of the run's notice, if it has one."""
+    return "".join(record.get("notice", "").partition(".")[:2])
 
 
 def describe_graph(source: Record) -> str:
@@ -114,15 +161,15 @@ def _table(record: Record, measure: str, title: str) -> Iterator[str]:
     operations = record["operations"]
     if any(own[measure] is None for own in operations.values()):
         return
-    rows = [["", "count", "failed", "retries", *(f"{_TITLES.get(c, c)} " for c in _COLUMNS)]]
+    rows = [["", "count", "failed", "retries", *(f"{TITLES.get(c, c)} " for c in _COLUMNS)]]
     for name, own in operations.items():
         counts = [f"{own[count]:,}" for count in ("count", "failed", "retries")]
-        rows.append([name, *counts, *(_cell(own, measure, column) for column in _COLUMNS)])
+        rows.append([name, *counts, *(cell(own, measure, column) for column in _COLUMNS)])
     yield title
     yield from aligned(rows)
 
 
-def _cell(own: Record, measure: str, column: str) -> str:
+def cell(own: Record, measure: str, column: str) -> str:
     value = own[measure][column]
     if value is None:
         return "no data " if column == _COLUMNS[0] else "- "

@@ -1,6 +1,7 @@
 """A latency distribution: an HdrHistogram, exact extremes and mean, and LinkBench's buckets."""
 
 import math
+from collections.abc import Sequence
 from fractions import Fraction
 from typing import Any, TypeAlias
 
@@ -16,6 +17,8 @@ PERCENTILES = {"p50": "50", "p90": "90", "p95": "95", "p99": "99", "p999": "99.9
 BUCKET_PERCENTILES = (25, 50, 75, 95, 99)
 SAMPLES_BEYOND = 10
 """A percentile is flagged unless about this many samples lie above it."""
+
+_CURVE = [f"{100 - 100 / 10 ** (step / 6):.6f}" for step in range(37)]
 
 # The lower bounds of LinkBench's 128 buckets, then the upper bound that it prints for the last.
 _BUCKETS_US = np.array(
@@ -52,9 +55,13 @@ class Histogram:
 
     def percentile(self, percent: str) -> int:
         """The least value that this share of the samples does not exceed."""
-        rank = max(1, math.ceil(Fraction(percent) * self._hdr.total_count / 100))
-        index = int(np.searchsorted(np.cumsum(self._counts), rank))
-        return int(self._hdr.get_highest_equivalent_value(self._hdr.get_value_from_index(index)))
+        return self.percentiles([percent])[0]
+
+    def percentiles(self, percents: Sequence[str]) -> list[int]:
+        hdr = self._hdr
+        ranks = [max(1, math.ceil(Fraction(p) * hdr.total_count / 100)) for p in percents]
+        indexes = np.searchsorted(np.cumsum(self._counts), ranks).tolist()
+        return [int(hdr.get_highest_equivalent_value(hdr.get_value_from_index(i))) for i in indexes]
 
     def encode(self) -> str:
         return str(self._hdr.encode().decode())
@@ -72,6 +79,7 @@ class Latency:
         self._buckets = np.zeros(len(_BUCKETS_US) - 1, dtype=np.int64)
         self._sum_us = self._max_us = 0
         self._min_us = 2**63
+        self._squares = 0.0
 
     def record(self, values_us: Integers) -> None:
         if not len(values_us):
@@ -79,6 +87,7 @@ class Latency:
         self.count += len(values_us)
         self.beyond_range += int((values_us > HIGHEST_US).sum())
         self._sum_us += int(values_us.sum())
+        self._squares += float(np.square(values_us, dtype=float).sum())
         self._min_us = min(self._min_us, int(values_us.min()))
         self._max_us = max(self._max_us, int(values_us.max()))
         self._histogram.record(values_us)
@@ -88,13 +97,26 @@ class Latency:
         """In microseconds. Without samples every figure is None, never zero."""
         if not self.count:
             return dict.fromkeys(["min", "mean", *PERCENTILES, "max"])
-        percentiles = {name: self._percentile(percent) for name, percent in PERCENTILES.items()}
+        percentiles = {name: self.percentile(percent) for name, percent in PERCENTILES.items()}
         mean = round(self._sum_us / self.count, 1)
         return {"min": self._min_us, "mean": mean, **percentiles, "max": self._max_us}
 
+    def deviation(self) -> float | None:
+        """The standard deviation."""
+        if not self.count:
+            return None
+        mean = self._sum_us / self.count
+        return round(math.sqrt(max(0.0, self._squares / self.count - mean**2)), 1)
+
+    def curve(self) -> list[tuple[float, int]]:
+        """Percentiles and their values, as far as a sample lies above each."""
+        shares = [p for p in _CURVE if self.count * (100 - Fraction(p)) >= 100]
+        values = self._histogram.percentiles(shares)
+        return [(float(p), min(v, self._max_us)) for p, v in zip(shares, values, strict=True)]
+
     def summary(self) -> dict[str, Any]:
         """The figures of LinkBench's lines, under the names that `run.json` gives them."""
-        quartiles = {f"p{percent}": self._percentile(percent) for percent in ("25", "75")}
+        quartiles = {f"p{percent}": self.percentile(percent) for percent in ("25", "75")}
         return {
             "count": self.count,
             "service_us": self.stats(),
@@ -121,7 +143,7 @@ class Latency:
             found[f"p{percent}"] = [int(edge) / 1000 for edge in _BUCKETS_US[at : at + 2]]
         return found
 
-    def _percentile(self, percent: str) -> int:
+    def percentile(self, percent: str) -> int:
         value = self._histogram.percentile(percent)
         # Past the histogram's range, the true maximum is the only bound that is known.
         return self._max_us if value >= HIGHEST_US else min(value, self._max_us)

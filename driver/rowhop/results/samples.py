@@ -5,6 +5,7 @@ milliseconds each second, and the stall would show as latency.
 """
 
 from array import array
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -13,6 +14,8 @@ COLUMNS = 8
 """For each success: the operation's index; when it was due, sent and answered, in ns; the client;
 the number of rows; the script's mark; and the task's stamp."""
 NO_STAMP = -1
+LAGGED = "lag"
+"""In place of a SQLSTATE: a standby lacked a row, so the read went to the primary."""
 SLOWEST_KEPT = 3
 """Calls of each operation."""
 
@@ -51,5 +54,6 @@ class Batch:
     """The operation's index and the SQLSTATE, once for each retry."""
     slow: list[SlowCall] = field(default_factory=list)
     writes: list[Write] = field(default_factory=list)
+    counters: Counter[str] = field(default_factory=Counter)
     through_ns: int = 0
     """No later batch of this worker holds anything that ended before this."""

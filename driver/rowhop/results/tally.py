@@ -1,8 +1,10 @@
 """Folds the workers' samples into totals, one second at a time, so that memory stays flat."""
 
+import heapq
 import time
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -10,7 +12,7 @@ import numpy as np
 
 from rowhop.results.hlog import IntervalLog
 from rowhop.results.latency import Integers, Latency, Stats
-from rowhop.results.samples import COLUMNS, Batch, Failure
+from rowhop.results.samples import COLUMNS, SLOWEST_KEPT, Batch, Failure, SlowCall, Write
 
 LATE_NS = 1_000_000_000
 """An operation is late if it starts this long after it was due, or longer."""
@@ -29,12 +31,14 @@ class OperationTally:
     unstarted: int = 0
     rows: int = 0
     marks: int = 0
+    slowest: list[SlowCall] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
 class Interval:
     """The samples of one second, or of what was left of the last, with one entry for each call."""
 
+    start_s: int
     elapsed_s: float
     names: Sequence[str]
     operation: Integers
@@ -43,6 +47,12 @@ class Interval:
     rows: Integers
     mark: Integers
     failures: Sequence[Failure]
+    response_us: Integers
+    due_ns: Integers
+    sent_ns: Integers
+    stamp: Integers
+    epoch_offset_ns: int
+    """Added to a time, it gives the nanoseconds since 1970."""
 
 
 @dataclass(frozen=True)
@@ -77,35 +87,48 @@ class Tally:
         pulse_s: int = 0,
         on_pulse: Callable[[Pulse], None] | None = None,
         on_interval: Callable[[Interval], None] | None = None,
+        on_writes: Callable[[Sequence[str], Sequence[Write]], None] | None = None,
     ) -> None:
         self.operations = {name: OperationTally() for name in operations}
         self.scheduled = scheduled
-        self.start_delay = Latency()
+        self.service, self.response, self.start_delay = Latency(), Latency(), Latency()
+        self.counters = Counter[str]()
+        self.error: str | None = None
+        """Why a file could not be written. The totals are whole all the same."""
+        self.start_ns = 0
         self.start_epoch_s = time.time()
         self._names = list(operations)
         self._folder, self._pulse_s, self._on_pulse = folder, pulse_s, on_pulse
-        self._on_interval = on_interval
+        self._on_interval, self._on_writes = on_interval, on_writes
         self._logs: list[IntervalLog] = []
         self._open: list[Integers] = []
         self._open_failures: list[Failure] = []
         self._through_ns: list[int] = []
-        self._start_ns = self._closed = 0
+        self._closed = 0
         self._recent = _SincePulse()
 
     def begin(self, start_ns: int, workers: int) -> None:
-        self._start_ns = start_ns
+        self.start_ns = start_ns
         self._through_ns = [start_ns] * workers
         self.start_epoch_s = time.time() + (start_ns - time.monotonic_ns()) / 1e9
         if self._folder:
             logs = {"latency.hlog": "Service time", "response.hlog": "Response time"}
             for name, what in list(logs.items())[: 1 + self.scheduled]:
-                self._logs.append(IntervalLog(self._folder / name, what, self.start_epoch_s))
+                with self._writing():
+                    self._logs.append(IntervalLog(self._folder / name, what, self.start_epoch_s))
 
     def add(self, worker: int, batch: Batch) -> None:
         self._open.append(np.frombuffer(batch.successes, dtype=np.int64).reshape(-1, COLUMNS))
         self._open_failures += batch.failures
         for operation, code in batch.retries:
             self.operations[self._names[operation]].retries[code] += 1
+        for call in batch.slow:
+            own = self.operations[self._names[call.operation]]
+            own.slowest = heapq.nlargest(SLOWEST_KEPT, [*own.slowest, call], lambda c: c.service_ns)
+        self.counters.update(batch.counters)
+        if self._on_writes and batch.writes:
+            with self._writing():
+                self._on_writes(self._names, batch.writes)
         self._recent.retries += len(batch.retries)
         self._through_ns[worker] = batch.through_ns
         self._close_through(min(self._through_ns))
@@ -117,15 +140,26 @@ class Tally:
         self._close_through(ended_ns)
         self._close(_FOREVER, ended_ns - self._interval_start_ns)
         for log in self._logs:
-            log.close()
+            with self._writing():
+                log.close()
 
     def add_unstarted(self, counts: Counter[str]) -> None:
         for name, count in counts.items():
             self.operations[name].unstarted += count
 
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            self.error = self.error or (
+                f"The run's logs cannot be written: {error.strerror}. Free some space, or choose "
+                "another disk with --out."
+            )
+
     @property
     def _interval_start_ns(self) -> int:
-        return self._start_ns + self._closed * _INTERVAL_NS
+        return self.start_ns + self._closed * _INTERVAL_NS
 
     def _close_through(self, time_ns: int) -> None:
         while (end_ns := self._interval_start_ns + _INTERVAL_NS) <= time_ns:
@@ -139,7 +173,7 @@ class Tally:
         ended = samples[:, 3] < end_ns
         self._open, samples = [samples[~ended]], samples[ended]
         ordered = samples[np.argsort(samples[:, 0])]
-        operation, due, sent, answered, client, rows, mark, _ = ordered.T
+        operation, due, sent, answered, client, rows, mark, stamp = ordered.T
         service, response = (answered - sent + 500) // 1000, (answered - due + 500) // 1000
         late = sent - due >= LATE_NS
         bounds = np.searchsorted(operation, np.arange(len(self._names) + 1))
@@ -155,10 +189,14 @@ class Tally:
                 tally.response.record(response[low:high])
                 tally.late += int(late[low:high].sum())
             for log, values in zip(self._logs, (service, response), strict=False):
-                log.write(name, self._closed, length_ns / 1e9, values[low:high])
+                with self._writing():
+                    log.write(name, self._closed, length_ns / 1e9, values[low:high])
         for log in self._logs:
-            log.flush()
+            with self._writing():
+                log.flush()
+        self.service.record(service)
         if self.scheduled:
+            self.response.record(response)
             self.start_delay.record((sent - due) // 1000)
         self._recent.service.record(service)
         self._recent.late += int(late.sum())
@@ -168,10 +206,17 @@ class Tally:
         ]
         self._count_failures(failures)
         if self._on_interval:
-            elapsed_s = self._closed + length_ns / 1e9
-            self._on_interval(
-                Interval(elapsed_s, self._names, operation, client, service, rows, mark, failures)
+            interval = Interval(
+                self._closed,
+                self._closed + length_ns / 1e9,
+                self._names,
+                *(operation, client, service, rows, mark),
+                failures,
+                *(response, due, sent, stamp),
+                round(self.start_epoch_s * 1e9) - self.start_ns,
             )
+            with self._writing():
+                self._on_interval(interval)
 
     def _count_failures(self, failures: list[Failure]) -> None:
         for failure in failures:

@@ -1,28 +1,23 @@
 """From nothing to a report: both benchmarks, generated, loaded, run and checked at a small size."""
 
-import shutil
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from rowhop.checks import consistency
 from rowhop.checks.consistency import Finding
-from rowhop.config.linkbench import profiles
 from rowhop.config.models import LinkbenchOptions, RunOptions, SnbOptions
 from rowhop.results import record as records
 from rowhop.results.record import Record
-from rowhop.runner import linkbench, snb
+from rowhop.runner import linkbench, samples, snb
 from rowhop.runner.phases import RunProgress, check_server
 from rowhop_loader import database, manifest, replacement
 from rowhop_loader.linkbench import load as linkbench_load
 from rowhop_loader.snb import load as snb_load
-from rowhop_loader.snb.synthetic import generate
 
 DATABASE = "demo"
 """On the private server, so that the demo leaves the user's own loads alone."""
 SCALE = 0.1
 NODES = 100_000
-_MAX_DEGREE = 10_000
-_SEED = int.from_bytes(b"the demo")  # Tells its graph from a user's.
 
 
 @dataclass(frozen=True)
@@ -59,19 +54,13 @@ def choose_folder(out: Path | None) -> Path:
 def run(dsn: str, request: DemoRequest, folder: Path, progress: RunProgress) -> Demo:
     """Stops at the first run that is not complete."""
     demo = Demo(folder.resolve())
-    data = generate.GenerateRequest(request.scale, request.data_home / f"demo-sf{request.scale:g}")
-    graph = replace(
-        profiles.graph("paper"), nodes=request.nodes, max_degree=_MAX_DEGREE, seed=_SEED
-    )
     check_server(dsn, request.run)
     if not request.replace:
         _refuse_other_data(dsn, request.data_home)
 
     progress.note(f"[1/5] Generating and loading a synthetic SNB network of SF{request.scale:g}.")
-    if not generate.is_generated(data):
-        shutil.rmtree(data.out, ignore_errors=True)
-        generate.generate(data, progress)
-    loading = snb_load.LoadRequest(data.out, request.data_home, replace=True)
+    data = samples.network(request.scale, request.data_home, progress)
+    loading = snb_load.LoadRequest(data, request.data_home, replace=True)
     demo.load_s["snb"] = snb_load.load(dsn, loading, progress).seconds
     progress.note("[2/5] Running SNB Interactive.")
     options = replace(request.run, out=folder / "snb")
@@ -80,7 +69,7 @@ def run(dsn: str, request: DemoRequest, folder: Path, progress: RunProgress) -> 
         return demo
 
     progress.note(f"[3/5] Loading a LinkBench graph of {request.nodes:,} nodes.")
-    links = linkbench_load.LoadRequest(graph, "paper", replace=True)
+    links = samples.links(request.nodes)
     demo.load_s["linkbench"] = linkbench_load.load(dsn, links, progress).seconds
     progress.note("[4/5] Running LinkBench.")
     options = replace(request.run, out=folder / "linkbench")
@@ -96,5 +85,7 @@ def _refuse_other_data(dsn: str, data_home: Path) -> None:
     with database.connect(dsn) as conn:
         for schema in ("snb", "linkbench"):
             source = found.source if (found := manifest.find(conn, schema)) else {}
-            ours = source.get("path", "").startswith(str(data_home.resolve() / "demo-sf"))
-            replacement.check_target(conn, schema, may_replace=ours or source.get("seed") == _SEED)
+            ours = source.get("path", "").startswith(str(data_home.resolve() / samples.PREFIX))
+            replacement.check_target(
+                conn, schema, may_replace=ours or source.get("seed") == samples.SEED
+            )

@@ -1,6 +1,6 @@
 """A LinkBench run: a graph that is what the options expect, the phases, and the record."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from functools import partial
@@ -10,11 +10,13 @@ import psycopg
 from rowhop.config.linkbench import profiles
 from rowhop.config.linkbench.models import RequestSpec
 from rowhop.config.models import LinkbenchOptions, RunOptions
-from rowhop.results import record as records
 from rowhop.results.record import Record
-from rowhop.results.tally import Interval, Tally
-from rowhop.runner.phases import Destination, Job, RunProgress, measure
-from rowhop.server import limits, pooling, telemetry
+from rowhop.results.tally import Tally
+from rowhop.runner import saving, shards
+from rowhop.runner.phases import Job, Listeners, RunProgress, measure
+from rowhop.runner.saving import Destination
+from rowhop.server import limits, pooling
+from rowhop.workloads.linkbench.statements import STATEMENTS
 from rowhop.workloads.linkbench.workload import LinkbenchWorkload
 from rowhop_loader import bulk, database, definitions, fingerprint, manifest, upkeep
 from rowhop_loader.database import Connection
@@ -44,7 +46,7 @@ def run(
     chosen: LinkbenchOptions,
     progress: RunProgress,
     described: Described | None = None,
-    on_interval: Callable[[Interval], None] | None = None,
+    listeners: Listeners | None = None,
 ) -> Record:
     """Run the request phase; return the record that was saved."""
     destination = Destination.choose(SCHEMA, options)
@@ -68,7 +70,9 @@ def run(
             else profiles.requests(usual, write_uncorr=chosen.write_uncorr)
         )
         warnings += _warnings(loaded, graph) + definitions.warnings(conn, SCHEMA, loaded)
-        if not loaded.kit_wrote:
+        if sharded := loaded.layout == "citus":
+            warnings.append(shards.CLAIM)
+        elif not loaded.kit_wrote:
             warnings += upkeep.vacuum_warnings(conn, SCHEMA, TABLES)
         for text in warnings:
             progress.note(text)
@@ -78,8 +82,8 @@ def run(
         job = Job(
             SCHEMA,
             LinkbenchWorkload(graph, requests, options.clients, seed, chosen.rate),
+            SCHEMA,
             loaded,
-            telemetry.describe(conn),
             route,
             [*(described.warnings if described else ()), *warnings],
             offered_ops_s=chosen.rate,
@@ -88,9 +92,11 @@ def run(
             max_failures=chosen.max_failures,
             tolerates_failures=True,
             on_connected=partial(manifest.save, conn, SCHEMA, used),
-            on_interval=on_interval,
+            listeners=listeners or Listeners(),
+            replaceable=list(STATEMENTS.values()),
+            shard_probes=shards.probes(conn) if sharded else (),
         )
-        measured = measure(job, dsn, options, destination, progress)
+        measured = measure(job, conn, dsn, options, destination, progress)
         record = measured.record
         mix_of = profiles.name_of_requests(requests)
         record["profile"] = mix_of if mix_of == loaded.source["profile"] else profiles.CUSTOM
@@ -103,10 +109,11 @@ def run(
             "requests_before": loaded.requests + measured.warmup_operations,
             **_hit_rates(measured.tally),
         }
-        records.save(destination.folder, record)
+        saving.save(record, measured.files, progress)
         with suppress(psycopg.OperationalError):  # The server may be why the run ended.
             total = record["linkbench"]["requests_before"] + record["succeeded"]
             manifest.save(conn, SCHEMA, replace(used, requests=total))
+    saving.publish(record, options, progress)
     return record
 
 

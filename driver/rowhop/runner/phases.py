@@ -1,34 +1,51 @@
-"""Takes any workload through warm-up and measurement, and judges the outcome."""
+"""Takes any workload through warm-up and measurement, and makes its record."""
 
-import math
+import json
 import os
 import platform
 import time
-from collections.abc import Callable
-from contextlib import ExitStack
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, closing
+from dataclasses import asdict, dataclass, field, replace
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
+from threading import Event
 from typing import Any, Protocol
 
-from rowhop.config.models import Route, RunOptions
-from rowhop.engine.contract import Workload
+from rowhop.config.models import Route, RunOptions, as_recorded
+from rowhop.engine.cluster import Cluster
+from rowhop.engine.connections import on_standby
+from rowhop.engine.contract import Composition, Statement, Workload
 from rowhop.engine.coordinator import Coordinator, Outcome, process_count
 from rowhop.engine.session import Target
 from rowhop.results import record as records
+from rowhop.results import timeline
 from rowhop.results.record import Record
+from rowhop.results.samples import Write
 from rowhop.results.tally import Interval, Pulse, Tally
-from rowhop.server import limits, pooling, telemetry
-from rowhop_loader import database
+from rowhop.runner import judging
+from rowhop.runner.saving import Destination
+from rowhop.server import limits, monitor, pooling, standbys, telemetry
+from rowhop.server.monitor import Monitor
+from rowhop.workloads import calls, own_queries
+from rowhop_loader import database, definitions
+from rowhop_loader.database import Connection
+from rowhop_loader.errors import InputError
 from rowhop_loader.manifest import Manifest
 from rowhop_loader.progress import Progress
-
-_SATURATED = 0.8
 
 
 class RunProgress(Progress, Protocol):
     def pulse(self, phase: str, pulse: Pulse) -> None: ...
+
+
+@dataclass(frozen=True)
+class Listeners:
+    on_interval: Callable[[Interval], None] | None = None
+    """For each second of the measured phase."""
+    on_writes: Callable[[Sequence[str], Sequence[Write]], None] | None = None
+    """With the operations' names, for every write of both phases."""
 
 
 @dataclass(frozen=True)
@@ -37,12 +54,13 @@ class Job:
 
     name: str
     workload: Workload
+    schema: str
     loaded: Manifest
-    server: dict[str, Any]
     route: Route
     warnings: list[str]
     offered_ops_s: float | None = None
     warmup_tasks: int | None = None
+    counted_warmup: bool = False
     tasks: int | None = None
     tasks_per_client: int | None = None
     max_failures: int | None = None
@@ -50,27 +68,30 @@ class Job:
     """Whether a run is complete although some operations failed."""
     on_connected: Callable[[], None] = lambda: None
     """Called before the first request, once nothing is left to refuse."""
-    on_interval: Callable[[Interval], None] | None = None
+    listeners: Listeners = field(default_factory=Listeners)
+    replaceable: Sequence[Statement] = ()
+    """What --queries may name, if that is more than the workload calls."""
+    composition: Composition | None = None
+    shard_probes: Sequence[Statement] = ()
 
 
 @dataclass(frozen=True)
 class Measured:
     record: Record
+    files: dict[str, str]
     tally: Tally
     warmup_operations: int
 
 
 @dataclass(frozen=True)
-class Destination:
-    run_id: str
-    folder: Path
-
-    @staticmethod
-    def choose(workload: str, options: RunOptions) -> "Destination":
-        run_id = records.new_run_id(workload)
-        folder = options.out or Path("results", run_id)
-        records.check_folder(folder)
-        return Destination(run_id, folder)
+class _Phases:
+    outcome: Outcome
+    tally: Tally
+    warmup_s: float
+    warmup_operations: int
+    warnings: list[str]
+    used: dict[str, float | None]
+    """By how much the server's counters rose in the measured phase."""
 
 
 def check_server(dsn: str, options: RunOptions) -> None:
@@ -80,70 +101,96 @@ def check_server(dsn: str, options: RunOptions) -> None:
 
 
 def measure(
-    job: Job, dsn: str, options: RunOptions, destination: Destination, progress: RunProgress
+    job: Job,
+    conn: Connection,
+    dsn: str,
+    options: RunOptions,
+    destination: Destination,
+    progress: RunProgress,
 ) -> Measured:
-    folder, server = destination.folder, job.server
-    options = replace(options, processes=process_count(options, shares_cores=server["local"]))
-    categories = {s.operation: s.category for s in job.workload.statements}
-
-    def new_tally(phase: str, logs: Path | None) -> Tally:
-        return Tally(
-            list(categories),
-            scheduled=job.workload.scheduled,
-            folder=logs,
-            pulse_s=options.progress_s,
-            on_pulse=lambda pulse: progress.pulse(phase, pulse),
-            on_interval=job.on_interval if logs else None,
-        )
-
-    warnings = list(job.warnings)
-    tally = new_tally("measure", folder)
-    warm_tally, warmed_s = new_tally("warm-up", None), 0.0
+    if (options.scheduler or options.read_dsns) and job.route.mode != "none":
+        raise InputError("--scheduler and --read-dsn need direct connections. Use no pooler.")
+    folder, server, measuring = destination.folder, telemetry.describe(conn), Event()
+    sql_in_use = definitions.take(conn, job.schema)
     with ExitStack() as stack:
-        entrance = stack.enter_context(pooling.entrance(dsn, job.route, options.clients))
-        target = Target(entrance, options.isolation, options.timeout_s, job.route)
-        coordinator = Coordinator(job.workload, target, options, job.max_failures)
-        stack.enter_context(coordinator)
-        folder.mkdir(parents=True, exist_ok=True)
+        statements = job.replaceable or job.workload.statements
+        own = stack.enter_context(
+            own_queries.installed(conn, dsn, job.schema, options.queries, statements)
+        )
+        lags = stack.enter_context(standbys.following(dsn, options.read_dsns, measuring))
+        cluster = None
+        if options.scheduler:
+            cluster = stack.enter_context(closing(Cluster(options.scheduler)))
+        options = replace(options, processes=_processes(job, options, server, cluster))
+        target = Target(
+            stack.enter_context(pooling.entrance(dsn, job.route, options.clients * _width(job))),
+            options.isolation,
+            options.timeout_s,
+            job.route,
+            own.sql,
+            options.read_dsns,
+            job.shard_probes,
+            job.composition,
+        )
+        journal = job.listeners.on_writes is not None
+        coordinator = stack.enter_context(
+            Coordinator(job.workload, target, options, job.max_failures, cluster, journal=journal)
+        )
+        records.reserve(folder)
+        timeline.begin(folder)
         job.on_connected()
-        if options.warmup_s:
-            warm = coordinator.run(options.warmup_s, warm_tally, job.warmup_tasks)
-            warmed_s = warm.duration_s
-            warnings += _warmup_warnings(warm, warm_tally, options)
-        if options.warmup_s and (warm.error or warm.interrupted):
-            outcome = Outcome(0.0, [], 0.0, False, warm.interrupted, warm.error, 0)
-            now_ns = time.monotonic_ns()
-            tally.begin(now_ns, workers=0)
-            tally.finish(now_ns)
-        else:
-            outcome = coordinator.run(options.duration_s, tally, job.tasks, job.tasks_per_client)
+        watcher = stack.enter_context(monitor.watching(dsn, local=server["local"]))
+        done = _run_phases(job, options, folder, progress, coordinator, watcher, measuring)
 
+    outcome, tally = done.outcome, done.tally
+    categories = {s.operation: s.category for s in job.workload.statements}
     measured = records.measurements(tally, categories, outcome.duration_s)
-    status, error = _verdict(outcome, measured, tolerant=job.tolerates_failures)
+    status, error = judging.verdict(outcome, measured, tolerant=job.tolerates_failures)
+    warnings = [*job.warnings, *own.warnings, *done.warnings]
     if status == "complete" and measured["failed"]:
-        warnings.append(_failures(measured))
+        warnings.append(judging.failures(measured))
+    cpu_s, zero_s = sum(outcome.worker_cpu_s) + outcome.coordinator_cpu_s, tally.start_ns / 1e9
     record = {
         "format_version": records.FORMAT_VERSION,
         "run_id": destination.run_id,
         "workload": job.name,
+        "label": options.label,
         "status": status,
         "error": error,
         "started_at": datetime.fromtimestamp(tally.start_epoch_s, UTC).isoformat("T", "seconds"),
         "folder": str(folder.resolve()),
         "isolation": options.isolation,
+        "read_isolation": on_standby(target, 0).isolation,
         "pooler": asdict(job.route),
         "clients": options.clients,
         "processes": options.processes,
-        "warmup_s": round(warmed_s, 3),
+        "hosts": [
+            {key: getattr(host, key) for key in ("address", "clock_offset_ms", "uncertainty_ms")}
+            for host in (cluster.hosts[: options.processes] if cluster else ())
+        ],
+        "standbys": [lag.summary() for lag in lags],
+        "warmup_s": round(done.warmup_s, 3),
         "ended_early": outcome.exhausted and outcome.duration_s < 0.99 * options.duration_s,
         "offered_ops_s": job.offered_ops_s,
-        "driver_cpu_s": round(sum(outcome.worker_cpu_s) + outcome.coordinator_cpu_s, 3),
+        "driver_cpu_s": round(cpu_s, 3),
         "abandoned": outcome.abandoned,
         **measured,
+        "cost": _costs(job, options, {"client_cpu_us": cpu_s * 1e6, **done.used}, measured),
+        "events": [
+            {
+                "kind": s.kind,
+                "start_s": round(s.start_s - zero_s, 1),
+                "end_s": round(s.end_s - zero_s, 1),
+            }
+            for s in watcher.spans
+        ],
+        "events_watched": watcher.watched,
+        "slowest": sorted(_slowest(job, tally), key=lambda call: -call["service_us"]),
         "warnings": warnings
-        + _schedule_warnings(measured, job.offered_ops_s)
-        + _warnings(outcome, options, server),
-        "options": {k: str(v) if isinstance(v, Path) else v for k, v in asdict(options).items()},
+        + judging.schedule_warnings(measured, job.offered_ops_s)
+        + judging.driver_warnings(outcome, options, server),
+        "options": as_recorded(options),
+        "queries": own.checksums,
         "data": {
             "layout": job.loaded.layout,
             "loaded_at": job.loaded.loaded_at,
@@ -151,6 +198,7 @@ def measure(
             "rows": job.loaded.rows,
             "fingerprint": job.loaded.fingerprint,
             "routines": job.loaded.routines,
+            "definitions": dict(sorted(sql_in_use.items())),
         },
         "server": server,
         "driver": {
@@ -161,78 +209,97 @@ def measure(
             "cores": os.cpu_count(),
         },
     }
-    warmed = sum(own.service.count for own in warm_tally.operations.values())
-    return Measured(record, tally, warmed)
+    files = {records.CURVES: json.dumps(records.curves(tally)) + "\n"}
+    files |= {f"queries/{name}.sql": text for name, text in own.sources.items()}
+    return Measured(record, files, tally, done.warmup_operations)
 
 
-def _failures(measured: Record) -> str:
-    name, own = next((name, own) for name, own in measured["operations"].items() if own["failed"])
-    return f"Failed operations: {measured['failed']:,}, such as {name}: {own['first_error']}"
+def _width(job: Job) -> int:
+    return job.composition.width if job.composition else 1
 
 
-def _verdict(outcome: Outcome, measured: Record, *, tolerant: bool) -> tuple[str, str | None]:
-    if outcome.interrupted:
-        return "interrupted", outcome.error
-    if outcome.error:
-        return "failed", outcome.error
-    if measured["failed"] and not (tolerant and measured["succeeded"]):
-        return "failed", _failures(measured)
-    if not measured["attempted"]:
-        return "failed", "No operation fell within the run. Raise the rate or the duration."
-    return "complete", None
+def _processes(job: Job, options: RunOptions, server: Record, cluster: Cluster | None) -> int:
+    if cluster:
+        threads = min(host.threads for host in cluster.hosts)
+        options = replace(options, processes=(options.processes or threads) * len(cluster.hosts))
+    # Composed operations run Python between their calls, which one process would serialize.
+    shares_cores = server["local"] and not job.composition
+    return process_count(options, shares_cores=shares_cores, width=_width(job))
 
 
-def _warmup_warnings(warm: Outcome, tally: Tally, options: RunOptions) -> list[str]:
-    warnings = []
-    if warm.error or warm.interrupted:
-        warnings.append("The run ended during the warm-up, so nothing was measured.")
-    elif warm.duration_s < 0.99 * options.warmup_s:
-        warnings.append(
-            f"The warm-up ended after {warm.duration_s:.1f} s of {options.warmup_s:g}, having "
-            "used its share of the update stream."
+def _run_phases(
+    job: Job,
+    options: RunOptions,
+    folder: Path,
+    progress: RunProgress,
+    coordinator: Coordinator,
+    watcher: Monitor,
+    measuring: Event,
+) -> _Phases:
+    def new_tally(phase: str) -> Tally:
+        def on_interval(interval: Interval) -> None:
+            if phase == timeline.MEASURE and job.listeners.on_interval:
+                job.listeners.on_interval(interval)
+            timeline.append(folder, phase, interval, scheduled=job.workload.scheduled)
+
+        return Tally(
+            [statement.operation for statement in job.workload.statements],
+            scheduled=job.workload.scheduled,
+            folder=folder if phase == timeline.MEASURE else None,
+            pulse_s=options.progress_s,
+            on_pulse=lambda pulse: progress.pulse(phase, pulse),
+            on_interval=on_interval,
+            on_writes=job.listeners.on_writes,
         )
-    if failed := sum(own.failures.total() for own in tally.operations.values()):
-        warnings.append(f"{failed:,} operations failed during the warm-up; they are in no total.")
-    return warnings
+
+    tally, warm_s, warmed, warnings = new_tally(timeline.MEASURE), 0.0, 0, []
+    if options.warmup_s:
+        warm_tally = new_tally(timeline.WARMUP)
+        warm = coordinator.run(options.warmup_s, warm_tally, job.warmup_tasks)
+        warm_s, warmed = warm.duration_s, warm_tally.service.count
+        warnings = judging.warmup_warnings(warm, warm_tally, options, counted=job.counted_warmup)
+        if warm.error or warm.interrupted:
+            now_ns = time.monotonic_ns()
+            tally.begin(now_ns, workers=0)
+            tally.finish(now_ns)
+            outcome = Outcome(0.0, [], 0.0, False, warm.interrupted, warm.error, 0)
+            return _Phases(outcome, tally, warm_s, warmed, warnings, {})
+    before = watcher.counters()
+    measuring.set()
+    outcome = coordinator.run(options.duration_s, tally, job.tasks, job.tasks_per_client)
+    measuring.clear()
+    # After a failure the server may not answer, and its sessions have not reported.
+    after = {} if outcome.error or outcome.interrupted else watcher.counters()
+    used = {
+        name: None if (start := before[name]) is None or end is None or end < start else end - start
+        for name, end in after.items()
+    }
+    return _Phases(outcome, tally, warm_s, warmed, warnings, used)
 
 
-def _schedule_warnings(measured: Record, offered_ops_s: float | None) -> list[str]:
-    warnings = []
-    offered = (offered_ops_s or 0) * measured["duration_s"]
-    # Chance alone moves a short run's count, the more so where operations come in walks.
-    if measured["attempted"] < 0.95 * offered - 10 * math.sqrt(offered):
-        warnings.append(
-            f"The run fell behind: it attempted {measured['attempted'] / offered:.0%} of the "
-            "operations that it was offered."
-        )
-    missed = [name for name, own in measured["classes"].items() if own["on_time_rule_met"] is False]
-    if missed and measured["on_time_rule_met"]:
-        warnings.append(
-            "The on-time rule is met only when all operations are pooled. It is missed by: "
-            f"{', '.join(missed).replace('_', ' ')}."
-        )
-    if measured["unstarted"]:
-        warnings.append(
-            f"{measured['unstarted']:,} scheduled operations were overdue and had not started "
-            "when the run ended. They count as late, but are in no latency figure."
-        )
-    return warnings
+def _costs(job: Job, options: RunOptions, used: dict[str, Any], measured: Record) -> Record:
+    unknown = set()
+    if job.route.mode == "transaction":  # Shared sessions cannot be made to report in time.
+        unknown |= {"buffer_hits", "buffer_reads"}
+    if options.read_dsns or job.shard_probes:  # Other servers did some of the work.
+        unknown |= {"buffer_hits", "buffer_reads", "server_cpu_us"}
+    if job.shard_probes:
+        unknown.add("wal_bytes")
+    return {
+        name: None
+        if name in unknown or used.get(name) is None or not measured["attempted"]
+        else round(used[name] / measured["attempted"], 3)
+        for name in ("client_cpu_us", "server_cpu_us", "wal_bytes", "buffer_hits", "buffer_reads")
+    }
 
 
-def _warnings(outcome: Outcome, options: RunOptions, server: dict[str, Any]) -> list[str]:
-    warnings = []
-    if outcome.exhausted and outcome.duration_s < 0.99 * options.duration_s:
-        warnings.append(
-            f"The update stream ran out, so the run ended after {outcome.duration_s:.1f} s of "
-            f"{options.duration_s:g}. The figures cover that time."
-        )
-    busiest = max(outcome.worker_cpu_s, default=0.0)
-    if busiest > _SATURATED * outcome.duration_s > 0:
-        warnings.append(
-            f"A driver process was busy {busiest / outcome.duration_s:.0%} of the time, so the "
-            "driver may have limited the result. Raise --processes."
-        )
-    settings = server["settings"]
-    if off := [name for name in telemetry.DURABILITY if settings.get(name) == "off"]:
-        warnings.append(f"Durability is off on the server ({', '.join(off)}), so writes look fast.")
-    return warnings
+def _slowest(job: Job, tally: Tally) -> Iterator[Record]:
+    for statement in job.workload.statements:
+        for call in tally.operations[statement.operation].slowest:
+            sql = calls.as_sql(statement, call.arguments)
+            yield {
+                "operation": statement.operation,
+                "service_us": (call.service_ns + 500) // 1000,
+                "at_s": round((call.sent_ns - tally.start_ns) / 1e9, 3),
+                "sql": sql if statement.read_only else f"BEGIN; {sql} ROLLBACK;",
+            }

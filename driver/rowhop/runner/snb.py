@@ -1,13 +1,17 @@
 """An SNB run: fresh data, a plan that fits it, the phases, and the record."""
 
-from rowhop.config.models import RunOptions, SnbOptions
-from rowhop.results import record as records
+from dataclasses import replace
+
+from rowhop.config.models import FOREVER_S, RunOptions, SnbOptions
+from rowhop.report.ldbc_files import LdbcFiles
 from rowhop.results.record import Record
-from rowhop.runner.phases import Destination, Job, RunProgress, measure
-from rowhop.server import limits, pooling, telemetry
+from rowhop.runner import saving
+from rowhop.runner.phases import Job, Listeners, RunProgress, measure
+from rowhop.runner.saving import Destination
+from rowhop.server import limits, pooling
 from rowhop.workloads.snb import notice
 from rowhop.workloads.snb import plan as planning
-from rowhop.workloads.snb.operations import COMPLEX, SHORT
+from rowhop.workloads.snb.operations import COMPLEX, OPERATIONS, SHORT
 from rowhop_loader import database, definitions, manifest, upkeep
 from rowhop_loader.snb import reset, tables
 from rowhop_loader.snb.tables import SCHEMA
@@ -15,9 +19,18 @@ from rowhop_loader.snb.tables import SCHEMA
 _ENOUGH_CALLS = 10
 
 
-def run(dsn: str, options: RunOptions, snb: SnbOptions, progress: RunProgress) -> Record:
+def run(
+    dsn: str,
+    options: RunOptions,
+    snb: SnbOptions,
+    progress: RunProgress,
+    listeners: Listeners | None = None,
+) -> Record:
     """Run the Interactive workload; return the record that was saved."""
-    destination = Destination.choose("snb", options)
+    destination, listeners = Destination.choose("snb", options), listeners or Listeners()
+    official = LdbcFiles(destination.folder, snb.ldbc_name, snb.ldbc_unit)
+    if snb.ldbc_results:
+        listeners = replace(listeners, on_interval=official.record)
     with database.exclusive(dsn, SCHEMA) as conn:
         plan = planning.make(options, snb, manifest.require(conn, SCHEMA))
         route = pooling.choose(conn, dsn, options)
@@ -29,28 +42,37 @@ def run(dsn: str, options: RunOptions, snb: SnbOptions, progress: RunProgress) -
         plan.warnings += upkeep.vacuum_warnings(conn, SCHEMA, tables.ALL)
         for text in plan.warnings + plan.notes:
             progress.note(text)
+        writes = bool(plan.workload.schedule.inserts)
         job = Job(
             "snb",
             plan.workload,
+            SCHEMA,
             loaded,
-            telemetry.describe(conn),
             route,
             plan.warnings,
             offered_ops_s=plan.offered_ops_s,
             warmup_tasks=plan.warmup_tasks,
+            counted_warmup=bool(snb.operations),
+            tasks=plan.tasks,
+            on_connected=lambda: reset.before_writing(conn) if writes else None,
+            listeners=listeners,
+            replaceable=[operation.statement for operation in OPERATIONS.values()],
         )
-        writes = bool(plan.workload.schedule.inserts)
-        if writes:
-            reset.before_writing(conn)
-        record = measure(job, dsn, options, destination, progress).record
+        if snb.operations:
+            options = replace(options, warmup_s=FOREVER_S if plan.warmup_tasks else 0)
+        measured = measure(job, conn, dsn, options, destination, progress)
+        record = measured.record
         reads, shorts = (record["classes"].get(c, {}).get("succeeded", 0) for c in (COMPLEX, SHORT))
         ratio = round(shorts / reads, 4) if reads else None
         record["snb"] = {**plan.details, "short_reads_per_complex_read": ratio}
         record["warnings"] += _empty_reads(record)
         record["notice"] = notice.for_run(plan.details)
-        records.save(destination.folder, record)
+        saving.save(
+            record, measured.files | official.files(scheduled=plan.workload.scheduled), progress
+        )
         if writes:
             reset.after_writing(conn, dsn, progress, hurry=record["status"] != "complete")
+    saving.publish(record, options, progress)
     return record
 
 

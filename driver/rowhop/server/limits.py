@@ -54,7 +54,7 @@ def check(conn: Connection, route: Route, options: RunOptions, each: int = 2) ->
     """Raise if the clients, with `each` connections, cannot all connect; return any warnings."""
     # Somebody else's pooler holds its own connections, and decides how many.
     if route.private or route.mode == "none":
-        _check_connections(conn, route, options.clients, each)
+        _check_connections(conn, route, options.clients, 1 if options.read_dsns else each)
     at_once = min(options.clients, route.pool_size or options.clients)
     return _predicate_locks(conn, at_once) if options.isolation == "serializable" else []
 

@@ -1,6 +1,5 @@
 """A private pgbouncer in front of any server, for as long as one command needs it."""
 
-import os
 import shutil
 import subprocess
 import tempfile
@@ -8,20 +7,17 @@ import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
-from typing import Any
 
 from psycopg.conninfo import make_conninfo
 
 from rowhop.config.models import Route
-from rowhop.server import installations, machine, templates
+from rowhop.server import installations, machine, templates, tied
 from rowhop_loader import database
 from rowhop_loader.database import Connection
 from rowhop_loader.errors import InputError, ServerError
 
 _PORT = 6432  # Only names the socket, in a folder of its own.
 _PATIENCE_S = 10
-# Ends pgbouncer once its standard input closes, so that not even a killed rowhop leaves it behind.
-_WATCHED = 'exec 3<&0; (read _ <&3; rm -rf "$0"; kill -s KILL 0) & exec "$@"'
 _TLS_FILES = {
     "sslrootcert": ("server_tls_ca_file", "root.crt"),
     "sslcert": ("server_tls_cert_file", "postgresql.crt"),
@@ -47,23 +43,15 @@ def running(dsn: str, route: Route, clients: int) -> Iterator[str]:
     program, _ = installations.pgbouncer()
     account = machine.server_account()
     with ExitStack() as stack:
-        folder = Path(tempfile.mkdtemp(prefix="rowhop-pooler-", dir="/tmp"))
-        stack.callback(shutil.rmtree, folder, ignore_errors=True)
+        folder = stack.enter_context(tied.folder("rowhop-pooler-"))
         with database.connect(dsn) as conn:
             config = _configure(conn, folder, route, clients)
         for path in (*folder.iterdir(), folder):
             account.own(path)
         log = stack.enter_context(tempfile.TemporaryFile())
-        spawn: dict[str, Any] = {"cwd": "/", "env": {"PATH": os.defpath}, **account.switch()}
-        process = subprocess.Popen(
-            ["/bin/sh", "-c", _WATCHED, folder, program, config],
-            stdin=subprocess.PIPE,
-            stdout=log,
-            stderr=log,
-            start_new_session=True,
-            **spawn,
+        process = stack.enter_context(
+            tied.process(folder, [program, config], log, **account.switch())
         )
-        stack.enter_context(process)
         # The empty value keeps libpq's environment from leading to another server.
         entrance = make_conninfo(
             "", host=str(folder), hostaddr="", port=_PORT, dbname="rowhop", user="rowhop"

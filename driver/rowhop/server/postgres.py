@@ -9,12 +9,13 @@ import signal
 import subprocess
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import psutil
 from psycopg import pq
 from psycopg.conninfo import make_conninfo
 
@@ -73,8 +74,11 @@ class PrivateServer:
             return recorded
         return None
 
-    def start(self, progress: Progress) -> Address:
-        """Start the server unless it is running, and wait until it takes connections."""
+    def start(self, progress: Progress, settings: Mapping[str, str] | None = None) -> Address:
+        """Start the server unless it is running, and wait until it takes connections.
+
+        `settings` hold from this start until it stops.
+        """
         if self._turn.exists() and (owner := self._turn.stat().st_uid) != os.geteuid():
             raise ServerError(
                 f"The private server in {self.folder} belongs to user id {owner}. "
@@ -83,15 +87,18 @@ class PrivateServer:
         with self._one_at_a_time():
             address = self._await_ready(None)
             if address is None:
-                address = self._await_ready(self._launch(progress))
+                address = self._await_ready(self._launch(progress, settings or {}))
                 assert address is not None
             with database.connect(address.dsn("postgres")) as conn:
                 if not database.scalar(conn, "SELECT 1 FROM pg_database WHERE datname = %s", NAME):
                     conn.execute(f"CREATE DATABASE {NAME}")
             return address
 
-    def stop(self) -> bool:
-        """Shut down, ending any sessions; return whether the server was running."""
+    def stop(self, *, at_once: bool = False) -> bool:
+        """Shut down, ending any sessions; return whether the server was running.
+
+        `at_once` leaves out the checkpoint, so the next start has to recover.
+        """
         if not self.data.exists():
             return False
         with self._one_at_a_time():
@@ -99,7 +106,7 @@ class PrivateServer:
             if address is None:
                 return False
             with suppress(ProcessLookupError):
-                os.kill(address.pid, signal.SIGINT)
+                os.kill(address.pid, signal.SIGQUIT if at_once else signal.SIGINT)
             give_up = time.monotonic() + _PATIENCE_S
             while self.address() or self._has_processes():
                 if time.monotonic() > give_up:
@@ -107,6 +114,34 @@ class PrivateServer:
                 time.sleep(0.02)
             self._remove_socket_folder(address)
             return True
+
+    def require_own(self) -> Address:
+        """Only a server that the kit started holds the folder's lock."""
+        address = self._recorded()
+        if address is None or not self._has_processes():
+            raise ServerError(
+                f"rowhop did not start the server in {self.data}, and so will not kill it. "
+                "Stop it, then run the command again."
+            )
+        return address
+
+    def crash(self) -> int:
+        """Kill all its processes at once; return how many there were."""
+        with self._one_at_a_time():
+            address = self.require_own()
+            postmaster = psutil.Process(address.pid)
+            postmaster.suspend()  # It must start no more, and see none of them die.
+            victims = [*postmaster.children(recursive=True), postmaster]
+            for act in (psutil.Process.suspend, psutil.Process.kill):
+                for process in victims:
+                    with suppress(psutil.NoSuchProcess):
+                        act(process)
+            while self._has_processes():
+                time.sleep(0.005)
+            with suppress(ChildProcessError):
+                os.waitpid(postmaster.pid, 0)
+            self._remove_socket_folder(address)
+            return len(victims)
 
     @contextmanager
     def _one_at_a_time(self) -> Iterator[None]:
@@ -168,7 +203,7 @@ class PrivateServer:
                 raise self._failure("is running but does not answer")
             time.sleep(0.02)
 
-    def _launch(self, progress: Progress) -> subprocess.Popen[bytes]:
+    def _launch(self, progress: Progress, settings: Mapping[str, str]) -> subprocess.Popen[bytes]:
         version = self.data / "PG_VERSION"
         account = machine.server_account(self.data)
         major = int(version.read_text()) if version.exists() else None
@@ -201,6 +236,7 @@ class PrivateServer:
                     inside / "data",
                     "-k",
                     sockets,
+                    *(f"--{name}={value}" for name, value in settings.items()),
                 ]
                 return _Daemon(command, start_new_session=True, **spawn)
             except PermissionError as error:

@@ -6,7 +6,7 @@ from typing import Any
 from rowhop_loader.database import Connection
 
 DURABILITY = ("fsync", "synchronous_commit", "full_page_writes")
-# A fixed list: some other settings, such as primary_conninfo, can contain passwords.
+# These, and any changed number or switch. Text, such as primary_conninfo, can hold passwords.
 _SETTINGS = [
     *DURABILITY,
     "autovacuum",
@@ -28,7 +28,9 @@ _SETTINGS = [
 
 def describe(conn: Connection) -> dict[str, Any]:
     settings = conn.execute(
-        "SELECT name, current_setting(name) FROM pg_settings WHERE name = ANY (%s) ORDER BY name",
+        "SELECT name, current_setting(name) FROM pg_settings WHERE name = ANY (%s)"
+        " OR vartype <> 'string' AND source NOT IN ('default', 'override', 'session')"
+        " AND name NOT IN ('port', 'max_stack_depth') ORDER BY name",
         [_SETTINGS],
     )
     return {

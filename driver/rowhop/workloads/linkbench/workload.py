@@ -44,6 +44,10 @@ class LinkbenchWorkload:
     def scheduled(self) -> bool:
         return self.rate is not None
 
+    @property
+    def ordered(self) -> bool:
+        return False
+
     def feed(self, process: int) -> "LinkbenchFeed":
         return LinkbenchFeed(self, process)
 

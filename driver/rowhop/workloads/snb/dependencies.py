@@ -16,7 +16,7 @@ class Parents:
     Tracking every parent lets any client run any insert.
     """
 
-    def __init__(self, capacity: int = 50_000) -> None:
+    def __init__(self, capacity: int = 5_000) -> None:
         self._capacity = capacity
         self._newer: dict[tuple[Entity, int], int] = {}
         self._older: dict[tuple[Entity, int], int] = {}

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from rowhop.workloads.snb.operations import OPERATIONS
+from rowhop.workloads.snb.scale import SCALES
 
 NOT_LDBC_RESULTS = (
     "These are not LDBC Benchmark Results. The workload is derived from the LDBC Social Network "
@@ -19,11 +20,17 @@ def short(*, synthetic: bool) -> str:
 
 def for_run(details: Mapping[str, Any]) -> str:
     differences = [
-        "phases are timed, not counted",
         "all clients share the inserts",
         "short-read buffers are per process",
         "conflicts are retried",
     ]
+    if not details["operations"]:
+        differences.insert(0, "phases are timed, not counted")
+    if (
+        tuple(details["frequencies"].values())
+        != SCALES[details["frequencies_of_scale"]].frequencies
+    ):
+        differences.append("read frequencies of your own")
     if details["synthetic"]:
         differences.append("synthetic data")
     if details["tcr"] is None:

@@ -1,12 +1,19 @@
 """Works out before a run how fast simulated time must pass, and whether the stream will last."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from rowhop.config.models import HIGHEST_RATE
 from rowhop.workloads.snb import updates
-from rowhop.workloads.snb.schedule import Schedule
+from rowhop.workloads.snb.schedule import Read, Schedule
 from rowhop_loader.errors import InputError
+
+
+class StreamTooShortError(InputError):
+    def __init__(self, highest_rate: float, message: str) -> None:
+        super().__init__(message)
+        self.highest_rate = highest_rate
 
 
 @dataclass(frozen=True)
@@ -31,11 +38,12 @@ class Forecast:
                     elapsed_ms = min(elapsed_ms, math.ceil((wanted - count + 1) / per_ms))
                 return seconds * 1000 / max(elapsed_ms, 1)
         held = count + elapsed_ms * per_ms
-        raise InputError(
+        raise StreamTooShortError(
+            held / seconds,
             f"The update stream will not last: it holds about {held:,.0f} operations with its "
             f"reads, which is {_down(held / rate)} s at {rate:g} ops/s, but warm-up and duration "
             f"come to {seconds:g} s. Shorten the run, lower --rate to {_down(held / seconds)}, or "
-            "use a longer stream."
+            "use a longer stream.",
         )
 
     def offered_rate(self, tcr: float, warmup_s: float, duration_s: float) -> float:
@@ -57,6 +65,23 @@ class Forecast:
         if count / duration_s > HIGHEST_RATE * 1.01:
             raise InputError(f"--tcr {tcr:g} offers more than {HIGHEST_RATE:,} ops/s. Raise it.")
         return count / duration_s
+
+    def phases_of(self, counts: Sequence[int]) -> list[tuple[int, int]]:
+        """For phases of so many operations in a row, the tasks and the simulated time of each."""
+        slots, phases, now_ms = iter(self.schedule), [], self.schedule.start_ms
+        for wanted in counts:
+            tasks, operations, began_ms = 0, 0.0, now_ms
+            while operations < wanted:
+                if (slot := next(slots, None)) is None:
+                    raise InputError(
+                        f"The update stream will not last: it holds about "
+                        f"{self.whole_stream()[1]:,.0f} operations with its reads, but warm-up and "
+                        f"run come to {sum(counts):,}. Ask for fewer, or use a longer stream."
+                    )
+                operations += self.ops_per_read if isinstance(slot, Read) else 1
+                tasks, now_ms = tasks + 1, slot.time_ms
+            phases.append((tasks, now_ms - began_ms))
+        return phases
 
     def whole_stream(self) -> tuple[int, float]:
         """About how many tasks, and how many operations, there are until the stream ends."""

@@ -32,6 +32,7 @@ class Plan:
     offered_ops_s: float | None = None
     warmup_tasks: int | None = None
     """The most that the warm-up may take from the stream."""
+    tasks: int | None = None
 
 
 def make(run: RunOptions, options: SnbOptions, loaded: Manifest) -> Plan:
@@ -55,6 +56,7 @@ def make(run: RunOptions, options: SnbOptions, loaded: Manifest) -> Plan:
 
     names = [op.name for op in in_category(COMPLEX)]
     frequencies = dict(zip(names, scale.SCALES[frequencies_of].frequencies, strict=True))
+    frequencies |= options.read_frequencies
     # Without a complex read to follow, short reads keep the places of all of them.
     slots = [op.name for op in reads] or (names if shorts else [])
     schedule = Schedule(
@@ -69,6 +71,9 @@ def make(run: RunOptions, options: SnbOptions, loaded: Manifest) -> Plan:
         stream_ms=span.last_ms - span.first_ms if span else None,
     )
     seconds = run.warmup_s + run.duration_s
+    counts = [options.warmup_operations or 0, options.operations] if options.operations else []
+    if counts and options.rate:
+        seconds = sum(counts) / options.rate
     tcr = forecast.tcr_for(options.rate, seconds) if options.rate else options.tcr
     arguments = {name: [row.arguments for row in own] for name, own in rows.items()}
     plan = Plan(
@@ -82,6 +87,7 @@ def make(run: RunOptions, options: SnbOptions, loaded: Manifest) -> Plan:
             "update_interleave_ms": interleave_ms,
             "update_interleave_from": interleave_from,
             "tcr": tcr,
+            "operations": options.operations,
             "short_read_dissipation": options.dissipation,
             "selected": list(selected),
             "updates": updates and str(updates),
@@ -89,7 +95,12 @@ def make(run: RunOptions, options: SnbOptions, loaded: Manifest) -> Plan:
         },
         warnings,
     )
-    _predict(plan, forecast, run)
+    if counts:
+        (plan.warmup_tasks, _), (plan.tasks, simulated_ms) = forecast.phases_of(counts)
+        if tcr is not None:
+            plan.offered_ops_s = round(counts[1] * 1000 / max(1, simulated_ms) / tcr, 1)
+    else:
+        _predict(plan, forecast, run)
     return plan
 
 

@@ -33,6 +33,10 @@ class SnbWorkload:
     def scheduled(self) -> bool:
         return self.tcr is not None
 
+    @property
+    def ordered(self) -> bool:
+        return bool(self.schedule.inserts)
+
     def feed(self, process: int = 0) -> "SnbFeed":
         return SnbFeed(self)
 
@@ -81,7 +85,7 @@ class SnbFeed:
         statement = OPERATIONS[read.name].statement if rows else None
         arguments = rows[read.occurrence % len(rows)] if rows else ()
         script = self._walker.script(statement, arguments, self._walks % 2, chains)
-        return Task(script, self._workload.due_us(read.time_ms))
+        return Task(script, self._workload.due_us(read.time_ms), stamp=read.time_ms)
 
     def _insert(self, update: Update) -> Task:
         operation, arguments = update.operation, update.arguments()
@@ -91,6 +95,7 @@ class SnbFeed:
             after=self._parents.latest(operation, arguments),
             awaited=operation.creates is not None,
             essential=True,
+            stamp=update.time_ms,
         )
 
 

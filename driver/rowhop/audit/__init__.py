@@ -1,0 +1,1 @@
+"""Every step of an audit, ending in a disclosure report."""

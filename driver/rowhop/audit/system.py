@@ -1,0 +1,83 @@
+"""What an audit discloses of the machine, the server, its schema and its price."""
+
+import math
+import os
+import platform
+import re
+import shutil
+from contextlib import suppress
+from pathlib import Path
+
+from rowhop.config import presets
+from rowhop.config.home import home
+from rowhop.results.record import Record
+from rowhop.server import machine, telemetry
+from rowhop_loader import database
+from rowhop_loader.database import Connection, scalar
+from rowhop_loader.errors import InputError
+
+_WORDS = ("sponsor", "provider", "region", "machine", "storage", "network", "available", "currency")
+COSTS = ("hardware", "licence", "support")
+
+
+def describe(dsn: str) -> Record:
+    processor, system = platform.processor(), platform.platform()
+    with suppress(OSError):
+        named = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+        processor = named[1] if named else processor
+        system = f"{platform.freedesktop_os_release()['PRETTY_NAME']}; {system}"
+    with database.connect(dsn) as conn:
+        server: Record = telemetry.describe(conn) | {
+            "build": scalar(conn, "SELECT version()"),
+            "extensions": dict(
+                conn.execute("SELECT extname, extversion FROM pg_extension").fetchall()
+            ),
+        }
+    disk = shutil.disk_usage(next(path for path in (home(), *home().parents) if path.exists()))
+    return {
+        "machine": {
+            "processor": processor,
+            "cores": os.cpu_count(),
+            "memory, MiB": machine.memory_mb(),
+            "disk, GiB": disk.total >> 30,
+            "operating system": system,
+        },
+        "server": server,
+    }
+
+
+def schema(conn: Connection) -> Record:
+    indexes = conn.execute(
+        "SELECT pg_get_indexdef(oid) FROM pg_class WHERE relnamespace = 'snb'::regnamespace"
+        " AND relkind IN ('i', 'I') AND NOT relispartition ORDER BY relname"
+    ).fetchall()
+    derived = conn.execute(
+        """
+        SELECT concat_ws('.', c.relname, a.attname), d.description
+        FROM pg_description AS d
+        JOIN pg_class AS c ON c.oid = d.objoid AND d.classoid = 'pg_class'::regclass
+        LEFT JOIN pg_attribute AS a ON a.attrelid = c.oid AND a.attnum = d.objsubid
+        WHERE c.relnamespace = 'snb'::regnamespace AND d.description ~* 'derived'
+        ORDER BY 1
+        """
+    ).fetchall()
+    settings = conn.execute(
+        "SELECT setting, count(*) FROM pg_proc, unnest(proconfig) AS setting"
+        " WHERE pronamespace = 'snb'::regnamespace GROUP BY 1 ORDER BY 1"
+    ).fetchall()
+    return {
+        "database_bytes": scalar(conn, "SELECT pg_database_size(current_database())"),
+        "indexes": [text for (text,) in indexes],
+        "derived": dict(derived),
+        "routine_settings": dict(settings),
+    }
+
+
+def read_pricing(path: Path) -> Record:
+    found: Record = presets.by_option(presets.load_toml(path), [*_WORDS, *COSTS], str(path))
+    for key, value in found.items():
+        if key in COSTS and not (type(value) in (int, float) and 0 <= value < math.inf):
+            raise InputError(
+                f"{path}, key {key!r}: expected the price for three years, as a number."
+            )
+    return {key: value if key in COSTS else str(value) for key, value in found.items()}

@@ -1,0 +1,65 @@
+"""A client's connections: one for its reads and one for its writes, as far as it has any."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from rowhop.engine.composed import ComposedSession, Connections
+from rowhop.engine.contract import Performer, Statement
+from rowhop.engine.session import Channel, Target, open_session
+
+
+class Sessions:
+    def __init__(
+        self,
+        target: Target,
+        statements: Sequence[Statement],
+        client: int = 0,
+        performer: Performer | None = None,
+    ) -> None:
+        self._target, self._statements, self._performer = target, statements, performer
+        self._client = client
+        self.by_access: dict[bool, Channel] = {}
+        """Keyed by `Statement.read_only`."""
+        self.asks_primary = False
+        """Whether reads have left their standby for the moment."""
+        self._other_reader: Channel | None = None
+        try:
+            for read_only in {statement.read_only for statement in statements}:
+                self.reconnect(read_only)
+        except BaseException:
+            self.close()
+            raise
+
+    @property
+    def reads_a_standby(self) -> bool:
+        return bool(self._target.standbys) and not self.asks_primary
+
+    def reconnect(self, read_only: bool) -> None:
+        if read_only in self.by_access:
+            self.by_access[read_only].close()
+        self.by_access[read_only] = self._open(read_only, standby=self.reads_a_standby)
+
+    def switch_reader(self) -> None:
+        """From the standby to the primary, or back."""
+        other = self._other_reader or self._open(read_only=True, standby=False)
+        self._other_reader, self.by_access[True] = self.by_access[True], other
+        self.asks_primary = not self.asks_primary
+
+    def close(self) -> None:
+        for session in filter(None, [*self.by_access.values(), self._other_reader]):
+            session.close()
+
+    def _open(self, read_only: bool, *, standby: bool) -> Channel:
+        target = on_standby(self._target, self._client) if read_only and standby else self._target
+        if self._performer and target.composition:
+            return ComposedSession(self._performer, Connections(target, target.composition.width))
+        own = [statement for statement in self._statements if statement.read_only == read_only]
+        return open_session(target, own, read_only=read_only)
+
+
+def on_standby(target: Target, client: int) -> Target:
+    """A standby cannot run SERIALIZABLE."""
+    if not target.standbys:
+        return target
+    level = "repeatable-read" if target.isolation == "serializable" else target.isolation
+    return replace(target, dsn=target.standbys[client % len(target.standbys)], isolation=level)

@@ -1,0 +1,56 @@
+"""The worker processes of one machine."""
+
+import multiprocessing
+import time
+from collections.abc import Sequence
+from multiprocessing.connection import Connection
+from multiprocessing.process import BaseProcess
+
+from rowhop.engine import worker
+from rowhop.engine.messages import Assignment
+from rowhop.engine.tickets import Tickets
+from rowhop_loader.processes import signals_blocked
+
+_HEAD_START_NS = 20_000_000
+
+
+class LocalWorkers:
+    head_start_ns = _HEAD_START_NS
+
+    def __init__(self, assignments: Sequence[Assignment]) -> None:
+        context, first = multiprocessing.get_context("spawn"), assignments[0]
+        self.tickets = Tickets(context, first.clients.stop, first.share, len(assignments))
+        self.pipes: list[Connection] = []
+        self._processes: list[BaseProcess] = []
+        self._assignments = assignments
+
+    def start(self) -> None:
+        context = multiprocessing.get_context("spawn")
+        with signals_blocked():
+            for assignment in self._assignments:
+                ours, theirs = context.Pipe()
+                process = context.Process(
+                    target=worker.main, args=(assignment, self.tickets, theirs), daemon=True
+                )
+                process.start()
+                theirs.close()
+                self.pipes.append(ours)
+                self._processes.append(process)
+
+    def loss(self, index: int) -> str:
+        """What to tell the user once that pipe has closed."""
+        process = self._processes[index]
+        process.join(1)
+        return (
+            f"Worker process {process.pid} died (exit code {process.exitcode}). "
+            "What it measured in its last tenth of a second is lost."
+        )
+
+    def close(self) -> None:
+        for pipe in self.pipes:
+            pipe.close()
+        give_up = time.monotonic() + 2
+        for process in self._processes:
+            process.join(max(0, give_up - time.monotonic()))
+            process.kill()
+            process.join()

@@ -1,0 +1,150 @@
+"""Makes a matrix's runs, a repeat of every variant at a time, and carries on where it stopped."""
+
+import fcntl
+import json
+import shutil
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from rowhop.config.home import home
+from rowhop.matrix.plan import DATA_SETS, Matrix, Variant
+from rowhop.matrix.servers import Servers
+from rowhop.results import record as records
+from rowhop.results.record import Record
+from rowhop.runner import samples
+from rowhop_loader.errors import InputError
+from rowhop_loader.progress import Progress
+
+FORMAT_VERSION = 1
+
+Command: TypeAlias = Callable[[Sequence[str]], object]
+"""Runs with some more arguments."""
+Commands: TypeAlias = Callable[[Sequence[str], Mapping[str, Any], str], Command]
+"""From a command's words, its options, and where those were written. Refuses bad options."""
+
+
+@dataclass(frozen=True)
+class MatrixRequest:
+    matrix: Matrix
+    dsn: str | None
+    out: Path | None
+    replace: bool
+
+
+@dataclass(frozen=True)
+class Done:
+    folder: Path
+    runs: list[tuple[Variant, int, Record]]
+    """Each with its repeat's number."""
+    made: int
+    interrupted: bool
+
+
+def execute(request: MatrixRequest, commands: Commands, progress: Progress) -> Done:
+    matrix = request.matrix
+    with ExitStack() as stack:
+        servers = stack.enter_context(closing(Servers(request.dsn, progress)))
+        steps = {v.name: _Steps(matrix, v, commands) for v in matrix.variants}
+        digest = matrix.digest(*map(servers.identity, matrix.variants))
+        folder = request.out or Path("results", f"matrix-{matrix.path.stem}-{digest}")
+        order = [(v, n) for n in range(1, matrix.repeats + 1) for v in matrix.variants]
+        places = [folder / "runs" / variant.folder / str(repeat) for variant, repeat in order]
+        _check_folder(folder, digest)
+        if not all(map(_finished, places)):
+            stack.enter_context(_alone(home()))
+            for variant in matrix.variants:
+                servers.check(variant, str(matrix.path))
+        folder.mkdir(parents=True, exist_ok=True)
+        stack.enter_context(_alone(folder))
+        unfinished = folder / "matrix.json.new"
+        unfinished.write_text(json.dumps({"format_version": FORMAT_VERSION, "digest": digest}))
+        unfinished.replace(folder / "matrix.json")
+
+        loaded: dict[tuple[str | None, str], Mapping[str, Any]] = {}
+        runs, made = list[tuple[Variant, int, Record]](), 0
+        for number, ((variant, repeat), place) in enumerate(zip(order, places, strict=True), 1):
+            if not _finished(place):
+                progress.note(f"[{number}/{len(order)}] {variant.name}, repeat {repeat}")
+                shutil.rmtree(place, ignore_errors=True)
+                server, own = servers.prepare(variant), steps[variant.name]
+                slot = (servers.dsn_of(variant), DATA_SETS[variant.workload])
+                fresh = bool(variant.load) and loaded.get(slot) != variant.load
+                if fresh:
+                    may_replace = server.own or request.replace or slot in loaded
+                    own.load(server.dsn, progress, replace=may_replace)
+                    loaded[slot] = variant.load
+                # The other workloads write nothing, or undo it by themselves.
+                reset = ["--reset"] if variant.workload == "linkbench" and not fresh else []
+                own.run(
+                    [
+                        f"--dsn={server.with_settings}",
+                        f"--out={place}",
+                        f"--label={variant.name}",
+                        *reset,
+                    ]
+                )
+                if not _finished(place):
+                    return Done(folder, runs, made, interrupted=True)
+                made += 1
+            runs.append((variant, repeat, records.load(place)))
+    return Done(folder, runs, made, interrupted=False)
+
+
+class _Steps:
+    def __init__(self, matrix: Matrix, variant: Variant, commands: Commands) -> None:
+        origin, options = f"{matrix.path}, variant {variant.name!r}", dict(variant.load)
+        data_set = DATA_SETS[variant.workload]
+        self._path, self._scale = None, None
+        if options and data_set == "snb":
+            path, scale = options.pop("path", None), options.pop("generate", None)
+            if isinstance(path, str):
+                self._path = matrix.path.parent / path
+                if not self._path.exists():
+                    raise InputError(f"{origin}: there is no {self._path}. Correct load.path.")
+            elif type(scale) in (int, float) and samples.SMALLEST <= scale <= samples.LARGEST:
+                self._scale = scale
+            else:
+                raise InputError(
+                    f'{origin}: the load needs path = "…", or generate = a scale factor.'
+                )
+        self._load = commands([data_set, "load"], options, f"{origin}, [load]")
+        self.run = commands([variant.workload, "run"], variant.run, f"{origin}, [run]")
+
+    def load(self, dsn: str, progress: Progress, *, replace: bool) -> None:
+        path = (
+            samples.network(self._scale, home() / "data", progress) if self._scale else self._path
+        )
+        self._load([f"--dsn={dsn}", *["--replace"] * replace, *(["--", str(path)] if path else [])])
+
+
+def _finished(place: Path) -> bool:
+    return (place / records.NAME).exists() and records.load(place)["status"] != "interrupted"
+
+
+def _check_folder(folder: Path, digest: str) -> None:
+    if (folder / "matrix.json").exists():
+        found = records.read_json(folder / "matrix.json")
+        if (found.get("format_version"), found.get("digest")) != (FORMAT_VERSION, digest):
+            raise InputError(
+                f"{folder} holds the runs of another matrix, or of this one before it was "
+                "changed. Name another folder with --out."
+            )
+    elif (folder / "runs").exists() or (folder / "summary.csv").exists():
+        raise InputError(f"{folder} holds files that no matrix made. Name another with --out.")
+    records.check_folder(folder)
+
+
+@contextmanager
+def _alone(folder: Path) -> Iterator[None]:
+    folder.mkdir(parents=True, exist_ok=True)
+    with (folder / "matrix.lock").open("a") as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise InputError(
+                f"Another matrix is running in {folder}. Wait for it to end."
+            ) from None
+        yield

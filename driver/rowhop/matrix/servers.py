@@ -1,0 +1,93 @@
+"""The server of each variant, with its settings in force."""
+
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+
+import psycopg
+from psycopg.conninfo import conninfo_to_dict, make_conninfo
+
+from rowhop.config.home import home
+from rowhop.matrix.plan import PRIVATE, Variant
+from rowhop.server.postgres import PrivateServer
+from rowhop_loader import database
+from rowhop_loader.errors import InputError
+from rowhop_loader.progress import Progress
+
+# The kit sets these in each of its sessions, whatever the server says.
+_OVERRULED = {*map(str.lower, database.SETTINGS), "default_transaction_read_only"}
+
+
+@dataclass(frozen=True)
+class Server:
+    dsn: str
+    """For loads."""
+    with_settings: str
+    own: bool
+    """Whether it is the matrix's own, whose data may be replaced unasked."""
+
+
+def own_server() -> PrivateServer:
+    """Apart from the user's private server, whose data and settings then stay as they are."""
+    return PrivateServer(home() / "matrix")
+
+
+class Servers:
+    def __init__(self, named: str | None, progress: Progress) -> None:
+        self._named, self._progress = named, progress
+        self._own_settings: dict[str, str] | None = None
+
+    def dsn_of(self, variant: Variant) -> str | None:
+        """None for a private one."""
+        server = self._named if variant.server is None else variant.server
+        return None if server == PRIVATE else server
+
+    def identity(self, variant: Variant) -> list[object]:
+        given = database.parse(self.dsn_of(variant) or "")
+        return [given.get(key) for key in ("host", "port", "dbname", "service")]
+
+    def check(self, variant: Variant, origin: str) -> None:
+        """Before any run, that the server can be reached and takes the settings."""
+        own, dsn = self._is_own(variant), self._dsn(variant, self._own_settings or {})
+        with database.connect(dsn) as conn:
+            for name, value in variant.settings.items():
+                query = "SELECT context FROM pg_settings WHERE lower(name) = lower(%s)"
+                context, cause = database.scalar(conn, query, name), None
+                if context is None or name.lower() in _OVERRULED:
+                    cause = "the kit sets it for itself" if context else "there is no such setting"
+                elif context in ("user", "superuser"):
+                    try:
+                        conn.execute("SELECT set_config(%s, %s, true)", [name, value])
+                    except psycopg.DatabaseError as error:
+                        cause = error.diag.message_primary
+                elif not own:
+                    cause = (
+                        "only the matrix's own server is restarted: add [load], and name no server"
+                    )
+                if cause:
+                    raise InputError(f"{origin}, setting {name!r}: {cause}.")
+
+    def prepare(self, variant: Variant) -> Server:
+        own, dsn = self._is_own(variant), self._dsn(variant, variant.settings)
+        if own or not variant.settings:
+            return Server(dsn, dsn, own)
+        escaped = (re.sub(r"([\\\s])", r"\\\1", f"{k}={v}") for k, v in variant.settings.items())
+        words = [str(conninfo_to_dict(dsn).get("options") or ""), *(f"-c {w}" for w in escaped)]
+        return Server(dsn, make_conninfo(dsn, options=" ".join(words).strip()), own)
+
+    def close(self) -> None:
+        if self._own_settings is not None:
+            with suppress(KeyboardInterrupt):
+                own_server().stop()
+
+    def _is_own(self, variant: Variant) -> bool:
+        return self.dsn_of(variant) is None and bool(variant.load)
+
+    def _dsn(self, variant: Variant, settings: dict[str, str]) -> str:
+        if not self._is_own(variant):
+            named = self.dsn_of(variant)
+            return PrivateServer(home()).start(self._progress).dsn() if named is None else named
+        if settings != self._own_settings:
+            own_server().stop()
+        self._own_settings = settings
+        return own_server().start(self._progress, settings).dsn()

@@ -1,0 +1,145 @@
+"""What any report is made of, and how it becomes HTML, Markdown and CSV. All text stays text."""
+
+import csv
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+from typing import Literal, TypeAlias
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+Tone: TypeAlias = Literal["plain", "good", "warning", "bad"]
+
+
+@dataclass(frozen=True)
+class Text:
+    text: str
+    tone: Tone = "plain"
+
+
+@dataclass(frozen=True)
+class Figure:
+    name: str
+    value: str
+    tone: Tone = "plain"
+
+
+@dataclass(frozen=True)
+class Figures:
+    figures: Sequence[Figure]
+
+
+@dataclass(frozen=True)
+class Table:
+    heading: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    numeric: bool = True
+    """Whether the columns after the first are figures, or else words."""
+    caption: str = ""
+
+
+@dataclass(frozen=True)
+class Code:
+    text: str
+    caption: str = ""
+
+
+@dataclass(frozen=True)
+class Picture:
+    name: str
+    title: str
+    svg: str
+
+
+@dataclass(frozen=True)
+class Pictures:
+    pictures: Sequence[Picture]
+
+
+Block: TypeAlias = Text | Figures | Table | Code | Pictures
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    blocks: Sequence[Block]
+
+
+@dataclass(frozen=True)
+class Document:
+    title: str
+    subtitle: str
+    sections: Sequence[Section]
+    notices: Sequence[str] = field(default=())
+
+
+def facts(pairs: Iterable[tuple[str, object]], caption: str = "") -> Table:
+    """Names and values, leaving out those without a value."""
+    rows = [[name, _words(value)] for name, value in pairs if value not in (None, "", [], {})]
+    return Table((), rows, numeric=False, caption=caption)
+
+
+def write_html(document: Document, path: Path) -> Path:
+    return _write("report.html.j2", document, path)
+
+
+def write_markdown(document: Document, path: Path) -> Path:
+    """Its pictures are links into `charts/`."""
+    return _write("report.md.j2", document, path)
+
+
+def write_csv(rows: Iterable[Sequence[object]], path: Path) -> Path:
+    with path.open("w", encoding="utf-8", errors="replace", newline="") as file:
+        csv.writer(file).writerows([_cell(value) for value in row] for row in rows)
+    return path
+
+
+def _cell(value: object) -> object:
+    """A spreadsheet would run text that starts like a formula."""
+    is_formula = isinstance(value, str) and re.match(r"\s*[=+\-@]|[\t\r]", value)
+    return f"'{value}" if is_formula else value
+
+
+def _words(value: object) -> str:
+    if isinstance(value, dict):
+        return ", ".join(f"{key} {_words(own)}" for key, own in value.items() if own is not None)
+    if isinstance(value, list | tuple):
+        return ", ".join(map(_words, value))
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return f"{value:.6g}" if isinstance(value, float) else str(value)
+
+
+def _escaped(text: str) -> str:
+    inert = re.sub(r"([\\`*\[\]<>|&~$#!]|\b_|_\b)", r"\\\1", " ".join(text.split()))
+    return re.sub(r"^([-+]|\d+\.)(?= )", r"\\\1", inert)
+
+
+def _fence(code: str) -> str:
+    return "`" * max(3, 1 + max(map(len, re.findall("`+", code)), default=0))
+
+
+@cache
+def _templates() -> Environment:
+    templates = Environment(
+        loader=PackageLoader("rowhop.report"),
+        autoescape=lambda name: ".html" in (name or ""),
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters |= {"md": _escaped, "fence": _fence, "kind": lambda b: type(b).__name__}
+    return templates
+
+
+def _write(template: str, document: Document, path: Path) -> Path:
+    unfinished = path.with_name(f"{path.name}.new")
+    try:
+        page = _templates().get_template(template).render(document=document)
+        unfinished.write_text(page, "utf-8", errors="replace")
+        unfinished.replace(path)
+    finally:
+        unfinished.unlink(missing_ok=True)
+    return path

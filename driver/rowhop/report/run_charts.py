@@ -1,0 +1,88 @@
+"""A run's charts: percentile curves, and its course over time."""
+
+import math
+from collections.abc import Sequence
+from pathlib import Path
+
+from rowhop.report.charts import Lines, Series
+from rowhop.results import record as records
+from rowhop.results import timeline
+from rowhop.results.record import Record
+from rowhop.results.timeline import Second
+
+_MOST_POINTS = 600
+_SHORTEST_S = 0.5
+_NINES = {0: "0", 0.301: "50", 1: "90", 2: "99", 3: "99.9", 4: "99.99", 5: "99.999", 6: "99.9999"}
+
+
+def percentile_curves(record: Record) -> list[Lines]:
+    path = Path(record["folder"], records.CURVES)
+    curves = records.read_json(path) if path.exists() else {}
+    charts = []
+    for measure in ("service", "response"):
+        for category in record["classes"]:
+            series = [
+                Series(
+                    name,
+                    [max(1, value) / 1000 for _, value in points],
+                    [-math.log10(1 - percent / 100) for percent, _ in points],
+                )
+                for name, own in record["operations"].items()
+                if own["class"] == category
+                and (points := curves.get(f"{measure}_us", {}).get(name))
+            ]
+            if series:
+                reach = max(own.x[-1] for own in series) + 0.01
+                charts.append(
+                    Lines(
+                        f"{record['workload']}-{measure}-{category}",
+                        f"{measure.capitalize()} time: {category.replace('_', ' ')}",
+                        "percentile",
+                        "ms",
+                        series,
+                        log_y=True,
+                        x_ticks={at: words for at, words in _NINES.items() if at <= reach},
+                    )
+                )
+    return charts
+
+
+def over_time(record: Record) -> list[Lines]:
+    seconds = list(timeline.read(Path(record["folder"])))
+    step = math.ceil(len(seconds) / _MOST_POINTS) or 1
+    times, stretches = [], []
+    for phase, shift_s in ((timeline.WARMUP, -record["warmup_s"]), (timeline.MEASURE, 0)):
+        own = [second for second in seconds if second.phase == phase and second.length_s > 0]
+        # A phase's last moments, while its clients wind down, say nothing of its rate.
+        own = [second for second in own if second.length_s >= _SHORTEST_S] or own
+        for at in range(0, len(own), step):
+            stretches.append(stretch := own[at : at + step])
+            times.append(shift_s + stretch[0].start_s + _length_s(stretch) / 2)
+    if not times:
+        return []
+
+    def worst_ms(name: str, field: str) -> Series:
+        values = ([v for s in part if (v := getattr(s, field)) is not None] for part in stretches)
+        return Series(name, [max(own) / 1000 if own else None for own in values], times)
+
+    def rate(name: str) -> Series:
+        return Series(
+            name, [sum(getattr(s, name) for s in p) / _length_s(p) for p in stretches], times
+        )
+
+    bands = [("warm-up", -record["warmup_s"], 0)] if record["warmup_s"] else []
+    bands += [(event["kind"], event["start_s"], event["end_s"]) for event in record["events"]]
+    rates = [rate("succeeded"), *([rate("failed")] if record["failed"] else [])]
+    tails = [worst_ms("service p99", "service_p99_us"), worst_ms("service p50", "service_p50_us")]
+    if record["response_us"]:
+        tails.append(worst_ms("response p99", "response_p99_us"))
+    name, axis = record["workload"], "seconds from the start of the measurement"
+    unit = "ms" if step == 1 else f"ms, the worst second of each {step}"
+    return [
+        Lines(f"{name}-throughput", "Throughput", axis, "operations a second", rates, bands=bands),
+        Lines(f"{name}-latency", "Latency of all operations", axis, unit, tails, True, bands=bands),
+    ]
+
+
+def _length_s(stretch: Sequence[Second]) -> float:
+    return sum(second.length_s for second in stretch)

@@ -1,0 +1,173 @@
+"""The list of past runs: SQLite, or a team's PostgreSQL. Run folders are the source of truth."""
+
+import os
+import socket
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import sqlalchemy as sa
+
+from rowhop.config.home import home
+from rowhop.results import record as records
+from rowhop.results.record import Record
+from rowhop_loader.errors import InputError, RowhopError, ServerError
+
+FORMAT_VERSION = 1
+
+_TABLES = sa.MetaData()
+_FORMAT = sa.Table("rowhop_index", _TABLES, sa.Column("format_version", sa.Integer, nullable=False))
+_RUNS = sa.Table(
+    "rowhop_runs",
+    _TABLES,
+    *(sa.Column(name, sa.Text, primary_key=True) for name in ("machine", "folder")),
+    sa.Column("run_id", sa.Text, nullable=False, index=True),
+    sa.Column("started_at", sa.Text, nullable=False, index=True),
+    *(
+        sa.Column(name, sa.Text)
+        for name in ("workload", "status", "label", "isolation", "layout", "pooler", "server")
+    ),
+    *(sa.Column(name, sa.BigInteger) for name in ("clients", "failed", "retries")),
+    *(sa.Column(name, sa.Double) for name in ("duration_s", "throughput_ops_s", "on_time_share")),
+)
+_CREATION_LOCK = 0x726F77696478  # "rowidx"
+
+
+class Index:
+    def __init__(self, conn: sa.Connection) -> None:
+        self._conn = conn
+        self._here = _RUNS.c.machine == socket.gethostname()
+
+    def add(self, record: Record, folder: Path) -> None:
+        row = {column.name: record.get(column.name) for column in _RUNS.columns} | {
+            "machine": socket.gethostname(),
+            "folder": str(folder.resolve()),
+            "layout": record["data"]["layout"],
+            "pooler": record["pooler"]["mode"],
+            "server": record["server"]["version"],
+        }
+        self._conn.execute(_RUNS.delete().where(self._here, _RUNS.c.folder == row["folder"]))
+        self._conn.execute(_RUNS.insert().values(row))
+
+    def rebuild(self, roots: Iterable[Path]) -> list[str]:
+        """Read this machine's listed runs again, and all under `roots`; return any problems."""
+        listed = self._conn.scalars(sa.select(_RUNS.c.folder).where(self._here)).all()
+        folders = {Path(name) for name in listed if Path(name, records.NAME).is_file()}
+        folders |= {folder.resolve() for root in roots for folder in records.folders_under(root)}
+        self._conn.execute(_RUNS.delete().where(self._here))
+        problems = []
+        for folder in sorted(folders):
+            try:
+                self.add(records.load(folder), folder)
+            except InputError as error:
+                problems.append(str(error))
+        return problems
+
+    def find(
+        self,
+        equal: Mapping[str, object],
+        *,
+        label: str | None = None,
+        since: str | None = None,
+        limit: int | None = None,
+    ) -> list[dict[str, Any]]:
+        """Newest first."""
+        query = sa.select(_RUNS).where(*(_RUNS.c[name] == value for name, value in equal.items()))
+        if label is not None:
+            query = query.where(_RUNS.c.label.icontains(label, autoescape=True))
+        if since:
+            query = query.where(_RUNS.c.started_at >= since)
+        query = query.order_by(_RUNS.c.started_at.desc(), _RUNS.c.run_id.desc()).limit(limit)
+        return [dict(row) for row in self._conn.execute(query).mappings()]
+
+
+@contextmanager
+def opened(url: str | None) -> Iterator[Index]:
+    """One transaction on the named index, that of ROWHOP_INDEX, or else the one in the home."""
+    address = _address(url or os.environ.get("ROWHOP_INDEX"))
+    shared = address.get_backend_name() == "postgresql"
+    patience = {"connect_timeout": 10} if shared else {"timeout": 30}
+    engine = sa.create_engine(address, connect_args=patience, poolclass=sa.NullPool)
+    try:
+        with engine.begin() as conn:
+            # Two first runs may end at the same moment.
+            conn.exec_driver_sql(
+                f"SELECT pg_advisory_xact_lock({_CREATION_LOCK})" if shared else "BEGIN IMMEDIATE"
+            )
+            _prepare(conn)
+            yield Index(conn)
+    except sa.exc.DBAPIError as error:
+        name = f"database {address.database}" if shared else address.database
+        remedy = "Check the URL." if shared else "Delete it, then run `rowhop runs --rebuild DIR`."
+        cause = " ".join(str(error.orig).split())
+        raise ServerError(f"The index of runs ({name}) cannot be used: {cause}. {remedy}") from None
+    finally:
+        engine.dispose()
+
+
+def locate(name: str | None, url: str | None) -> Path:
+    """The folder of a run, given by its folder or its id; or that of the latest."""
+    if name is not None:
+        given = Path(name).parent if Path(name).name == records.NAME else Path(name)
+        for folder in (given, "results" / given):
+            if folder.is_dir():
+                return folder
+    with opened(url) as index:
+        wanted = {"machine": socket.gethostname()} if name is None else {"run_id": name}
+        rows = index.find(wanted)
+    for row in rows:
+        if Path(row["folder"], records.NAME).is_file():
+            return Path(row["folder"])
+    if name is None:
+        raise InputError("There is no run yet. Make one, or name a run's folder.")
+    if rows:
+        raise InputError(
+            f"Run {name} was in {rows[0]['folder']} on {rows[0]['machine']}. Name a copy."
+        )
+    raise InputError(f"{name} is neither a run's folder nor its id. `rowhop runs` lists the ids.")
+
+
+def remember(record: Record, folder: Path, url: str | None) -> str | None:
+    """Add a run; return a warning if that failed, which must not cost the run."""
+    try:
+        with opened(url) as index:
+            index.add(record, folder)
+    except (RowhopError, OSError) as error:
+        return f"The run is not in the index. {error}"
+    return None
+
+
+def _address(url: str | None) -> sa.URL:
+    if not url:
+        home().mkdir(parents=True, exist_ok=True)
+        return sa.URL.create("sqlite", database=str(home() / "runs.sqlite"))
+    try:
+        address = sa.make_url(url)
+    except (sa.exc.ArgumentError, ValueError):
+        address = None
+    # An unescaped password would end up in the host's name, which errors quote.
+    if address and "@" not in f"{address.host}{address.database}":
+        if address.get_backend_name() in ("postgresql", "postgres"):
+            return address.set(drivername="postgresql+psycopg")
+        if address.drivername == "sqlite" and address.database:
+            return address
+    raise InputError(
+        "The index (--index or ROWHOP_INDEX) is not shown, as it may hold a password, but it is "
+        "neither sqlite:///PATH nor postgresql://user@host/dbname with special characters encoded."
+    )
+
+
+def _prepare(conn: sa.Connection) -> None:
+    tables = sa.inspect(conn)
+    if tables.has_table(_FORMAT.name):
+        found = conn.scalar(sa.select(_FORMAT.c.format_version))
+        if found != FORMAT_VERSION:
+            raise ServerError(f"The index of runs has format {found}. Upgrade rowhop.")
+    elif tables.has_table(_RUNS.name):
+        raise ServerError(
+            f"There is a table {_RUNS.name} that rowhop did not create. Use another --index."
+        )
+    else:
+        _TABLES.create_all(conn)
+        conn.execute(_FORMAT.insert().values(format_version=FORMAT_VERSION))

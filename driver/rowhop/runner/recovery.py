@@ -1,0 +1,155 @@
+"""Kills the private server in mid-run, restarts it, and checks what it kept."""
+
+import tempfile
+import time
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from random import Random
+from threading import Timer
+
+from rowhop.checks import consistency, durability
+from rowhop.checks.durability import Journal
+from rowhop.config.models import LinkbenchOptions, RunOptions, SnbOptions
+from rowhop.results.record import Record
+from rowhop.results.samples import Write
+from rowhop.runner import linkbench, samples, snb
+from rowhop.runner.phases import Listeners, RunProgress
+from rowhop.server import databases
+from rowhop.server.postgres import NAME, PrivateServer
+from rowhop_loader import database, manifest
+from rowhop_loader.errors import RowhopError
+from rowhop_loader.linkbench import load as linkbench_load
+from rowhop_loader.snb import load as snb_load
+
+WORKLOADS = ("snb", "linkbench")
+SCOPE = (
+    "This shows a crash of the server's processes, not a power cut: the operating system kept "
+    "its cache."
+)
+_SPARE_DATABASE = "recovery"
+_SCALE, _NODES = 0.1, 10_000
+
+
+@dataclass(frozen=True)
+class RecoveryRequest:
+    workloads: Sequence[str] = WORKLOADS
+    crashes: int = 1
+    after_s: tuple[float, float] = (0.5, 3)
+    """The server dies at a random moment in this span after the first write."""
+    snb: SnbOptions = field(default_factory=SnbOptions)
+    database: str = NAME
+
+
+def check(
+    server: PrivateServer,
+    options: RunOptions,
+    request: RecoveryRequest,
+    data_home: Path,
+    progress: RunProgress,
+) -> Record:
+    server.start(progress)
+    server.require_own()
+    moments, crashes, unsafe = Random(options.seed), [], []
+    for workload in request.workloads:
+        name = _loaded_database(server, request.database, workload, data_home, progress)
+        with database.connect(server.start(progress).dsn(name)) as conn:
+            unsafe += durability.unsafe_settings(conn, workload)
+        for number in range(1, request.crashes + 1):
+            after_s = moments.uniform(*request.after_s)
+            progress.note(f"{workload}, crash {number}: {after_s:.1f} s after the first write.")
+            crashes.append(_crash(server, name, workload, options, request.snb, after_s, progress))
+    totals = {
+        key: sum(crash[key] for crash in crashes)
+        for key in ("acknowledged", "unknown", "lost", "partial", "inconsistent")
+    }
+    return {
+        "passed": not (totals["lost"] or totals["partial"] or totals["inconsistent"] or unsafe),
+        **totals,
+        "recovery_s": max(crash["recovery_s"] for crash in crashes),
+        "unsafe_settings": list(dict.fromkeys(unsafe)),
+        "crashes": crashes,
+        "scope": SCOPE,
+    }
+
+
+def _loaded_database(
+    server: PrivateServer, name: str, workload: str, data_home: Path, progress: RunProgress
+) -> str:
+    """The named one if it has the data set; or else one of its own, with a small one."""
+    address = server.start(progress)
+    with database.connect(address.dsn(name)) as conn:
+        if manifest.find(conn, workload):
+            return name
+    progress.note(
+        f"No {workload} data is loaded, so a small set goes into database {_SPARE_DATABASE}."
+    )
+    dsn = databases.find(address.dsn(), [_SPARE_DATABASE], progress, create=True)
+    if workload == "snb":
+        folder = samples.network(_SCALE, data_home, progress)
+        snb_load.load(dsn, snb_load.LoadRequest(folder, data_home, replace=True), progress)
+    else:
+        linkbench_load.load(dsn, samples.links(_NODES), progress)
+    return _SPARE_DATABASE
+
+
+def _crash(
+    server: PrivateServer,
+    name: str,
+    workload: str,
+    options: RunOptions,
+    snb_options: SnbOptions,
+    after_s: float,
+    progress: RunProgress,
+) -> Record:
+    killed: list[int] = []
+    timer = Timer(after_s, lambda: killed.append(server.crash()))
+    dsn = server.start(progress).dsn(name)
+    with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile() as file:
+        journal = Journal(file)
+
+        def on_writes(names: Sequence[str], writes: Sequence[Write]) -> None:
+            journal.add(names, writes)
+            if timer.ident is None:
+                timer.start()
+
+        # A run that was meant to die belongs in no index.
+        run = replace(
+            options,
+            duration_s=after_s * 1.02 + 3,
+            warmup_s=0,
+            out=Path(folder, "run"),
+            index=f"sqlite:///{folder}/index",
+            report=False,
+        )
+        listeners = Listeners(on_writes=on_writes)
+        try:
+            if workload == "snb":
+                record = snb.run(dsn, run, snb_options, progress, listeners)
+            else:
+                record = linkbench.run(dsn, run, LinkbenchOptions(), progress, None, listeners)
+        finally:
+            timer.cancel()
+            if timer.is_alive():
+                timer.join()
+        began = time.monotonic()
+        dsn = server.start(progress).dsn(name)
+        recovery_s = time.monotonic() - began
+        if record["status"] == "interrupted":
+            raise KeyboardInterrupt
+        if not killed or not record["attempted"] or record["status"] == "complete":
+            cause = record["error"] or "its update stream ran out. Use a shorter --within."
+            raise RowhopError(f"The {workload} run ended before the crash: {cause}")
+        with database.connect(dsn) as conn:
+            verify = durability.check_snb if workload == "snb" else durability.check_linkbench
+            findings = verify(conn, journal)
+    wrong = [own for own in consistency.check(dsn, progress, [workload]) if own.violations]
+    findings.examples += [f"Inconsistent: {own.name}, such as {own.example}" for own in wrong]
+    return {
+        "workload": workload,
+        "after_s": round(after_s, 3),
+        "processes_killed": killed[0],
+        "recovery_s": round(recovery_s, 3),
+        **asdict(findings),
+        "inconsistent": sum(own.violations for own in wrong),
+    }

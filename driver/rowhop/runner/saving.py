@@ -1,0 +1,61 @@
+"""Where a run goes, and what is written once it has ended."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from rowhop.config.models import RunOptions
+from rowhop.report import run_report
+from rowhop.results import record as records
+from rowhop.results.record import Record
+from rowhop_loader.progress import Progress
+
+
+@dataclass(frozen=True)
+class Destination:
+    run_id: str
+    folder: Path
+
+    @staticmethod
+    def choose(workload: str, options: RunOptions) -> "Destination":
+        run_id = records.new_run_id(workload)
+        folder = options.out or Path("results", run_id)
+        records.check_folder(folder)
+        return Destination(run_id, folder)
+
+
+def save(record: Record, files: Mapping[str, str], progress: Progress) -> None:
+    """The record, and other files by their paths in its folder.
+
+    If the disk fails, so does the run, but its figures are still printed.
+    """
+    folder = Path(record["folder"])
+    try:
+        records.save(folder, record)
+    except OSError as error:
+        record["status"] = "failed"
+        record["error"] = f"The run could not be saved in {folder}: {error.strerror}."
+        return
+    try:
+        for name, text in files.items():
+            (folder / name).parent.mkdir(exist_ok=True)
+            (folder / name).write_text(text, "utf-8")
+    except OSError as error:
+        (folder / name).unlink(missing_ok=True)
+        progress.note(f"{folder / name} could not be written: {error.strerror}.")
+
+
+def publish(record: Record, options: RunOptions, progress: Progress) -> None:
+    """The index and the report can both be made again from the folder."""
+    from rowhop.results import index  # Loads need no SQLAlchemy, which is slow to import.
+
+    folder = Path(record["folder"])
+    if not (folder / records.NAME).exists():
+        return
+    if warning := index.remember(record, folder, options.index):
+        progress.note(warning)
+    try:
+        if options.report:
+            run_report.write(record, ["html"])
+    except OSError as error:
+        progress.note(f"The report could not be written: {error.strerror}. `rowhop report` can.")

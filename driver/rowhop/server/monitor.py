@@ -1,0 +1,133 @@
+"""Watches the server during a run, on a connection of its own. A missing metric fails nothing."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from threading import Event, Thread
+from typing import Any
+
+import psutil
+import psycopg
+
+from rowhop_loader import database
+from rowhop_loader.database import Connection
+from rowhop_loader.errors import RowhopError
+
+_PERIOD_S = 1.0
+_SETTINGS = {"statement_timeout": "2s", "application_name": "rowhop monitor"}
+_COUNTERS = {
+    "wal_bytes": "SELECT pg_current_wal_insert_lsn() - '0/0'",
+    "buffer_hits": "SELECT blks_hit FROM pg_stat_database WHERE datname = current_database()",
+    "buffer_reads": "SELECT blks_read FROM pg_stat_database WHERE datname = current_database()",
+}
+# Whether one is running, and a value that changes when one ends, for those too brief to be seen.
+_ACTIVITIES = {
+    "checkpoint": """
+        SELECT EXISTS (
+            SELECT FROM pg_stat_activity
+            WHERE backend_type = 'checkpointer' AND wait_event <> 'CheckpointerMain'
+        ), (SELECT checkpoint_lsn FROM pg_control_checkpoint())
+    """,
+    "vacuum": """
+        SELECT EXISTS (SELECT FROM pg_stat_progress_vacuum WHERE datname = current_database()),
+            sum(pg_stat_get_vacuum_count(oid) + pg_stat_get_autovacuum_count(oid))
+        FROM pg_class WHERE relkind = 'r' AND relnamespace <> 'pg_catalog'::regnamespace
+    """,
+}
+
+
+@dataclass
+class Span:
+    """On the monotonic clock, to within a period."""
+
+    kind: str
+    start_s: float
+    end_s: float
+
+
+class Monitor:
+    def __init__(self, conn: Connection | None, *, local: bool) -> None:
+        self.spans: list[Span] = []
+        self._conn = conn
+        self._postmaster = self._find_postmaster() if local else None
+        self._ended: dict[str, object] = {}
+        self._open: dict[str, Span] = {}
+        self._looked_s = time.monotonic()
+
+    @property
+    def watched(self) -> list[str]:
+        """The kinds of span that it could have seen."""
+        return list(self._ended)
+
+    def counters(self) -> dict[str, float | None]:
+        """Running totals. The log and the CPU time are those of the whole server."""
+        found: dict[str, float | None] = {}
+        for name, query in _COUNTERS.items():
+            row = self._ask(query)
+            found[name] = None if row is None or row[0] is None else float(row[0])
+        return found | {"server_cpu_us": self._cpu_us()}
+
+    def look(self) -> None:
+        before_s, self._looked_s = self._looked_s, time.monotonic()
+        for kind, query in _ACTIVITIES.items():
+            if (row := self._ask(query)) is None:
+                continue
+            running, ended = row
+            span = self._open.pop(kind, None)
+            if running or ended != self._ended.get(kind, ended):
+                if span is None:
+                    self.spans.append(span := Span(kind, before_s, before_s))
+                span.end_s, self._open[kind] = self._looked_s, span
+            self._ended[kind] = ended
+
+    def _ask(self, query: str) -> tuple[Any, ...] | None:
+        with suppress(psycopg.Error):
+            return self._conn.execute(query).fetchone() if self._conn else None
+        return None
+
+    def _find_postmaster(self) -> psutil.Process | None:
+        """Loopback may lead into a container, whose process ids mean others here."""
+        row = self._ask(
+            "SELECT pid, extract(epoch FROM backend_start) FROM pg_stat_activity"
+            " WHERE pid = pg_backend_pid()"
+        )
+        with suppress(psutil.Error):
+            if row and (backend := psutil.Process(row[0])).name().startswith("post"):
+                same = abs(backend.create_time() - float(row[1])) < 5
+                return backend.parent() if same else None
+        return None
+
+    def _cpu_us(self) -> float | None:
+        with suppress(psutil.Error):
+            if self._postmaster and self._postmaster.is_running():
+                total = 0.0
+                for child in self._postmaster.children():
+                    with suppress(psutil.NoSuchProcess):
+                        total += sum(child.cpu_times()[:2])
+                return (total + sum(self._postmaster.cpu_times()[:4])) * 1e6
+        return None
+
+
+@contextmanager
+def watching(dsn: str, *, local: bool) -> Iterator[Monitor]:
+    conn, stop = None, Event()
+    with suppress(RowhopError, psycopg.Error):
+        conn = database.connect(dsn, _SETTINGS)
+    monitor = Monitor(conn, local=local)
+
+    def watch() -> None:
+        while not stop.wait(_PERIOD_S):
+            monitor.look()
+        monitor.look()
+        if conn:
+            conn.close()
+
+    monitor.look()
+    thread = Thread(target=watch, daemon=True)
+    thread.start()
+    try:
+        yield monitor
+    finally:
+        stop.set()
+        thread.join(1)

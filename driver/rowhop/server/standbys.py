@@ -1,0 +1,110 @@
+"""Checks the streaming standbys that reads go to, and measures how far behind they are."""
+
+import time
+from collections import deque
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, field
+from threading import Event, Thread
+from typing import Any
+
+import psycopg
+
+from rowhop_loader import database
+from rowhop_loader.database import Connection, scalar
+from rowhop_loader.errors import ServerError
+
+_PERIOD_S = 0.1
+_STALLED_S = 10
+_FLUSHED = "SELECT pg_current_wal_flush_lsn() - '0/0'"
+_REPLAYED = "SELECT pg_last_wal_replay_lsn() - '0/0'"
+_SYSTEM = "SELECT system_identifier FROM pg_control_system()"
+
+
+@dataclass
+class Lag:
+    """Seconds are those since the primary was first seen beyond what the standby has replayed."""
+
+    conn: Connection
+    name: dict[str, Any]
+    unreplayed: deque[tuple[int, float]] = field(default_factory=deque)
+    samples: int = 0
+    sums: tuple[float, float] = (0, 0)
+    most: tuple[float, float] = (0, 0)
+
+    def sample(self, flushed: int, *, counted: bool) -> None:
+        if not self.unreplayed or flushed > self.unreplayed[-1][0]:
+            self.unreplayed.append((flushed, time.monotonic()))
+        replayed = int(scalar(self.conn, _REPLAYED) or 0)
+        while self.unreplayed and self.unreplayed[0][0] <= replayed:
+            self.unreplayed.popleft()
+        if counted:
+            size = max(0, flushed - replayed)
+            seconds = time.monotonic() - self.unreplayed[0][1] if self.unreplayed else 0.0
+            self.samples += 1
+            self.sums = (self.sums[0] + size, self.sums[1] + seconds)
+            self.most = (max(self.most[0], size), max(self.most[1], seconds))
+
+    def summary(self) -> dict[str, Any]:
+        return self.name | {
+            name: {"mean": round(total / self.samples, 4), "max": round(most, 4)}
+            if self.samples
+            else None
+            for name, total, most in zip(("lag_bytes", "lag_s"), self.sums, self.most, strict=True)
+        }
+
+
+@contextmanager
+def following(dsn: str, standbys: Sequence[str], measuring: Event) -> Iterator[list[Lag]]:
+    """Waits until each has caught up. Samples count while `measuring` is set."""
+    if not standbys:
+        yield []
+        return
+    with ExitStack() as stack:
+        primary, stop = stack.enter_context(database.connect(dsn)), Event()
+        lags = []
+        for number, standby in enumerate(standbys, start=1):
+            conn = stack.enter_context(database.connect(standby))
+            _check(primary, conn, f"--read-dsn {number} ({conn.info.host}, port {conn.info.port})")
+            lags.append(Lag(conn, {"host": conn.info.host, "port": conn.info.port}))
+
+        def watch() -> None:
+            while not stop.wait(_PERIOD_S):
+                for lag in lags:
+                    with suppress(psycopg.Error):
+                        lag.sample(int(scalar(primary, _FLUSHED)), counted=measuring.is_set())
+
+        thread = Thread(target=watch, daemon=True)
+        thread.start()
+        try:
+            yield lags
+        finally:
+            stop.set()
+            thread.join(1)
+
+
+def _check(primary: Connection, standby: Connection, name: str) -> None:
+    if not scalar(standby, "SELECT pg_is_in_recovery()"):
+        raise ServerError(f"{name} is not a standby. Name a streaming standby of the server.")
+    if (
+        len(
+            {
+                (scalar(c, _SYSTEM), scalar(c, "SELECT current_database()"))
+                for c in (primary, standby)
+            }
+        )
+        > 1
+    ):
+        raise ServerError(f"{name} is a copy of another server or database. Name one of this one.")
+    if standby.pooled:
+        raise ServerError(f"{name} is behind a pooler. Name the standby itself.")
+    wanted, reached, since = scalar(primary, _FLUSHED), -1, time.monotonic()
+    while (replayed := scalar(standby, _REPLAYED) or 0) < wanted:
+        if replayed > reached:
+            reached, since = replayed, time.monotonic()
+        elif time.monotonic() - since > _STALLED_S:
+            raise ServerError(
+                f"{name} is {wanted - replayed:,} bytes behind, and has replayed nothing for "
+                f"{_STALLED_S} s. Check that it streams from the server, and is not paused."
+            )
+        time.sleep(0.02)

@@ -1,0 +1,154 @@
+"""Puts a user's own SQL in place of some operations, for as long as one command runs."""
+
+import hashlib
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import psycopg
+from psycopg import pq
+
+from rowhop.engine.contract import Statement
+from rowhop_loader import delimited, replacement
+from rowhop_loader.database import Connection
+from rowhop_loader.errors import InputError, bad_inputs
+
+_CREATES = r"(?im)^\s*CREATE\s+(?:OR\s+REPLACE\s+)?(?:FUNCTION|PROCEDURE)\s+(?:{}\.)?(\w+)\s*\("
+
+
+@dataclass(frozen=True)
+class OwnQueries:
+    sql: dict[str, str] = field(default_factory=dict)
+    """By operation, the statement to call."""
+    sources: dict[str, str] = field(default_factory=dict)
+    """By operation, the text of its file."""
+
+    @property
+    def checksums(self) -> dict[str, str]:
+        return {n: hashlib.sha256(t.encode()).hexdigest()[:16] for n, t in self.sources.items()}
+
+    @property
+    def warnings(self) -> list[str]:
+        note = f"{', '.join(self.sql)} ran your own SQL (--queries), not the kit's."
+        return [note] if self.sql else []
+
+
+@contextmanager
+def installed(
+    conn: Connection, dsn: str, schema: str, folder: Path | None, statements: Sequence[Statement]
+) -> Iterator[OwnQueries]:
+    """A file holds one statement with $1, $2 and so on, or else creates the operation's routine.
+
+    Routines go into a scratch schema, so the kit's own stay as they are.
+    """
+    if folder is None:
+        yield OwnQueries()
+        return
+    files = _files(folder, statements)
+    texts = {statement: _read(path) for statement, path in files.items()}
+    creates = re.compile(_CREATES.format(schema))
+    created = {name.lower() for text in texts.values() for name in creates.findall(text)}
+    with replacement.temporary_schema(conn, dsn, f"{schema}_queries") as scratch:
+
+        def moved(text: str) -> str:
+            return re.sub(
+                rf"(?i)\b{schema}\.(\w+)",
+                lambda found: f"{scratch}.{found[1]}" if found[1].lower() in created else found[0],
+                text,
+            )
+
+        calls = {}
+        for statement, text in texts.items():
+            if creates.search(text):
+                _create(conn, scratch, files[statement], moved(text))
+                calls[statement] = moved(statement.sql)
+                if calls[statement] == statement.sql:
+                    raise InputError(
+                        f"{files[statement]} does not create the routine in `{statement.sql}`. "
+                        "Give it that name, or make the file a single statement."
+                    )
+            else:
+                calls[statement] = moved(text)
+        for statement, text in calls.items():
+            _check_shape(conn, files[statement], statement, text)
+        yield OwnQueries(
+            {statement.operation: text for statement, text in calls.items()},
+            {statement.operation: text for statement, text in texts.items()},
+        )
+
+
+def _files(folder: Path, statements: Sequence[Statement]) -> dict[Statement, Path]:
+    if not folder.is_dir():
+        raise InputError(f"--queries: {folder} is not a folder. Name one with .sql files.")
+    found: dict[Statement, Path] = {}
+    problems = []
+    for path in sorted(folder.iterdir()):
+        if path.suffix.lower() != ".sql" or path.name.startswith("."):
+            continue
+        stem = f"{path.stem.upper()}_"
+        statement = next((s for s in statements if stem.startswith(f"{s.operation}_")), None)
+        if statement is None:
+            example = f"{statements[0].operation}.sql"
+            problems.append(f"{path} is named after no operation. Name it like {example}.")
+        elif statement in found:
+            problems.append(
+                f"{found[statement]} and {path} are both {statement.operation}. Keep one."
+            )
+        else:
+            found[statement] = path
+    if problems or not found:
+        raise bad_inputs(f"{folder} cannot be used:", problems or [f"{folder} has no .sql file."])
+    return found
+
+
+def _read(path: Path) -> str:
+    raw = delimited.settings_bytes(path)
+    try:
+        text = raw.decode()
+    except UnicodeDecodeError as error:
+        line = raw.count(b"\n", 0, error.start) + 1
+        raise InputError(f"{path}, line {line}: the text is not UTF-8. Save it as UTF-8.") from None
+    if "\0" in text or not text.strip():
+        raise InputError(f"{path} is empty, or is not text. Put the operation's SQL in it.")
+    return re.sub(r"\r\n?", "\n", text)
+
+
+def _create(conn: Connection, scratch: str, path: Path, text: str) -> None:
+    try:
+        with conn.transaction():
+            conn.execute(f"SET LOCAL search_path = {scratch}, public")
+            conn.execute(text)
+    except psycopg.DatabaseError as error:
+        raise _refusal(path, text, error) from None
+
+
+def _check_shape(conn: Connection, path: Path, statement: Statement, text: str) -> None:
+    """The workload reads ids out of the rows, and a wrong column could pass for a fast answer."""
+    oids = [conn.adapters.types.get_oid(kind) for kind in statement.parameter_types]
+    shapes = []
+    for sql in (statement.sql, text):
+        with conn.transaction():
+            result = conn.pgconn.prepare(b"", sql.encode(), oids)
+            if result.status == pq.ExecStatus.FATAL_ERROR:
+                error = psycopg.errors.error_from_result(result)
+                raise _refusal(path, "" if "_queries." in text else text, error)
+            shape = conn.pgconn.describe_prepared(b"")
+            kinds = [shape.ftype(column) for column in range(shape.nfields)]
+            query = "SELECT format_type(t, NULL) FROM unnest(%s::oid[]) AS t"
+            shapes.append([name for (name,) in conn.execute(query, [kinds])])
+    alike = {"bigint": "integer", "smallint": "integer", "character varying": "text"}
+    wanted, given = ([alike.get(name, name) for name in shape] for shape in shapes)
+    if wanted and wanted != given:
+        raise InputError(
+            f"{path} returns ({', '.join(shapes[1])}), but {statement.operation} returns "
+            f"({', '.join(shapes[0])}). Return those columns, in that order."
+        )
+
+
+def _refusal(path: Path, text: str, error: psycopg.Error) -> InputError:
+    position = int(error.diag.statement_position or 0) if text else 0
+    line = text.count("\n", 0, position) + 1
+    place = f"{path}, line {line}" if position else str(path)
+    return InputError(f"{place}: {error.diag.message_primary or error}. Correct the SQL.")
