@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import shutil
 from datetime import timedelta
 from pathlib import Path
 
@@ -17,6 +18,7 @@ from rowhop_loader.progress import Silent
 from rowhop_loader.snb.synthetic.generate import GenerateRequest, generate
 from tests.support.database import Database
 from tests.support.graph import START, Growth, day
+from tests.support.servers import own_server
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
@@ -35,7 +37,7 @@ def unavailable(reason, kind="extensions"):
 def server(tmp_path_factory):
     private = PrivateServer(tmp_path_factory.mktemp("home"))
     yield private.start(Silent())
-    private.stop()
+    private.stop(at_once=True)  # A checkpoint would first write out every test's database.
 
 
 @pytest.fixture(scope="session")
@@ -130,3 +132,16 @@ def linkbench_reference():
     if not folder.exists():
         unavailable(f"the reference figures in {folder} are absent", "data")
     return folder
+
+
+@pytest.fixture(scope="session")
+def needs_redis():
+    if not shutil.which("redis-server"):
+        unavailable("redis-server is not installed", "redis")
+
+
+@pytest.fixture
+def private(tmp_path):
+    """A server of the test's own, which commands reach as their private one."""
+    with own_server(tmp_path) as own:
+        yield own

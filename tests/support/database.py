@@ -13,7 +13,8 @@ from pathlib import Path
 import psycopg
 
 from rowhop.config.linkbench import profiles
-from rowhop.engine.session import Sessions, Target
+from rowhop.engine.connections import Sessions
+from rowhop.engine.session import Target
 from rowhop.workloads.snb.operations import OPERATIONS
 from rowhop_loader.linkbench import load as linkbench
 from rowhop_loader.progress import Silent
@@ -25,6 +26,7 @@ LINKBENCH = [Path(sys.executable).with_name("linkbench")]
 
 def environment(**more):
     kept = {k: v for k, v in os.environ.items() if not k.startswith(("PG", "ROWHOP_DSN"))}
+    kept["ROWHOP_REPORT"] = "0"  # Drawing takes longer than most runs here.
     return kept | {key: str(value) for key, value in more.items()}
 
 
@@ -52,9 +54,10 @@ def wait_until(condition, seconds=60):
 
 
 class Database:
-    def __init__(self, dsn, folder):
-        self.dsn, self.folder = dsn, folder
-        self._env = {"ROWHOP_DSN": dsn, "ROWHOP_HOME": folder / "home"}
+    def __init__(self, dsn, folder, server=None):
+        """With `server`, commands are not told the connection string."""
+        self.dsn, self.folder, self.server = dsn, folder, server
+        self._env = {"ROWHOP_DSN": "" if server else dsn, "ROWHOP_HOME": folder / "home"}
 
     def connect(self, **options):
         return psycopg.connect(self.dsn, **{"autocommit": True, **options})

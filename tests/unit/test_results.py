@@ -70,7 +70,9 @@ def test_bucket_lines_follow_linkbench():
 
 def batch(through_ns, *successes, **more):
     return Batch(
-        array("q", [n for row in successes for n in (*row, 0, 1, 0)]), through_ns=through_ns, **more
+        array("q", [n for row in successes for n in (*row, 0, 1, 0, -1)]),
+        through_ns=through_ns,
+        **more,
     )
 
 

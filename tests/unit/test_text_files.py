@@ -183,7 +183,7 @@ def test_a_stream_from_a_spreadsheet_reads_the_same(synthetic, tmp_path, separat
 def test_settings_beyond_the_limits_are_refused(tmp_path, content, cause):
     (tmp_path / "p.toml").write_text(content)
     with pytest.raises(InputError, match=cause):
-        presets.read(tmp_path / "p.toml", ["a"])
+        presets.load_toml(tmp_path / "p.toml")
 
 
 def test_dates_that_look_like_something_else():

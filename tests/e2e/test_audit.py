@@ -1,0 +1,167 @@
+"""`rowhop check recovery`, `rowhop snb search` and `rowhop audit`."""
+
+import json
+import tarfile
+import tempfile
+
+import pytest
+
+from rowhop.checks import durability
+from rowhop.checks.durability import Journal
+from rowhop.results.samples import Write
+from rowhop.workloads.snb import updates
+from rowhop.workloads.snb.operations import OPERATIONS
+from rowhop_loader import database
+from rowhop_loader.snb import streams
+from tests.support.graph import Growth, day
+
+INSERTS = [name for name in OPERATIONS if name.startswith("INS")]
+
+
+def test_a_crash_loses_nothing_unless_commits_are_asynchronous(private, network_files):
+    private.load(network_files)
+    private.load_linkbench()
+    found = private.json("check", "recovery", "--within", 0.5)
+    assert [crash["workload"] for crash in found["crashes"] if crash["acknowledged"]] == [
+        "snb",
+        "linkbench",
+    ]
+    assert (found["lost"], found["partial"], found["recovery_s"] > 0) == (0, 0, True)
+    assert "not a power cut" in found["scope"]
+    assert private.server.log.read_text().count("automatic recovery in progress") == 2
+
+    private.dsn = private.server.address().dsn()
+    for setting in ("synchronous_commit = off", "wal_writer_delay = 10000", "autovacuum = off"):
+        private.sql(f"ALTER SYSTEM SET {setting}")
+    private.sql("SELECT pg_reload_conf()")
+    found = private.json("check", "recovery", "--within", 0.5, status=1)
+    assert [crash["lost"] > 0 for crash in found["crashes"]] == [True, True]
+    assert found["unsafe_settings"] == ["synchronous_commit is off"]
+
+
+def test_a_named_server_is_never_killed(db):
+    assert "only on the private one" in db.rowhop("check", "recovery", status=2).stderr
+    assert not (db.folder / "home" / "server").exists()
+
+
+def findings(db, check, writes):
+    with tempfile.TemporaryFile() as file, database.connect(db.dsn) as conn:
+        journal = Journal(file)
+        for name, *rest in writes:
+            journal.add([name], [Write(0, *rest)])
+        found = check(conn, journal)
+    return found.lost, found.partial
+
+
+def test_a_missing_or_partial_insert_of_any_kind_is_found(db, tmp_path):
+    growth = Growth(seed=3)
+    db.load_graph(growth.grow([day(0)] * 200, persons=30))
+    folder = growth.grow([day(1, n) for n in range(600)]).write_streams(tmp_path, 1)
+    calls = [
+        (u.operation.name, u.arguments()) for u in updates.merged(streams.files(folder), INSERTS)
+    ]
+    assert {name for name, _ in calls} == set(INSERTS)
+    acknowledged, unanswered = ([(*call, 0, 0, rows) for call in calls] for rows in ([], None))
+    assert findings(db, durability.check_snb, acknowledged) == (len(calls), 0)
+    assert findings(db, durability.check_snb, unanswered) == (0, 0)
+    db.calls(calls)
+    assert findings(db, durability.check_snb, acknowledged) == (0, 0)
+    for damage in [
+        "DELETE FROM snb.work_at WHERE NOT bulk_loaded",
+        "DELETE FROM snb.knows WHERE person_id < friend_id",
+        "UPDATE snb.forum SET tag_ids = '{}'",
+        "UPDATE snb.message SET tag_ids = '{}' WHERE depth = 0",
+        "UPDATE snb.message SET content = 'other' WHERE depth > 0",
+    ]:
+        before = findings(db, durability.check_snb, unanswered)[1]
+        db.sql(damage)
+        assert findings(db, durability.check_snb, unanswered)[1] > before
+
+
+def test_a_link_may_hold_any_write_that_can_have_been_the_last(db):
+    db.load_linkbench()
+    db.sql("SELECT linkbench.add_link(1, 5, 2, 'old', 1)")
+    old, new = (("ADD_LINK", (1, 5, 2, data, 1)) for data in (b"old", b"new"))
+    hide, done = ("DELETE_LINK", (1, 5, 2)), [(True,)]
+    for later, lost in [
+        ((*new, 3, 4, done), 1),
+        ((*new, 1, 4, done), 0),
+        ((*new, 3, 4, None), 0),
+        ((*hide, 3, 4, done), 1),
+    ]:
+        assert findings(db, durability.check_linkbench, [(*old, 0, 2, done), later]) == (lost, 0)
+    assert findings(db, durability.check_linkbench, [("ADD_NODE", (b"", 1), 0, 1, [(9999,)])]) == (
+        1,
+        0,
+    )
+
+
+def test_a_search_brackets_the_capacity_and_draws_it(network):
+    network.prepend("ic13_shortest_path", "PERFORM pg_sleep(0.05);")  # So at most 20 a second.
+    options = ["--only", "IC13", "-c", 1, "-T", 2, "--warmup", 0, "--start", 60, "--precision", 80]
+    found = network.json("snb", "search", *options, "--out", "s")
+    assert 10 < found["rate_ops_s"] < found["lowest_failing_ops_s"] <= 60
+    assert {trial["passed"] for trial in found["trials"]} == {True, False}
+    assert (network.folder / "s" / "charts" / "latency-by-rate.png").exists()
+
+
+def test_an_audit_reports_every_section_and_judges_each_rule(private, shared):
+    (private.folder / "price.toml").write_text(
+        "sponsor = '<b>'\nhardware = 10\nlicence = 0\nsupport = 2.5"
+    )
+    data, answers = (
+        shared("layouts") / "CsvBasic-LongDateFormatter",
+        shared("validation") / "layouts.csv",
+    )
+    options = [
+        "-T",
+        1,
+        "--warmup",
+        0,
+        "--rate",
+        150,
+        "--crash-after",
+        0.3,
+        "--rounds",
+        1,
+        "--out",
+        "a",
+    ]
+    inputs = ["--data", data, "--validation", answers, "--pricing", "price.toml"]
+    found = private.json("audit", "--config", "audit-quick", *options, *inputs)
+    states = {rule["rule"]: rule["state"] for rule in found["checklist"]}
+    assert {
+        states[rule] for rule in ("Answers", "Isolation", "Durability", "On time", "Precomputation")
+    } == {"met"}
+    assert {states[rule] for rule in ("Scale", "Warm-up", "Measurement", "Driver and auditor")} == {
+        "not met"
+    }
+    assert states["Data"] == "not checked"
+    page = (private.folder / "a" / "report.html").read_text()
+    assert "did not run" not in page
+    for words in (
+        "7. Supplementary",
+        "&lt;b&gt;",
+        "12.50",
+        "not LDBC Benchmark Results",
+        "write skew",
+    ):
+        assert words in page
+    with tarfile.open(private.folder / "a" / "supplementary.tar.gz") as bundle:
+        assert {"logs/postgres.log", "sql/queries/is1_profile.sql", "results/run/run.json"} <= set(
+            bundle.getnames()
+        )
+        assert json.load(bundle.extractfile("results/audit.json")) == found
+
+
+def test_official_properties_drive_a_counted_run(network):
+    count = 700
+    (network.folder / "b.properties").write_text(
+        f"operation_count={count}\nwarmup=100\nthread_count=2\nname=X\nignore_scheduled_start_times=true\n"
+    )
+    record = network.json("snb", "run", "--properties", "b.properties", "-c", 3, "--out", "o")
+    assert (record["clients"], record["on_time_share"]) == (3, None)
+    assert record["succeeded"] == pytest.approx(count, rel=0.15)
+    assert (
+        json.loads((network.folder / "o" / "X-results.json").read_text())["unit"] == "MILLISECONDS"
+    )

@@ -1,0 +1,104 @@
+"""Matrix files, and the official driver's properties files."""
+
+from pathlib import Path
+
+import click
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from rowhop.cli.main import rowhop
+from rowhop.cli.matrix import _command
+from rowhop.matrix import plan
+from rowhop.workloads.snb import official
+from rowhop_loader.errors import InputError
+
+PRESETS = sorted(Path(__file__).parents[2].glob("configs/matrices/*.toml"))
+
+
+def read(folder, text):
+    (folder / "m.toml").write_text(text)
+    return plan.read(folder / "m.toml", {})
+
+
+def test_an_ablation_has_each_switch_alone_and_added_one_by_one(tmp_path):
+    switches = "a.run.clients = 2\nb.settings.work_mem = '1MB'\nc.load.layout = 'plain'"
+    found = read(tmp_path, f"workload = 'snb'\n[run]\nclients = 1\n[switches]\n{switches}")
+    assert [v.name for v in found.variants] == ["baseline", "a", "b", "c", "a+b", "all"]
+    assert [v.run["clients"] for v in found.variants] == [1, 2, 1, 1, 2, 2]
+    assert (found.variants[-1].settings, found.variants[-1].load) == (
+        {"work_mem": "1MB"},
+        {"layout": "plain"},
+    )
+
+
+@given(
+    st.lists(st.text(min_size=1, max_size=6), min_size=1, max_size=4, unique=True),
+    st.integers(1, 3),
+)
+def test_a_cross_product_gives_each_point_a_safe_folder_of_its_own(tmp_path_factory, values, count):
+    quoted = ", ".join('"' + "".join(f"\\U{ord(c):08x}" for c in v) + '"' for v in values)
+    text = f"workload = 'snb'\n[vary]\nrun.only = [{quoted}]\n'run.clients' = {[*range(count)]}"
+    variants = read(tmp_path_factory.mktemp("matrix"), text).variants
+    assert [(v.run["only"], v.run["clients"]) for v in variants] == [
+        (v, n) for v in values for n in range(count)
+    ]
+    assert len({v.folder for v in variants if "/" not in v.folder and v.folder[0] != "."}) == len(
+        variants
+    )
+
+
+def test_a_server_is_known_by_its_number(tmp_path):
+    found = read(tmp_path, "workload = 'snb'\nvary.server = ['private', 'host=a password=s3cret']")
+    assert [v.name for v in found.variants] == ["server=1", "server=2"]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("repeat = 2", "Did you mean 'repeats'"),
+        ("repeats = true", "whole number"),
+        ("vary.run.clients = 4", "vary.run.clients': expected a list"),
+        ("vary.clients = [4]", "unknown key 'vary.clients'"),
+        ("vary.run.clients = [4, 4]", "twice"),
+        ("run.out = 'x'", "the matrix sets that"),
+        ("switches.a = 1", "expected a table"),
+    ],
+)
+def test_a_mistake_is_named(tmp_path, text, message):
+    with pytest.raises(InputError, match=message):
+        read(tmp_path, f"workload = 'snb'\n{text}")
+
+
+@pytest.mark.parametrize("preset", PRESETS, ids=lambda path: path.stem)
+def test_every_option_of_a_preset_exists(preset):
+    variants, root = plan.read(preset, {}).variants, click.Context(rowhop)
+    assert len(variants) > 3
+    for variant in variants:
+        _command(root, preset.parent, [variant.workload, "run"], variant.run, "here")
+    with pytest.raises(InputError, match="here: unknown key 'clinets'"):
+        _command(root, preset.parent, ["snb", "run"], {"clinets": 1}, "here")
+
+
+def test_official_properties_become_options(tmp_path):
+    own = "ldbc.snb.interactive."
+    (path := tmp_path / "a.properties").write_text(
+        f"thread_count=3 \r\noperation_count=250\r\ntime_compression_ratio=0.01\r\n"
+        "password=s3cret\r\n"
+        f"{own}scale_factor=0.1\r\n{own}LdbcQuery2_freq=7\r\n{own}LdbcQuery1_enable=false\r\n"
+    )
+    found, warnings = official.read_options([path])
+    keys = (
+        "clients",
+        "operations",
+        "tcr",
+        "frequencies",
+        "update_interleave_ms",
+        "read_frequencies",
+    )
+    assert [found[key] for key in keys] == [3, 250, 0.01, "0.1", 48607, {"IC2": 7}]
+    assert found["only"].startswith("IC2,")
+    assert warnings == ["password: not used; name the server with --dsn."]
+    path.write_text("operation_count=1\nthread_cuont=3")
+    with pytest.raises(InputError, match=r"line 2.*Did you mean thread_count"):
+        official.read_options([path])
