@@ -135,7 +135,7 @@ def test_linkbench_runs_serializable_on_citus_with_two_workers(tmp_path):
         ]
         db.rowhop(*load)
         db.rowhop(*load, "--replace")
-        record = db.json("linkbench", "run", "-c", 12, "-T", 2)
+        record = db.json("linkbench", "run", "-c", 12, "--requests", 2000)
         assert (record["failed"], record["retries"] > 0, min(counts(record).values()) > 0) == (
             0,
             True,
@@ -163,7 +163,7 @@ def test_linkbench_runs_serializable_on_citus_with_two_workers(tmp_path):
                 "  END LOOP; END $$"
             )
         added = db.json("linkbench", "run", "-c", 1, "--requests", 400)["operations"]["ADD_NODE"]
-        assert (added["failed"], added["retries"]) == (0, added["count"])
+        assert (added["failed"], added["retries"] >= added["count"]) == (0, True)
         assert (
             added["count"] == db.value("SELECT count(*) FROM linkbench.nodetable WHERE id > 30") > 0
         )

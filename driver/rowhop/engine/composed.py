@@ -8,13 +8,13 @@ from threading import Thread
 from typing import Any
 
 from rowhop.engine.contract import Call, Performer, Rows, Statement
+from rowhop.engine.explicit import open_session
 from rowhop.engine.session import (
     CANCELLED,
     FATAL,
     CallError,
     Session,
     Target,
-    open_session,
 )
 from rowhop_loader.errors import RowhopError
 

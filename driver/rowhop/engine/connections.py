@@ -5,7 +5,8 @@ from dataclasses import replace
 
 from rowhop.engine.composed import ComposedSession, Connections
 from rowhop.engine.contract import Performer, Statement
-from rowhop.engine.session import Channel, Target, open_session
+from rowhop.engine.explicit import open_session
+from rowhop.engine.session import Channel, Target
 
 
 class Sessions:

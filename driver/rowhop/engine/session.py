@@ -24,12 +24,10 @@ CONFLICTS = ("40001", "40P01")  # A serialization failure, a deadlock.
 FATAL = "58000"
 """Something that the run needs besides the server has failed."""
 _ALREADY_PREPARED = "42P05"
-_INTERNAL = "XX000"
 TIMEOUT_GRACE_S = 1
 """The server's statement_timeout normally acts first. This much longer, it counts as silent."""
-_BINARY = pq.Format.BINARY
-_ERROR = pq.ExecStatus.FATAL_ERROR
-_SYNC = pq.ExecStatus.PIPELINE_SYNC
+BINARY = pq.Format.BINARY
+ERROR = pq.ExecStatus.FATAL_ERROR
 _LEVEL = Statement(
     "isolation check",
     "",
@@ -79,7 +77,7 @@ class Channel(Protocol):
 
 
 @dataclass(slots=True)
-class _Prepared:
+class Prepared:
     name: bytes
     """Empty if the text is sent with each call."""
     sql: bytes
@@ -88,6 +86,7 @@ class _Prepared:
     python_formats: list[PyFormat]
     wire_formats: list[int]
     knows_columns: bool = False
+    composite: bool = False
 
 
 class Session:
@@ -103,7 +102,7 @@ class Session:
         self._unsent = False
         self._patience_s = target.timeout_s + TIMEOUT_GRACE_S
         self.socket = self._pg.socket
-        self._current: _Prepared | None = None
+        self._current: Prepared | None = None
         self._result: PGresult | None = None
         level, access = target.isolation.replace("-", " "), "on" if read_only else "off"
         try:
@@ -146,7 +145,7 @@ class Session:
             result = pg.get_result()
             if result is None:
                 return self._decode()
-            if self._result is None or self._result.status != _ERROR:
+            if self._result is None or self._result.status != ERROR:
                 self._result = result
         return None
 
@@ -202,18 +201,18 @@ class Session:
             },
         )
 
-    def _queue(self, prepared: _Prepared, values: Sequence[abc.Buffer | None]) -> None:
+    def _queue(self, prepared: Prepared, values: Sequence[abc.Buffer | None]) -> None:
         formats = prepared.wire_formats
         if prepared.name:
-            self._pg.send_query_prepared(prepared.name, values, formats, _BINARY)
+            self._pg.send_query_prepared(prepared.name, values, formats, BINARY)
         else:
-            self._pg.send_query_params(prepared.sql, values, prepared.oids, formats, _BINARY)
+            self._pg.send_query_params(prepared.sql, values, prepared.oids, formats, BINARY)
 
     def _decode(self) -> Rows:
         result, prepared = self._result, self._current
         assert result is not None
         assert prepared is not None
-        if result.status == _ERROR:
+        if result.status == ERROR:
             raise self._error(result)
         count = result.ntuples
         if not count:
@@ -244,7 +243,7 @@ class Session:
                 "Connect to the primary server itself, or through pgbouncer."
             )
 
-    def _prepare(self, statement: Statement, *, named: bool) -> _Prepared:
+    def _prepare(self, statement: Statement, *, named: bool) -> Prepared:
         """Without a name, this only shows that the statement is sound."""
         text = self._target.replaced.get(statement.operation, statement.sql).encode()
         # Named after the text, so that no pooler can run another statement under this name.
@@ -252,105 +251,12 @@ class Session:
         oids = [self._conn.adapters.types.get_oid(kind) for kind in statement.parameter_types]
         result = self._pg.prepare(name, text, oids)
         # A pooler that resets nothing between sessions leaves the statement from an earlier one.
-        if result.status == _ERROR and self._error(result).code != _ALREADY_PREPARED:
+        if result.status == ERROR and self._error(result).code != _ALREADY_PREPARED:
             raise ServerError(
                 f"Cannot prepare {statement.operation}: {self._error(result)}. "
                 "If its routine was changed or dropped, load again with --replace."
             )
         codec = Transformer(self._conn)
-        codec.set_dumper_types(oids, _BINARY)
+        codec.set_dumper_types(oids, BINARY)
         formats = [PyFormat.BINARY] * len(oids)
-        return _Prepared(name, text, oids, codec, formats, [_BINARY] * len(oids))
-
-
-class SharedSession(Session):
-    """For a pooler in transaction mode, where nothing outlasts a transaction on the server.
-
-    Each call brings its own BEGIN, timeout and COMMIT, all in one round trip.
-    """
-
-    _CALL, _COMMIT = 2, 3  # Their places among the results.
-    _place = 0
-    _aborted = False
-
-    def receive(self) -> Rows | None:
-        pg = self._pg
-        try:
-            pg.consume_input()
-            while not pg.is_busy():
-                result = pg.get_result()
-                if result is None:
-                    if pg.status != pq.ConnStatus.OK:
-                        raise CallError(CONNECTION_LOST, pg.get_error_message())
-                    self._place += 1
-                elif result.status == _SYNC:
-                    if not self._aborted:
-                        return self._decode()
-                    self._aborted = False
-                    pg.send_query_params(b"ROLLBACK", None)
-                    pg.pipeline_sync()
-                elif self._result is not None and self._result.status == _ERROR:
-                    pass  # The first error is the cause.
-                elif result.status == _ERROR or self._place == self._CALL:
-                    self._result = result
-                    self._aborted = result.status == _ERROR and self._place < self._COMMIT
-        except psycopg.OperationalError as error:
-            raise CallError(CONNECTION_LOST, str(error)) from None
-        return None
-
-    def _declare(self, level: str, access: str, timeout_ms: int) -> None:
-        self._opening = [
-            f"BEGIN ISOLATION LEVEL {level} READ {'ONLY' if access == 'on' else 'WRITE'}".encode(),
-            f"SET LOCAL statement_timeout = {timeout_ms}".encode(),
-        ]
-        self._pg.enter_pipeline_mode()
-
-    def _queue(self, prepared: _Prepared, values: Sequence[abc.Buffer | None]) -> None:
-        self._place, self._aborted = 0, False
-        for text in self._opening:
-            self._pg.send_query_params(text, None)
-        super()._queue(prepared, values)
-        self._pg.send_query_params(b"COMMIT", None)
-        self._pg.pipeline_sync()
-
-
-class ShardedSession(SharedSession):
-    """For Citus, which passes the isolation level on to its workers only after a BEGIN."""
-
-    def __init__(self, target: Target, statements: Iterable[Statement], *, read_only: bool) -> None:
-        self._remote_conflict: str | None = None
-        super().__init__(target, statements, read_only=read_only)
-        self._conn.add_notice_handler(self._note)
-
-    def send(self, statement: Statement, arguments: Sequence[Any]) -> bool:
-        self._remote_conflict = None
-        return super().send(statement, arguments)
-
-    def _note(self, notice: psycopg.errors.Diagnostic) -> None:
-        if notice.sqlstate in CONFLICTS:
-            self._remote_conflict = notice.sqlstate
-
-    def _error(self, result: PGresult) -> CallError:
-        # A worker's failed commit comes as an internal error, after a warning with the real cause.
-        # Without that warning the outcome is unknown, so the error stands.
-        error = super()._error(result)
-        if error.code == _INTERNAL and self._remote_conflict:
-            error.code = self._remote_conflict
-        return error
-
-    def _verify(self, level: str, access: str) -> None:
-        super()._verify(level, access)
-        for statement in self._target.shard_probes:
-            [(found,)] = self.call(statement, ())
-            if found != level:
-                raise ServerError(
-                    f"The session asked for {level}, but a Citus worker ran {found}. "
-                    "Load again with --replace; if that does not help, this Citus is not supported."
-                )
-
-
-def open_session(target: Target, statements: Iterable[Statement], *, read_only: bool) -> Session:
-    kind = SharedSession if target.route.mode == "transaction" else Session
-    return (ShardedSession if target.shard_probes else kind)(
-        target, statements, read_only=read_only
-    )
+        return Prepared(name, text, oids, codec, formats, [BINARY] * len(oids))

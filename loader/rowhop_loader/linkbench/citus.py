@@ -16,6 +16,11 @@ def require(conn: Connection) -> None:
         )
 
 
+def adapted(source: str) -> str:
+    """Citus needs the values to route any but the simplest statement."""
+    return source.replace("SET plan_cache_mode = force_generic_plan\n", "")
+
+
 def delegate(conn: Connection) -> None:
     conn.execute(render("linkbench/citus", "delegate"))
 

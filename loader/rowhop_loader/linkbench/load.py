@@ -88,7 +88,7 @@ def load(
                 index_bytes=upkeep.index_bytes(conn, scratch),
                 recipe=graph.to_json(),
             )
-            adapt = partial(routing.routed, partitions=partitions)
+            adapt = citus.adapted if sharded else partial(routing.routed, partitions=partitions)
             loaded = replacement.publish(
                 conn, scratch, SCHEMA, loaded, adapt, citus.delegate if sharded else None
             )
