@@ -86,7 +86,7 @@ class LdbcPeer:
             (folder / "run.properties").write_text(javaproperties.dumps(settings), "ascii")
             ran = self._driver(folder, "-P", "run.properties")
             results = folder / "peer-results.json"
-            if not results.exists() or "Exception" in ran.output:
+            if not results.exists() or "Exception" in ran.output + ran.errors:
                 raise RowhopError(f"The LDBC driver failed:\n{ran.output[-2000:]}")
             return float(json.loads(results.read_text())["throughput"])
         finally:

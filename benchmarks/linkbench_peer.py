@@ -59,7 +59,8 @@ class LinkbenchPeer:
         self.stage.copy(self.pristine, _DATABASE)
         self.stage.prewarm(_DATABASE, "linkdb0")
         limits = {"requests": 10**9, "maxtime": seconds, "warmup_time": warmup_s}
-        output = self._run("-r", requesters=clients, **limits).output
+        ran = self._run("-r", requesters=clients, **limits)
+        output = ran.output + ran.errors
         self.stage.drop(_DATABASE)
         done = re.search(r"REQUEST PHASE COMPLETED.*Requests/second = (\d+)", output)
         if not done or "Exception" in output:

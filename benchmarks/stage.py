@@ -34,6 +34,7 @@ HOST, ROLE = "127.0.0.1", "benchmark"
 @dataclass(frozen=True)
 class Ran:
     output: str
+    errors: str
     seconds: float
     cpu_s: float
     memory_mb: list[float]
@@ -115,8 +116,8 @@ class Stage:
             if process.returncode:
                 printed = (out.read()[-1000:] + err.read()[-2000:]).replace(self.password, "***")
                 raise RowhopError(f"{words[0]} ended with status {process.returncode}:\n{printed}")
-            output = out.read().replace(self.password, "***")
-            return Ran(output, seconds, sum(after[2:4]) - sum(before[2:4]), memory)
+            output, errors = (file.read().replace(self.password, "***") for file in (out, err))
+            return Ran(output, errors, seconds, sum(after[2:4]) - sum(before[2:4]), memory)
 
 
 @contextmanager

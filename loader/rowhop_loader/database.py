@@ -127,8 +127,9 @@ def parse(dsn: str) -> Mapping[str, object]:
     except psycopg.Error:
         pass
     raise InputError(
-        "The connection string (--dsn or ROWHOP_DSN) is malformed; it is not shown, as it may "
-        "hold a password. Write \"host=… port=… dbname=… user=… password='…'\" or "
+        "The connection string (--dsn, --read-dsn or ROWHOP_DSN) is malformed; it is not shown, "
+        "as it may hold a password. "
+        "Write \"host=… port=… dbname=… user=… password='…'\" or "
         "postgresql://user:password@host:port/dbname, with special characters percent-encoded."
     )
 
@@ -215,6 +216,15 @@ def exclusive(dsn: str, schema: str) -> Iterator[Connection]:
         finally:
             with suppress(psycopg.Error):
                 holder.rollback()
+
+
+def any_command_runs(conn: Connection) -> bool:
+    """In any database of the server. One that has just ended takes a moment to go."""
+    query = "SELECT 1 FROM pg_locks WHERE locktype = 'advisory' AND classid = %s LIMIT 1"
+    give_up = time.monotonic() + LOCK_PATIENCE_S
+    while (held := scalar(conn, query, _LOCK_SPACE)) and time.monotonic() < give_up:
+        time.sleep(0.1)
+    return bool(held)
 
 
 def _lock(conn: Connection, schema: str, function: str) -> None:

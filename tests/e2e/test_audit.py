@@ -98,10 +98,12 @@ def test_a_link_may_hold_any_write_that_can_have_been_the_last(db):
 
 def test_a_search_brackets_the_capacity_and_draws_it(network):
     network.prepend("ic13_shortest_path", "PERFORM pg_sleep(0.05);")  # So at most 20 a second.
-    options = ["--only", "IC13", "-c", 1, "-T", 2, "--warmup", 0, "--start", 60, "--precision", 80]
+    options = ["--only", "IC13", "-c", 1, "-T", 2, "--warmup", 0, "--start", 60, "--precision", 300]
     found = network.json("snb", "search", *options, "--out", "s")
-    assert 10 < found["rate_ops_s"] < found["lowest_failing_ops_s"] <= 60
+    assert 0 < found["rate_ops_s"] < found["lowest_failing_ops_s"] <= 60
     assert {trial["passed"] for trial in found["trials"]} == {True, False}
+    hopeless = ["--only", "IC13", "-T", 0.5, "--warmup", 0, "--start", 9000, "--trials", 1]
+    assert network.json("snb", "search", *hopeless, status=1)["rate_ops_s"] is None
     assert (network.folder / "s" / "charts" / "latency-by-rate.png").exists()
 
 

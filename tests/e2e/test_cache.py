@@ -157,7 +157,13 @@ def test_each_run_on_a_named_redis_starts_cold_and_touches_only_its_own_keys(gra
                 600,
             ]
             record = graph.json(
-                "traverse", "run", *options, "--strategy", strategy, "--cache-url", url
+                "traverse",
+                "run",
+                *options,
+                "--strategy",
+                strategy,
+                "--cache-url",
+                f"{url}?decode_responses=true",
             )
             assert_adds_up(record)
             assert (record["cache"]["misses"], record["cache"]["served_by"]["cache"]) == (5, 0.95)

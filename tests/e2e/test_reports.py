@@ -232,7 +232,14 @@ def test_own_queries_are_validated_run_recorded_and_removed(db, shared):
     assert sorted(record["queries"]) == ["IS3", "IS4"]
     assert "snb.message" in Path(record["folder"], "queries", "IS4.sql").read_text()
     assert db.value("SELECT to_regnamespace('snb_queries')") is None
+    assert {
+        "snb.message WHERE id" in c["sql"] for c in record["slowest"] if c["operation"] == "IS4"
+    } == {True}
     for text, message in [
+        (
+            "CREATE FUNCTION f() RETURNS int RETURN 1; CREATE INDEX i ON snb.forum (title)",
+            "index i",
+        ),
         ("SELECT 1\nFROM nowhere", "IS4.SQL, line 2"),
         ("SELECT 1", "IS4 returns (text, "),
     ]:

@@ -67,11 +67,13 @@ def test_single_runs_are_inconclusive_but_the_gate_can_still_fail():
     assert (regressions(found, None), regressions(found, 1)) == ([], ["IS1"])
     other.runs[0]["status"] = "failed"
     assert regressions(found, 100) == ["failures"]
+    assert regressions(comparison.compare(other, found.baseline), 100) == ["failures"]
 
 
 def test_runs_are_grouped_by_their_settings_and_other_data_is_flagged():
     runs = repeats(Random(5), 4).runs
     assert [list(side.runs) for side in comparison.sides_of(runs)] == [runs[:2], runs[2:]]
+    assert "the first half" in comparison.compare(*comparison.sides_of(runs)).warnings[0]
     for run in runs[1::2]:
         run["options"]["clients"] = 99
         run["data"]["fingerprint"]["person"] = "other"

@@ -23,12 +23,15 @@ def read(folder, text):
 
 def test_an_ablation_has_each_switch_alone_and_added_one_by_one(tmp_path):
     switches = "a.run.clients = 2\nb.settings.work_mem = '1MB'\nc.load.layout = 'plain'"
-    found = read(tmp_path, f"workload = 'snb'\n[run]\nclients = 1\n[switches]\n{switches}")
+    found = read(
+        tmp_path,
+        f"workload = 'snb'\nload.jobs = 1\nrun.clients = 1\n[switches]\n{switches}",
+    )
     assert [v.name for v in found.variants] == ["baseline", "a", "b", "c", "a+b", "all"]
     assert [v.run["clients"] for v in found.variants] == [1, 2, 1, 1, 2, 2]
     assert (found.variants[-1].settings, found.variants[-1].load) == (
         {"work_mem": "1MB"},
-        {"layout": "plain"},
+        {"jobs": 1, "layout": "plain"},
     )
 
 
@@ -62,6 +65,8 @@ def test_a_server_is_known_by_its_number(tmp_path):
         ("vary.clients = [4]", "unknown key 'vary.clients'"),
         ("vary.run.clients = [4, 4]", "twice"),
         ("run.out = 'x'", "the matrix sets that"),
+        ("switches.a.load.layout = 'plain'", "Give all of them a"),
+        ("vary.run.clients = [1]\nswitches.a.run.clients = 2", "varies run.clients"),
         ("switches.a = 1", "expected a table"),
     ],
 )

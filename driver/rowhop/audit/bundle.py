@@ -40,7 +40,8 @@ def _texts(audit: Record, server: PrivateServer | None, log_from: int) -> Iterat
     if audit["run"]:
         yield "configuration/run-options.json", json.dumps(audit["run"]["options"], indent=2)
     if server:
-        yield "configuration/postgresql.conf", (server.data / "postgresql.conf").read_text()
+        for name in ("postgresql.conf", "postgresql.auto.conf"):
+            yield f"configuration/{name}", (server.data / name).read_text(errors="replace")
         with server.log.open("rb") as log:
             log.seek(log_from)
             yield "logs/postgres.log", log.read().decode(errors="replace")

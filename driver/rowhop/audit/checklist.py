@@ -31,11 +31,24 @@ def failed_checks(audit: Record) -> list[str]:
     checks = {
         "validation": audit["validation"] and audit["validation"]["mismatches"],
         "ACID": audit["acid"] and not audit["acid"]["passed"],
-        "the on-time rule": audit["run"] and not audit["run"]["on_time_rule_met"],
+        "the on-time rule": audit["run"] and not _on_time(audit["run"]),
         "consistency": any((audit["consistency"] or {}).values()),
         "recovery": audit["recovery"] and not audit["recovery"]["passed"],
     }
     return [name for name, failed in checks.items() if failed]
+
+
+def _on_time(run: Record) -> bool:
+    return bool(run["on_time_rule_met"]) and not run["fell_behind"]
+
+
+def _answers(checked: Record | None) -> tuple[bool | None, str]:
+    if not checked:
+        return None, "No validation was made."
+    finding = f"{checked['mismatches']:,} mismatches in {checked['checked']:,} operations."
+    if checked["lacking"] and not checked["mismatches"]:
+        return None, f"{finding} The file never calls {', '.join(checked['lacking'])}."
+    return not checked["mismatches"], finding
 
 
 def _rules(audit: Record) -> Iterator[tuple[str, str, bool | None, str]]:
@@ -61,14 +74,7 @@ def _rules(audit: Record) -> Iterator[tuple[str, str, bool | None, str]]:
         True,
         f"{sum(load['rows'].values()):,} rows in {load['seconds']:.1f} s.",
     )
-    yield (
-        "Answers",
-        "No mismatch in validation",
-        checked and not checked["mismatches"],
-        f"{checked['mismatches']:,} mismatches in {checked['checked']:,} operations."
-        if checked
-        else "No file was named with --validation.",
-    )
+    yield "Answers", "No mismatch in validation", *_answers(checked)
     yield (
         "Validation size",
         "SF10, at least 100,000 operations",
@@ -106,7 +112,7 @@ def _rules(audit: Record) -> Iterator[tuple[str, str, bool | None, str]]:
         "Isolation of writes",
         "Snapshot or better where a write reads first",
         acid and acid["isolation"] != "read-committed",
-        f"All operations ran at {acid['isolation']}." if acid else _NOT_RUN,
+        f"Writes ran at {acid['isolation']}." if acid else _NOT_RUN,
     )
     if crash:
         after_s = crash["crashes"][0]["after_s"]
@@ -130,7 +136,7 @@ def _rules(audit: Record) -> Iterator[tuple[str, str, bool | None, str]]:
             f"After {after_s:,.0f} s.",
         )
     else:
-        why = "Only the private server is ever killed." if run else _NOT_RUN
+        why = _NOT_RUN if audit["private_server"] else "Only the private server is ever killed."
         yield from (
             (name, "", None, why)
             for name in ("Durability", "Durable settings", "Time of the crash")
@@ -152,7 +158,7 @@ def _rules(audit: Record) -> Iterator[tuple[str, str, bool | None, str]]:
         "Configuration",
         "Every changed setting, with its reason",
         None,
-        "Listed in section 1; the bundle has the private server's reasons.",
+        "Section 1 has the numbers and switches; the bundle has a private server's files.",
     )
 
 
@@ -171,7 +177,8 @@ def _of_the_run(run: Record) -> Iterator[tuple[str, str, bool | None, str]]:
         7200 <= run["duration_s"] <= 8100,
         f"{run['duration_s']:,.0f} s.",
     )
-    yield "On time", "95% start within a second", run["on_time_rule_met"], f"{text.share(run)}."
+    behind = ", but it fell behind its schedule" * run["fell_behind"]
+    yield "On time", "95% start within a second", _on_time(run), f"{text.share(run)}{behind}."
     yield (
         "Compression",
         "A ratio of at least 0.001",
@@ -185,7 +192,8 @@ def _of_the_run(run: Record) -> Iterator[tuple[str, str, bool | None, str]]:
         "the frequencies are not those of this scale": tuple(snb["frequencies"].values())
         != getattr(SCALES.get(f"{snb['scale_factor']:g}"), "frequencies", None),
         "the interleave is not Datagen's": snb["update_interleave_from"]
-        != "updateStream.properties",
+        != "updateStream.properties"
+        or snb["synthetic"],
     }
     wrong = [fault for fault, found in faults.items() if found]
     yield (

@@ -3,10 +3,12 @@
 import json
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
+
+import psycopg
 
 from rowhop.audit import bundle, checklist, disclosure, system
 from rowhop.checks import consistency, validate
@@ -79,20 +81,23 @@ def audit(
         "folder": str(folder.resolve()),
         "started_at": datetime.now(UTC).isoformat(timespec="seconds"),
         "system": system.describe(dsn),
+        "private_server": private is not None,
         "pricing": pricing,
         **dict.fromkeys(["load", "validation", "acid", "run", "consistency", "recovery"]),
         "step_seconds": {},
     }
     steps = _Steps(dsn, private, replace(options, out=folder), request, home, progress, found)
-    steps.load()
-    folder.mkdir(parents=True, exist_ok=True)
-    try:
-        for step in (steps.validate, steps.acid, steps.measure, steps.recover):
-            step()
-    except KeyboardInterrupt:
-        found["status"] = "interrupted"
-    except (RowhopError, _StopError) as error:
-        found |= {"status": "failed", "error": str(error)}
+    with ExitStack() as lock:
+        lock.enter_context(database.exclusive(dsn, DATABASE))
+        steps.load()
+        folder.mkdir(parents=True, exist_ok=True)
+        try:
+            for step in (steps.validate, steps.acid, steps.measure, lock.close, steps.recover):
+                step()
+        except KeyboardInterrupt:
+            found["status"] = "interrupted"
+        except (RowhopError, _StopError, psycopg.Error, OSError) as error:
+            found |= {"status": "failed", "error": " ".join(str(error).split())}
     found["checklist"] = list(map(asdict, checklist.judge(found)))
     if found["status"] == "complete" and (failed := checklist.failed_checks(found)):
         found |= {"status": "failed", "error": f"These checks failed: {', '.join(failed)}."}
@@ -120,7 +125,10 @@ class _Steps:
                 path, data_home, request.layout, request.replace or bool(self.private)
             )
             loaded = loading.load(self.dsn, wanted, self.progress)
-        kept = {key: getattr(loaded.manifest, key) for key in ("layout", "source", "rows", "steps")}
+        kept = {
+            key: getattr(loaded.manifest, key)
+            for key in ("layout", "loaded_at", "source", "rows", "steps")
+        }
         with database.connect(self.dsn) as conn:
             self.found["load"] = {
                 "seconds": round(loaded.seconds, 3),
@@ -189,7 +197,16 @@ class _Steps:
                 f"[7/{_STEPS}] No crash test: only the private server is ever killed."
             )
             return
-        after_s, pace = self.request.crash_after_s, SnbOptions(self.found["run"]["snb"]["tcr"])
+        measured, after_s = self.found["run"]["snb"], self.request.crash_after_s
+        pace, stream_s = (
+            SnbOptions(measured["tcr"]),
+            measured["stream_simulated_ms"] * measured["tcr"] / 1000,
+        )
+        if recovery.seconds_needed(after_s) > stream_s:
+            after_s = max(0.1, stream_s - 3.1, min(stream_s / 2, stream_s - 1) - 0.05)
+            self.progress.note(
+                f"The update stream is short, so the crash comes after {after_s:.1f} s."
+            )
         request = recovery.RecoveryRequest(["snb"], 1, (0.95 * after_s, after_s), pace, DATABASE)
         with self._step(7, "crash and recovery"):
             self.found["recovery"] = recovery.check(
@@ -201,6 +218,8 @@ class _Steps:
         record = snb.run(self.dsn, replace(options, out=options.out / name), pace, self.progress)
         if record["status"] == "interrupted":
             raise KeyboardInterrupt
+        if record["data"]["loaded_at"] != self.found["load"]["loaded_at"]:
+            raise _StopError("Another command replaced the data during the audit.")
         if record["status"] == "failed":
             raise _StopError(f"The run in {record['folder']} failed: {record['error']}")
         return record

@@ -3,6 +3,8 @@
 local prefix, action = KEYS[1], ARGV[1]
 local order = prefix .. "order"
 local IDLE_MS, HALF_LIFE_S, HOT, LONGEST = 3600000, 5, 4, 8
+-- What a load by the prefetcher adds to a key's count of loads; a client's adds 1.
+local PREFETCH = 1000000
 
 local settings = redis.call("HMGET", prefix .. "run", "began", "size", "ttl", "lrfu", "lease")
 if not settings[1] then
@@ -87,19 +89,19 @@ if action == "get" then
         return {"wait"}
     end
     count_load(key, 1)
-    return {others > 0 and "stampede" or "miss"}
+    return {others % PREFETCH > 0 and "stampede" or "miss"}
 elseif action == "reserve" then
     if redis.call("EXISTS", key) + loads(key) > 0 then
         return 0
     end
-    count_load(key, 1)
+    count_load(key, PREFETCH)
     return 1
 elseif action == "release" then
-    count_load(key, -1)
+    count_load(key, ARGV[3] == "1" and -PREFETCH or -1)
     return 0
 elseif action == "put" then
     store(key, ARGV[3], "value", ARGV[4], "cost", ARGV[5], "degree", ARGV[6], "prefetched", ARGV[7])
-    count_load(key, -1)
+    count_load(key, ARGV[7] == "1" and -PREFETCH or -1)
     return evict()
 elseif action == "get parts" then
     local values = {}

@@ -46,6 +46,7 @@ class Shelf:
                 "--cache-url is not shown, as it may hold a password, but it is neither "
                 "redis://host:port/0 nor unix:///path, with special characters encoded."
             ) from None
+        self._redis.connection_pool.connection_kwargs["decode_responses"] = False  # Over the URL.
         self._script = self._redis.register_script(
             (files("rowhop.cache") / "shelf.lua").read_text()
         )

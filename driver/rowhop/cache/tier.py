@@ -77,7 +77,7 @@ class Tier:
                 hits=1,
                 hot_key_hits=entry[1],
                 prefetch_hits=state == b"prefetched",
-                single_flight_hits=waited,
+                single_flight_hits=waited and state == b"hit",
             )
             return list(map(tuple, json.loads(entry[0])))
         rows = self._load(key, (statement, arguments), store, prefetched=False)
@@ -111,7 +111,7 @@ class Tier:
                 degree = len(self._reads.neighbours(step, [source], store)[source][0])
         except BaseException:
             with suppress(RowhopError):
-                self.shelf.do("release", key)
+                self.shelf.do("release", key, int(prefetched))
             raise
         value = json.dumps(rows, separators=(",", ":"))
         evicted = self.shelf.do("put", key, jitter(), value, cost_ms, degree, int(prefetched))

@@ -9,7 +9,7 @@ from typing import Any
 
 import psycopg
 
-from rowhop.workloads import calls, own_queries
+from rowhop.workloads import own_queries
 from rowhop.workloads.snb import inputs, updates
 from rowhop.workloads.snb.operations import COMPLEX, OPERATIONS, SHORT, Operation
 from rowhop_loader import database, manifest
@@ -72,7 +72,7 @@ def explain(dsn: str, request: ExplainRequest) -> Explained:
                             f"{operation.name}: {error.diag.message_primary}."
                         ) from None
                     continue  # It is there already, or its parent is not yet.
-                return Explained(calls.as_sql(operation.statement, arguments), rows, plans)
+                return Explained(own.as_sql(operation.statement, arguments), rows, plans)
     raise InputError(
         f"No arguments for {operation.name} were found at or after --row {request.row}. "
         f"Give them yourself: {' '.join(argument.name for argument in operation.arguments)}."

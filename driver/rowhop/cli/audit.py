@@ -62,7 +62,7 @@ from rowhop.server.postgres import PrivateServer
 def audit(context: click.Context, /, dsn: str | None, as_json: bool, **chosen: Any) -> int:
     """Load, validate, test ACID, measure, crash and check; then write a disclosure report.
 
-    The presets are audit-quick and audit-full.
+    The crash ends every session on the private server. The presets are audit-quick and audit-full.
     """
     pace = options.one_of(context, "rate", "tcr")
     chosen |= {name: None for name in ("rate", "tcr") if name != pace}

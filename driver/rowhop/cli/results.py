@@ -72,7 +72,7 @@ def compare(
     if len({group[0]["workload"] for group in groups}) > 1:
         raise InputError("These runs are of different workloads. Name runs of one.")
     sides = comparison.sides_of([run for group in groups for run in group], baseline)
-    if not baseline and len(groups) > 1 and all(len(group) > 1 for group in groups):
+    if not baseline and len(groups) > 1 and any(len(group) > 1 for group in groups):
         sides = [Side(name, group) for name, group in zip(runs, groups, strict=True)]
     found = [comparison.compare(sides[0], side) for side in sides[1:]]
     limit = None if fail_over is None else fail_over / 100

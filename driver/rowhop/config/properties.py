@@ -43,7 +43,10 @@ def read(path: Path) -> dict[str, Setting]:
 class Properties:
     """Layers of settings; a later one wins. An empty value counts as absent."""
 
-    def __init__(self, description: str, *layers: dict[str, Setting]) -> None:
+    def __init__(
+        self, description: str, *layers: dict[str, Setting], with_flag: bool = True
+    ) -> None:
+        self._or_else = ", or give -D {}=…" if with_flag else ""
         self._description = description
         self.settings = {key: setting for layer in layers for key, setting in layer.items()}
         self.warnings: list[str] = []
@@ -64,7 +67,7 @@ class Properties:
         if key in self:
             return self.settings[key].value.strip()
         if default is None:
-            raise self.error(key, f"it is missing. Add it, or give -D {key}=…")
+            raise self.error(key, f"it is missing. Add it{self._or_else.format(key)}")
         return default
 
     def number(

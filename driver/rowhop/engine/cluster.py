@@ -9,16 +9,23 @@ from dataclasses import dataclass
 from importlib.metadata import version
 from typing import Any, TypeVar
 
+from rowhop_loader import database
 from rowhop_loader.errors import InputError, RowhopError, ServerError
 
 T = TypeVar("T")
 
 _CONNECT_TIMEOUT_S = 10
 _PINGS = 10
+SILENCE_S = 10
+"""A host that is cut off closes no connection, so it counts as lost after this long."""
 
 
 class HostLostError(ServerError):
     exit_status = 1
+
+
+def silent(host: "Host") -> HostLostError:
+    return HostLostError(f"Dask worker {host.address} was lost: no answer in {SILENCE_S} s.")
 
 
 @dataclass(frozen=True)
@@ -35,7 +42,7 @@ class Host:
 class Cluster:
     """Calls go to one named worker, outside Dask's task graph, which would run a lost one again."""
 
-    def __init__(self, scheduler: str) -> None:
+    def __init__(self, scheduler: str, dsn: str) -> None:
         try:
             from distributed import Client
         except ImportError:
@@ -52,6 +59,7 @@ class Cluster:
             if not workers:
                 raise ServerError(f"{scheduler} has no workers. Start one with `dask worker`.")
             self.hosts = [self._greet(address, threads) for address, threads in workers]
+            self._check_same_database(dsn)
         except BaseException:
             self.close()
             raise
@@ -71,7 +79,16 @@ class Cluster:
         return result
 
     def close(self) -> None:
-        self._client.close(timeout=5)
+        self._client.close(timeout=2)
+
+    def _check_same_database(self, dsn: str) -> None:
+        ours = _identity(dsn)
+        for host in self.hosts:
+            if self.call(host.address, _identity, dsn) != ours:
+                raise ServerError(
+                    f"On Dask worker {host.address}, the connection string leads to another "
+                    "server. Give --dsn a host name that means the same everywhere."
+                )
 
     def _greet(self, address: str, threads: int) -> Host:
         if (theirs := self.call(address, version, "rowhop")) != version("rowhop"):
@@ -88,6 +105,11 @@ class Cluster:
         return Host(
             address, threads, monotonic_ns, round(wall_ns / 1e6, 3), round(half_ns / 1e6, 3)
         )
+
+
+def _identity(dsn: str) -> object:
+    with database.connect(dsn) as conn:
+        return conn.execute("SELECT pg_postmaster_start_time(), current_database()").fetchone()
 
 
 def _clocks() -> tuple[int, int]:

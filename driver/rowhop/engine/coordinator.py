@@ -164,8 +164,9 @@ class Coordinator:
                     self._idle += [message] if isinstance(message, Idle) else []
                     if tally:
                         tally.worker_done(index)
-            if isinstance(self._workers, RemoteWorkers):
-                self._error = self._error or self._workers.silence()
+            for index in [index for index in working if self._workers.is_silent(index)]:
+                self._error = self._error or self._workers.loss(index)
+                del working[index]
             if give_up is None and (self._error or self._interrupted):
                 for index in range(len(self._assignments)):
                     self._tell(index, Stop())

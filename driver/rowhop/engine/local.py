@@ -46,6 +46,10 @@ class LocalWorkers:
             "What it measured in its last tenth of a second is lost."
         )
 
+    def is_silent(self, index: int) -> bool:
+        """A local process that is lost always closes its pipe."""
+        return False
+
     def close(self) -> None:
         for pipe in self.pipes:
             pipe.close()

@@ -13,7 +13,7 @@ from threading import Event, Thread
 import numpy as np
 
 from rowhop.engine import relay
-from rowhop.engine.cluster import Cluster, Host
+from rowhop.engine.cluster import SILENCE_S, Cluster, Host, silent
 from rowhop.engine.messages import Assignment, Fatal, Idle, Phase
 from rowhop.engine.tickets import NO_LIMIT
 from rowhop.results.samples import COLUMNS, Batch
@@ -22,7 +22,7 @@ from rowhop_loader.errors import RowhopError
 _HEAD_START_NS = 500_000_000
 _PAUSE_S = 0.05
 _LEAST_LEAD = 100
-_SILENCE_S = 10
+_START_PATIENCE_S = 60
 
 
 class RemoteWorkers:
@@ -38,7 +38,7 @@ class RemoteWorkers:
         # Without a clock, only this keeps the hosts' shares of the mix in step.
         self._in_step = first.share.ordered and not first.workload.scheduled
         self._claimed = [0] * len(self._hosts)
-        self._heard = [time.monotonic()] * len(self._hosts)
+        self._heard = [time.monotonic() + _START_PATIENCE_S] * len(self._hosts)
         self._closing = Event()
         self._threads = [
             Thread(target=self._bridge, args=pair, daemon=True) for pair in enumerate(self._hosts)
@@ -49,24 +49,20 @@ class RemoteWorkers:
             thread.start()
 
     def loss(self, index: int) -> str:
-        return (
-            f"A worker process on {self._hosts[self._assignments[index].share.host].address} died."
-        )
+        host = self._hosts[self._assignments[index].share.host]
+        return str(silent(host)) if self.is_silent(index) else f"A process on {host.address} died."
 
-    def silence(self) -> str | None:
-        """A host that is cut off closes no connection."""
-        for host, heard in zip(self._hosts, self._heard, strict=True):
-            if time.monotonic() - heard > _SILENCE_S:
-                return f"Dask worker {host.address} was lost: no answer in {_SILENCE_S} s."
-        return None
+    def is_silent(self, index: int) -> bool:
+        """Whether that worker process's host has stopped answering."""
+        return time.monotonic() - self._heard[self._assignments[index].share.host] > SILENCE_S
 
     def close(self) -> None:
         self._closing.set()
         for pipe in self.pipes:
             pipe.close()
         give_up = time.monotonic() + 5
-        for thread in self._threads:
-            if thread.is_alive():
+        for number, thread in enumerate(self._threads):  # Process n is on host n, if there is one.
+            if thread.is_alive() and not self.is_silent(number):
                 thread.join(max(0, give_up - time.monotonic()))
 
     def _bridge(self, number: int, host: Host) -> None:

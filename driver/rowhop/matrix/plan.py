@@ -94,15 +94,38 @@ def read(path: Path, last: Layer) -> Matrix:
             name = ".".join(keys) if name in places else name
             places[name] = number if keys[-1].replace("_", "-") in _SECRET else value
             layers.append(_check_layer(path, _nested(keys, value), "vary."))
+        varied = {key for layer in layers for key in _set_by(layer)}
         for title, more in _ablation(switches, extra):
+            if twice := varied & {key for layer in (*more, last) for key in _set_by(layer)}:
+                raise InputError(
+                    f"{path} varies {min(twice)}, but a switch or the command line sets it too. "
+                    "Remove one of the two."
+                )
             variants.append(_variant(path, [document, *layers, *more, last], places, title))
         if len(variants) * repeats > _MOST_RUNS:
             raise InputError(f"{path} asks for more than {_MOST_RUNS:,} runs. Vary less.")
     names = [variant.name for variant in variants]
     if len(set(names)) < len(names):
-        twice = next(name for name in names if names.count(name) > 1)
-        raise InputError(f"{path} has the variant {twice!r} twice. Remove one, or raise `repeats`.")
+        again = next(name for name in names if names.count(name) > 1)
+        raise InputError(f"{path} has the variant {again!r} twice. Remove one, or raise `repeats`.")
+    for data_set in {DATA_SETS[variant.workload] for variant in variants}:
+        if len({bool(v.load) for v in variants if DATA_SETS[v.workload] == data_set}) > 1:
+            raise InputError(
+                f"{path}: some variants load {data_set} data, and the others would run on whatever "
+                "those left. Give all of them a [load]."
+            )
     return Matrix(path, repeats, variants)
+
+
+def _set_by(layer: Layer) -> Iterator[str]:
+    for key, value in layer.items():
+        if key in DATA_SETS:
+            yield from _set_by(value)
+        elif key in _PARTS:
+            names = (name.replace("_", "-").replace("generate", "path") for name in value)
+            yield from (f"{key}.{name}" for name in names)
+        else:
+            yield key
 
 
 def _ablation(switches: Layer, extra: Layer) -> Iterator[tuple[str | None, list[Layer]]]:

@@ -49,6 +49,11 @@ class Servers:
     def check(self, variant: Variant, origin: str) -> None:
         """Before any run, that the server can be reached and takes the settings."""
         own, dsn = self._is_own(variant), self._dsn(variant, self._own_settings or {})
+        if variant.settings and not own and variant.run.get("pooler", "none") != "none":
+            raise InputError(
+                f"{origin}: pgbouncer cannot pass [settings] on to this server. Add a [load] and "
+                "name no server, so that the matrix uses its own; or set them with ALTER ROLE."
+            )
         with database.connect(dsn) as conn:
             for name, value in variant.settings.items():
                 query = "SELECT context FROM pg_settings WHERE lower(name) = lower(%s)"

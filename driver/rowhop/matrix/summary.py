@@ -10,6 +10,7 @@ from rowhop.matrix.plan import Matrix, Variant
 from rowhop.report import charts, document, text
 from rowhop.report.charts import Bars, Chart, Lines, Series
 from rowhop.report.document import Document, Section, Table, Text
+from rowhop.results import comparison
 from rowhop.results.record import Record
 
 Metric: TypeAlias = Callable[[Record], float | None]
@@ -84,6 +85,11 @@ class Summary:
             f"{variant.name}, repeat {repeat}, failed and is in no median: {run['error']}"
             for variant, repeat, run in self.done.runs
             if run["status"] != "complete"
+        ]
+        found += [
+            f"The repeats of {variant.name} differ in their data, SQL or settings."
+            for variant in self.matrix.variants
+            if len({repr(comparison.settings(run)) for run in self._runs(variant)}) > 1
         ]
         said: dict[str, list[str]] = {}
         for _, _, run in self.done.runs:

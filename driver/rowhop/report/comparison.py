@@ -14,8 +14,8 @@ def regressions(found: Comparison, limit: float | None) -> list[str]:
     if limit is None:
         return list(dict.fromkeys(c.name for c in found.changes if c.verdict == "slower"))
     names = [change.name for change in found.changes if change.exceeds(limit)]
-    # A run that broke down can look fast.
-    broken = any(run["status"] != "complete" for run in found.other.runs)
+    # A run that broke down can look fast, or leave nothing to compare with.
+    broken = any(run["status"] != "complete" for run in [*found.baseline.runs, *found.other.runs])
     failing = min(run["failed"] for run in found.other.runs) > max(
         run["failed"] for run in found.baseline.runs
     )

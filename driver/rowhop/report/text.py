@@ -110,8 +110,11 @@ def _describe_standbys(record: Record) -> Iterator[str]:
                 f"its lag was {time['mean']:.2f} s on average, and at most {time['max']:.2f} s "
                 f"and {size['max']:,.0f} bytes"
             )
+        lag += f", but {missed:,} samples failed" if (missed := standby["missed_samples"]) else ""
         yield f"Reads at {record['read_isolation']} on {standby['host']}:{standby['port']}; {lag}"
-    if record["standbys"]:
+    if record["standbys"] and record["lag_misses"] is None:
+        yield "None of these reads must find a row, so a miss because of lag cannot be told"
+    elif record["standbys"]:
         yield f"{record['lag_misses']:,} reads missed because of lag, and went to the primary"
 
 

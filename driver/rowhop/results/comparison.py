@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Literal
 
 from rowhop.results import statistics
@@ -14,9 +15,17 @@ SAME_WITHIN = 0.05
 ENOUGH_CALLS = 20
 THROUGHPUT = "throughput"
 
-_PER_RUN = {"out", "progress_s"}
+_PER_RUN = {"out", "progress_s", "report", "seed"}
+_INPUTS = ("parameters", "updates")
 _OF_WORKLOAD = {
-    "snb": ("tcr", "selected", "frequencies", "update_interleave_ms", "short_read_dissipation"),
+    "snb": (
+        "tcr",
+        "operations",
+        "selected",
+        "frequencies",
+        "update_interleave_ms",
+        "short_read_dissipation",
+    ),
     "linkbench": ("profile", "options", "requests"),
     "traverse": ("options", "cache"),
     "ssca": ("options", "cache"),
@@ -29,6 +38,8 @@ class Side:
 
     name: str
     runs: Sequence[Record]
+    guessed: bool = False
+    """Whether only their order set them apart from the other side's."""
 
 
 @dataclass(frozen=True)
@@ -74,7 +85,8 @@ def sides_of(runs: Sequence[Record], baseline: int | None = None) -> list[Side]:
         if cut >= len(runs):
             raise InputError(f"--baseline {cut} leaves none of the {len(runs)} runs to compare.")
         parts = [runs[:cut], runs[cut:]]
-    return [Side(part[0]["label"] or part[0]["run_id"], part) for part in parts]
+    guessed = not baseline and len(groups) == 1 and len(runs) > 2
+    return [Side(part[0]["label"] or part[0]["run_id"], part, guessed) for part in parts]
 
 
 def settings(run: Record) -> dict[str, Any]:
@@ -87,7 +99,12 @@ def settings(run: Record) -> dict[str, Any]:
         "data": run["data"]["fingerprint"],
         "sql": run["data"]["definitions"],
         "queries": run["queries"],
-        "server": {key: run["server"][key] for key in ("version", "settings")},
+        "server": {key: run["server"][key] for key in ("version", "settings", "port", "database")},
+        # A private server's socket moves at each start, and an archive is unpacked anew.
+        "server.host": None if run["server"]["host"].startswith("/") else run["server"]["host"],
+        "inputs": {
+            k: own[k] for k in _INPUTS if own.get(k) not in (None, run["data"]["source"].get(k))
+        },
         "standbys": len(run["standbys"]),
         "hosts": len(run["hosts"]),
         "driver": run["driver"],
@@ -166,6 +183,14 @@ def _change(name: str, figure: str, sides: list[list[float]], risk: float) -> Ch
 
 def _warnings(baseline: Side, other: Side) -> Iterator[str]:
     runs = [*baseline.runs, *other.runs]
+    if baseline.guessed:
+        yield (
+            "No recorded setting tells these runs apart, so the first half is the baseline: "
+            f"{', '.join(Path(run['folder']).name for run in baseline.runs)}. If that is wrong, "
+            "name the baseline's runs first and give --baseline."
+        )
+    if any(len({settings(run).get(f"inputs.{key}") for run in runs}) > 1 for key in _INPUTS):
+        yield "The parameters or the update streams differ, so these runs did not do the same work."
     if len({repr(sorted(run["data"]["fingerprint"].items())) for run in runs}) > 1:
         yield "The data differs between these runs, so they did not do the same work."
     if len(profiles := {str(run.get("profile")) for run in runs}) > 1:

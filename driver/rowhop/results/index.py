@@ -117,13 +117,14 @@ def locate(name: str | None, url: str | None) -> Path:
         wanted = {"machine": socket.gethostname()} if name is None else {"run_id": name}
         rows = index.find(wanted)
     for row in rows:
-        if Path(row["folder"], records.NAME).is_file():
+        path = Path(row["folder"], records.NAME)
+        if path.is_file() and records.read_json(path).get("run_id") == row["run_id"]:
             return Path(row["folder"])
     if name is None:
         raise InputError("There is no run yet. Make one, or name a run's folder.")
     if rows:
         raise InputError(
-            f"Run {name} was in {rows[0]['folder']} on {rows[0]['machine']}. Name a copy."
+            f"Run {name} was in {rows[0]['folder']} on {rows[0]['machine']}. Name its folder."
         )
     raise InputError(f"{name} is neither a run's folder nor its id. `rowhop runs` lists the ids.")
 

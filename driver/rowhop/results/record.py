@@ -20,7 +20,9 @@ ON_TIME_RULE = 0.95
 _RESERVED_BYTES = 1 << 18
 _NEEDED = """run_id workload status error started_at label isolation pooler clients duration_s
     throughput_ops_s failed retries operations service_us warnings options data server driver
-    cost events slowest queries standbys hosts"""
+    cost events slowest queries standbys hosts pooler.mode data.layout data.source
+    data.fingerprint data.definitions server.version server.settings server.host server.port
+    server.database"""
 
 Record: TypeAlias = dict[str, Any]
 
@@ -60,9 +62,16 @@ def load(folder: Path) -> Record:
     version = record.get("format_version")
     if isinstance(version, int) and version > FORMAT_VERSION:
         raise InputError(f"{path} has format {version}, from a newer rowhop. Upgrade rowhop.")
-    if lacking := [key for key in ("format_version", *_NEEDED.split()) if key not in record]:
+    if lacking := [key for key in ("format_version", *_NEEDED.split()) if not _has(record, key)]:
         raise InputError(f"{path} lacks the field {lacking[0]}. Name a run that rowhop saved.")
     return record | {"folder": str(folder.resolve())}
+
+
+def _has(record: Record, key: str) -> bool:
+    outer, _, inner = key.partition(".")
+    return (
+        isinstance(record.get(outer), dict) and inner in record[outer] if inner else key in record
+    )
 
 
 def read_json(path: Path) -> Record:

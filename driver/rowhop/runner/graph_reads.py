@@ -60,8 +60,11 @@ def traverse(
     named = [] if own.paths and reading.only is None else _selected(reading.only, paths.STUDY)
     every = dict.fromkeys([*(paths.STUDY[name] for name in named), *map(paths.parse, own.paths)])
     reads = Traversals(list(every), own.strategy, own.parallelism)
+    if cache.overlap and own.strategy.startswith("dfs"):
+        raise InputError("--overlap assembles answers breadth-first. Use another --strategy.")
     composition = None if own.strategy == "server" else reads
     words = f"Strategy {own.strategy}" + f", {reads.width} connections each" * (reads.width > 1)
+    words = "Assembled breadth-first from cached steps" if cache.overlap else words
     work = _Work("traverse", "snb", reads, composition, paths.SOURCES, as_recorded(own), words)
     return _run(dsn, run, reading, work, cache, progress)
 
@@ -119,7 +122,9 @@ def _run(
             }
         route = pooling.choose(conn, dsn, options)
         # Without a writer there are no predicate locks to run out of.
-        limits.check(conn, route, replace(options, isolation="repeatable-read"), work.reads.width)
+        if not options.read_dsns:
+            unlocked = replace(options, isolation="repeatable-read")
+            limits.check(conn, route, unlocked, work.reads.width)
         loaded = _unchanged(conn, dsn, work.schema, progress)
         warnings = [notice.SYNTHETIC] * bool(loaded.source.get("synthetic"))
         warnings += loaded.warnings + definitions.warnings(conn, work.schema, loaded)

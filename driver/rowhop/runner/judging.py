@@ -45,11 +45,17 @@ def warmup_warnings(
     return warnings
 
 
-def schedule_warnings(measured: Record, offered_ops_s: float | None) -> list[str]:
-    warnings = []
+def fell_behind(measured: Record, offered_ops_s: float | None) -> bool:
+    """A short run can, and yet have nothing a second late."""
     offered = (offered_ops_s or 0) * measured["duration_s"]
     # Chance alone moves a short run's count, the more so where operations come in walks.
-    if measured["attempted"] < 0.95 * offered - 10 * math.sqrt(offered):
+    return bool(measured["attempted"] < 0.95 * offered - 10 * math.sqrt(offered))
+
+
+def schedule_warnings(measured: Record, offered_ops_s: float | None) -> list[str]:
+    warnings = []
+    if offered_ops_s and fell_behind(measured, offered_ops_s):
+        offered = offered_ops_s * measured["duration_s"]
         warnings.append(
             f"The run fell behind: it attempted {measured['attempted'] / offered:.0%} of the "
             "operations that it was offered."

@@ -28,7 +28,7 @@ from rowhop.runner import judging
 from rowhop.runner.saving import Destination
 from rowhop.server import limits, monitor, pooling, standbys, telemetry
 from rowhop.server.monitor import Monitor
-from rowhop.workloads import calls, own_queries
+from rowhop.workloads import own_queries
 from rowhop_loader import database, definitions
 from rowhop_loader.database import Connection
 from rowhop_loader.errors import InputError
@@ -110,6 +110,8 @@ def measure(
 ) -> Measured:
     if (options.scheduler or options.read_dsns) and job.route.mode != "none":
         raise InputError("--scheduler and --read-dsn need direct connections. Use no pooler.")
+    if len(options.read_dsns) > options.clients:
+        raise InputError("Each client reads one standby. Name fewer, or raise --clients.")
     folder, server, measuring = destination.folder, telemetry.describe(conn), Event()
     sql_in_use = definitions.take(conn, job.schema)
     with ExitStack() as stack:
@@ -120,7 +122,7 @@ def measure(
         lags = stack.enter_context(standbys.following(dsn, options.read_dsns, measuring))
         cluster = None
         if options.scheduler:
-            cluster = stack.enter_context(closing(Cluster(options.scheduler)))
+            cluster = stack.enter_context(closing(Cluster(options.scheduler, dsn)))
         options = replace(options, processes=_processes(job, options, server, cluster))
         target = Target(
             stack.enter_context(pooling.entrance(dsn, job.route, options.clients * _width(job))),
@@ -145,6 +147,9 @@ def measure(
     outcome, tally = done.outcome, done.tally
     categories = {s.operation: s.category for s in job.workload.statements}
     measured = records.measurements(tally, categories, outcome.duration_s)
+    if options.read_dsns and not any(s.must_return_row for s in job.workload.statements):
+        for counts in (measured, *measured["operations"].values()):
+            counts["lag_misses"] = None
     status, error = judging.verdict(outcome, measured, tolerant=job.tolerates_failures)
     warnings = [*job.warnings, *own.warnings, *done.warnings]
     if status == "complete" and measured["failed"]:
@@ -172,6 +177,7 @@ def measure(
         "warmup_s": round(done.warmup_s, 3),
         "ended_early": outcome.exhausted and outcome.duration_s < 0.99 * options.duration_s,
         "offered_ops_s": job.offered_ops_s,
+        "fell_behind": judging.fell_behind(measured, job.offered_ops_s),
         "driver_cpu_s": round(cpu_s, 3),
         "abandoned": outcome.abandoned,
         **measured,
@@ -185,7 +191,7 @@ def measure(
             for s in watcher.spans
         ],
         "events_watched": watcher.watched,
-        "slowest": sorted(_slowest(job, tally), key=lambda call: -call["service_us"]),
+        "slowest": sorted(_slowest(job, own, tally), key=lambda call: -call["service_us"]),
         "warnings": warnings
         + judging.schedule_warnings(measured, job.offered_ops_s)
         + judging.driver_warnings(outcome, options, server),
@@ -293,10 +299,10 @@ def _costs(job: Job, options: RunOptions, used: dict[str, Any], measured: Record
     }
 
 
-def _slowest(job: Job, tally: Tally) -> Iterator[Record]:
+def _slowest(job: Job, own: own_queries.OwnQueries, tally: Tally) -> Iterator[Record]:
     for statement in job.workload.statements:
         for call in tally.operations[statement.operation].slowest:
-            sql = calls.as_sql(statement, call.arguments)
+            sql = own.as_sql(statement, call.arguments)
             yield {
                 "operation": statement.operation,
                 "service_us": (call.service_ns + 500) // 1000,

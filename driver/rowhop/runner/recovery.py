@@ -18,7 +18,7 @@ from rowhop.runner.phases import Listeners, RunProgress
 from rowhop.server import databases
 from rowhop.server.postgres import NAME, PrivateServer
 from rowhop_loader import database, manifest
-from rowhop_loader.errors import RowhopError
+from rowhop_loader.errors import RowhopError, ServerError
 from rowhop_loader.linkbench import load as linkbench_load
 from rowhop_loader.snb import load as snb_load
 
@@ -29,6 +29,10 @@ SCOPE = (
 )
 _SPARE_DATABASE = "recovery"
 _SCALE, _NODES = 0.1, 10_000
+
+
+class InconclusiveError(RowhopError):
+    exit_status = 1
 
 
 @dataclass(frozen=True)
@@ -49,7 +53,12 @@ def check(
     progress: RunProgress,
 ) -> Record:
     server.start(progress)
-    server.require_own()
+    with database.connect(server.require_own().dsn()) as conn:
+        if database.any_command_runs(conn):
+            raise ServerError(
+                "Another rowhop command is using the private server, and the crash would end it. "
+                "Wait for it."
+            )
     moments, crashes, unsafe = Random(options.seed), [], []
     for workload in request.workloads:
         name = _loaded_database(server, request.database, workload, data_home, progress)
@@ -71,6 +80,11 @@ def check(
         "crashes": crashes,
         "scope": SCOPE,
     }
+
+
+def seconds_needed(after_s: float) -> float:
+    """Of a run that is to crash so long after its first write."""
+    return after_s + min(max(1, after_s), 3)
 
 
 def _loaded_database(
@@ -116,7 +130,7 @@ def _crash(
         # A run that was meant to die belongs in no index.
         run = replace(
             options,
-            duration_s=after_s * 1.02 + 3,
+            duration_s=seconds_needed(after_s),
             warmup_s=0,
             out=Path(folder, "run"),
             index=f"sqlite:///{folder}/index",
@@ -143,6 +157,12 @@ def _crash(
         with database.connect(dsn) as conn:
             verify = durability.check_snb if workload == "snb" else durability.check_linkbench
             findings = verify(conn, journal)
+    if not findings.acknowledged:
+        errors = [own["first_error"] for own in record["operations"].values() if own["failed"]]
+        raise InconclusiveError(
+            f"No {workload} write was acknowledged before the crash, so it shows nothing. "
+            f"The first error was: {errors[0] if errors else 'none'}"
+        )
     wrong = [own for own in consistency.check(dsn, progress, [workload]) if own.violations]
     findings.examples += [f"Inconsistent: {own.name}, such as {own.example}" for own in wrong]
     return {

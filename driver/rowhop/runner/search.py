@@ -2,8 +2,11 @@
 
 import json
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
+
+import psycopg
 
 from rowhop.config.models import HIGHEST_RATE, RunOptions, SnbOptions
 from rowhop.report import search as report
@@ -12,7 +15,7 @@ from rowhop.results.record import Record
 from rowhop.runner import snb
 from rowhop.runner.phases import RunProgress
 from rowhop.workloads.snb.pacing import StreamTooShortError
-from rowhop_loader.errors import InputError
+from rowhop_loader.errors import InputError, RowhopError
 
 _STEP = 1.3
 
@@ -37,60 +40,83 @@ def search(
     if (folder / "search.json").exists():
         raise InputError(f"{folder} already holds a search. Name another folder with --out.")
     records.check_folder(folder)
-    trials: list[Record] = []
-    passing, failing, ceiling = 0.0, math.inf, float(HIGHEST_RATE)
+    bracket = _Bracket(request)
 
     def run(name: str, rate: float | None) -> Record:
         own = replace(options, out=folder / name)
         return snb.run(dsn, own, replace(workload, rate=rate, tcr=None), progress)
 
-    last, rate = None, request.start or 0.0
-    if not rate:
-        progress.note("A run at full speed gives the first rate.")
-        last = run("full-speed", None)
-        rate = 0.9 * last["throughput_ops_s"]
-    limited_by = "trials"
-    while len(trials) < request.trials and (last is None or last["status"] == "complete"):
-        rate = min(rate, ceiling)
-        progress.note(f"Trial {len(trials) + 1}: {rate:,.0f} ops/s.")
-        try:
-            last = run(f"trial-{len(trials) + 1}", rate)
-        except StreamTooShortError as error:
-            ceiling = 0.99 * min(rate, error.highest_rate)
-        else:
-            trials.append(_trial(rate, last, each_class=request.each_class))
-            if trials[-1]["passed"]:
-                passing = rate
-            elif last["status"] == "complete":
-                failing = rate
-        if failing <= passing * (1 + request.precision / 100) or ceiling <= passing:
-            limited_by = "stream" if ceiling <= passing else "latency"
-            break
-        if trials:
-            gap = math.sqrt(passing * failing) if failing < math.inf else passing * _STEP
-            rate = gap if passing else failing / _STEP ** len(trials)
-    assert last is not None
-    status = last["status"] if last["status"] != "complete" or passing else "failed"
-    best = next((own for own in reversed(trials) if own["passed"]), {})
+    try:
+        bracket.narrow(run, progress)
+        ending = {key: bracket.runs[-1][key] for key in ("status", "error")}
+    except (KeyboardInterrupt, RowhopError, psycopg.Error) as error:
+        if not bracket.trials:
+            raise
+        stopped = isinstance(error, KeyboardInterrupt)
+        ending = {"status": "interrupted" if stopped else "failed", "error": str(error) or None}
+    if ending["status"] == "complete" and not bracket.passing:
+        ending = {"status": "failed", "error": "No trial was on time. Lower --start."}
+    best = next((own for own in reversed(bracket.trials) if own["passed"]), {})
     found = {
         "format_version": records.FORMAT_VERSION,
-        "status": status,
-        "error": last["error"] or (None if passing else "No trial was on time. Lower --start."),
+        **ending,
         "folder": str(folder.resolve()),
-        "rate_ops_s": best.get("rate_ops_s"),
-        "throughput_ops_s": best.get("throughput_ops_s"),
-        "tcr": best.get("tcr"),
-        "lowest_failing_ops_s": round(failing, 1) if failing < math.inf else None,
-        "limited_by": limited_by,
+        **{key: best.get(key) for key in ("rate_ops_s", "throughput_ops_s", "tcr")},
+        "lowest_failing_ops_s": round(bracket.failing, 1) if bracket.failing < math.inf else None,
+        "limited_by": bracket.limited_by,
         "each_class": request.each_class,
         "duration_s": options.duration_s,
-        "trials": trials,
-        "warnings": best.get("warnings", last["warnings"]),
-        "notice": last["notice"],
+        "trials": bracket.trials,
+        "warnings": best.get("warnings", bracket.runs[-1]["warnings"]),
+        "notice": bracket.runs[-1]["notice"],
     }
     (folder / "search.json").write_text(json.dumps(found, indent=2) + "\n", "utf-8")
     report.write(found, folder)
     return found
+
+
+class _Bracket:
+    """The highest rate that passed, and the lowest that failed."""
+
+    def __init__(self, request: SearchRequest) -> None:
+        self._request = request
+        self.runs: list[Record] = []
+        self.trials: list[Record] = []
+        self.passing, self.failing, self._ceiling = 0.0, math.inf, float(HIGHEST_RATE)
+
+    @property
+    def limited_by(self) -> str:
+        if self._ceiling <= self.passing:
+            return "stream"
+        close = self.failing <= self.passing * (1 + self._request.precision / 100)
+        return "latency" if close else "trials"
+
+    def narrow(self, run: Callable[[str, float | None], Record], progress: RunProgress) -> None:
+        if not self._request.start:
+            progress.note("A run at full speed gives the first rate.")
+            self.runs.append(run("full-speed", None))
+        while self.limited_by == "trials" and len(self.trials) < self._request.trials:
+            if self.runs and self.runs[-1]["status"] != "complete":
+                return
+            rate, number = min(self._next_rate(), self._ceiling), len(self.trials) + 1
+            progress.note(f"Trial {number}: {rate:,.0f} ops/s.")
+            try:
+                self.runs.append(record := run(f"trial-{number}", rate))
+            except StreamTooShortError as error:
+                self._ceiling = 0.99 * min(rate, error.highest_rate)
+                continue
+            self.trials.append(_trial(rate, record, each_class=self._request.each_class))
+            if self.trials[-1]["passed"]:
+                self.passing = rate
+            elif record["status"] == "complete":
+                self.failing = rate
+
+    def _next_rate(self) -> float:
+        if not self.trials:
+            return self._request.start or 0.9 * float(self.runs[0]["throughput_ops_s"])
+        if not self.passing:
+            return min(self.failing / _STEP, 0.9 * float(self.trials[-1]["throughput_ops_s"]))
+        return min(math.sqrt(self.passing * self.failing), self.passing * _STEP)
 
 
 def _trial(rate: float, run: Record, *, each_class: bool) -> Record:
@@ -100,6 +126,6 @@ def _trial(rate: float, run: Record, *, each_class: bool) -> Record:
     return {
         "rate_ops_s": round(rate, 1),
         "tcr": run["snb"]["tcr"],
-        "passed": run["status"] == "complete" and on_time,
+        "passed": run["status"] == "complete" and on_time and not run["fell_behind"],
         **{key: run[key] for key in kept},
     }

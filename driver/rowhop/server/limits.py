@@ -54,13 +54,13 @@ def check(conn: Connection, route: Route, options: RunOptions, each: int = 2) ->
     """Raise if the clients, with `each` connections, cannot all connect; return any warnings."""
     # Somebody else's pooler holds its own connections, and decides how many.
     if route.private or route.mode == "none":
-        _check_connections(conn, route, options.clients, 1 if options.read_dsns else each)
+        _check_connections(conn, route, options, 1 if options.read_dsns else each)
     at_once = min(options.clients, route.pool_size or options.clients)
     return _predicate_locks(conn, at_once) if options.isolation == "serializable" else []
 
 
-def _check_connections(conn: Connection, route: Route, clients: int, each: int) -> None:
-    needed = route.pool_size or clients * each
+def _check_connections(conn: Connection, route: Route, options: RunOptions, each: int) -> None:
+    needed = route.pool_size or options.clients * each
     give_up = time.monotonic() + _PATIENCE_S
     while True:
         [limit] = map(_Limit._make, conn.execute(_LIMITS))
@@ -71,7 +71,7 @@ def _check_connections(conn: Connection, route: Route, clients: int, each: int) 
             break
         time.sleep(0.1)
     remedies = [f"raise {limit.remedy} {limit.taken + needed}"]
-    if free:
+    if free and not (options.read_dsns or options.scheduler):
         remedies.insert(0, f"share connections with --pooler transaction --pool-size {free}")
     if free >= each and not route.pool_size:
         remedies.insert(0, f"use --clients {free // each}")

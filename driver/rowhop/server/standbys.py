@@ -3,7 +3,7 @@
 import time
 from collections import deque
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from threading import Event, Thread
 from typing import Any
@@ -14,7 +14,7 @@ from rowhop_loader import database
 from rowhop_loader.database import Connection, scalar
 from rowhop_loader.errors import ServerError
 
-_PERIOD_S = 0.1
+_PERIOD_S = 0.02
 _STALLED_S = 10
 _FLUSHED = "SELECT pg_current_wal_flush_lsn() - '0/0'"
 _REPLAYED = "SELECT pg_last_wal_replay_lsn() - '0/0'"
@@ -23,18 +23,21 @@ _SYSTEM = "SELECT system_identifier FROM pg_control_system()"
 
 @dataclass
 class Lag:
-    """Seconds are those since the primary was first seen beyond what the standby has replayed."""
+    """Seconds are those since the primary passed what the standby has replayed."""
 
     conn: Connection
     name: dict[str, Any]
     unreplayed: deque[tuple[int, float]] = field(default_factory=deque)
+    sampled_s: float = field(default_factory=time.monotonic)
     samples: int = 0
+    missed: int = 0
     sums: tuple[float, float] = (0, 0)
     most: tuple[float, float] = (0, 0)
 
     def sample(self, flushed: int, *, counted: bool) -> None:
+        before_s, self.sampled_s = self.sampled_s, time.monotonic()
         if not self.unreplayed or flushed > self.unreplayed[-1][0]:
-            self.unreplayed.append((flushed, time.monotonic()))
+            self.unreplayed.append((flushed, (before_s + self.sampled_s) / 2))
         replayed = int(scalar(self.conn, _REPLAYED) or 0)
         while self.unreplayed and self.unreplayed[0][0] <= replayed:
             self.unreplayed.popleft()
@@ -46,12 +49,18 @@ class Lag:
             self.most = (max(self.most[0], size), max(self.most[1], seconds))
 
     def summary(self) -> dict[str, Any]:
-        return self.name | {
-            name: {"mean": round(total / self.samples, 4), "max": round(most, 4)}
-            if self.samples
-            else None
-            for name, total, most in zip(("lag_bytes", "lag_s"), self.sums, self.most, strict=True)
-        }
+        return (
+            self.name
+            | {"samples": self.samples, "missed_samples": self.missed}
+            | {
+                name: {"mean": round(total / self.samples, 4), "max": round(most, 4)}
+                if self.samples
+                else None
+                for name, total, most in zip(
+                    ("lag_bytes", "lag_s"), self.sums, self.most, strict=True
+                )
+            }
+        )
 
 
 @contextmanager
@@ -71,8 +80,10 @@ def following(dsn: str, standbys: Sequence[str], measuring: Event) -> Iterator[l
         def watch() -> None:
             while not stop.wait(_PERIOD_S):
                 for lag in lags:
-                    with suppress(psycopg.Error):
+                    try:
                         lag.sample(int(scalar(primary, _FLUSHED)), counted=measuring.is_set())
+                    except psycopg.Error:
+                        lag.missed += measuring.is_set()
 
         thread = Thread(target=watch, daemon=True)
         thread.start()

@@ -11,6 +11,8 @@ from rowhop.engine.contract import Statement
 
 def as_sql(statement: Statement, arguments: Sequence[Any]) -> str:
     def literal(place: re.Match[str]) -> str:
+        if not 0 < int(place[1]) <= len(arguments):
+            return place[0]
         value, kind = arguments[int(place[1]) - 1], statement.parameter_types[int(place[1]) - 1]
         if isinstance(value, int) and value >= 0:
             return str(value)

@@ -4,14 +4,16 @@ import hashlib
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 import psycopg
 from psycopg import pq
 
 from rowhop.engine.contract import Statement
-from rowhop_loader import delimited, replacement
+from rowhop.workloads import calls
+from rowhop_loader import definitions, delimited, replacement
 from rowhop_loader.database import Connection
 from rowhop_loader.errors import InputError, bad_inputs
 
@@ -28,6 +30,16 @@ class OwnQueries:
     @property
     def checksums(self) -> dict[str, str]:
         return {n: hashlib.sha256(t.encode()).hexdigest()[:16] for n, t in self.sources.items()}
+
+    def as_sql(self, statement: Statement, arguments: Sequence[Any]) -> str:
+        """A call as it ran, as far as that can be pasted."""
+        text = self.sql.get(statement.operation, statement.sql)
+        if "_queries." in text:
+            note = f"/* Ran your own routine, not this one: {statement.operation}.sql */ "
+            return note + calls.as_sql(statement, arguments)
+        # The line break ends any comment on the last line.
+        ended = text if text is statement.sql else f"{text.strip().rstrip(';')}\n"
+        return calls.as_sql(replace(statement, sql=ended), arguments)
 
     @property
     def warnings(self) -> list[str]:
@@ -59,22 +71,22 @@ def installed(
                 text,
             )
 
-        calls = {}
+        chosen = {}
         for statement, text in texts.items():
             if creates.search(text):
-                _create(conn, scratch, files[statement], moved(text))
-                calls[statement] = moved(statement.sql)
-                if calls[statement] == statement.sql:
+                _create(conn, schema, scratch, files[statement], moved(text))
+                chosen[statement] = moved(statement.sql)
+                if chosen[statement] == statement.sql:
                     raise InputError(
                         f"{files[statement]} does not create the routine in `{statement.sql}`. "
                         "Give it that name, or make the file a single statement."
                     )
             else:
-                calls[statement] = moved(text)
-        for statement, text in calls.items():
+                chosen[statement] = moved(text)
+        for statement, text in chosen.items():
             _check_shape(conn, files[statement], statement, text)
         yield OwnQueries(
-            {statement.operation: text for statement, text in calls.items()},
+            {statement.operation: text for statement, text in chosen.items()},
             {statement.operation: text for statement, text in texts.items()},
         )
 
@@ -115,11 +127,17 @@ def _read(path: Path) -> str:
     return re.sub(r"\r\n?", "\n", text)
 
 
-def _create(conn: Connection, scratch: str, path: Path, text: str) -> None:
+def _create(conn: Connection, schema: str, scratch: str, path: Path, text: str) -> None:
     try:
         with conn.transaction():
+            before = definitions.take(conn, schema)
             conn.execute(f"SET LOCAL search_path = {scratch}, public")
             conn.execute(text)
+            if changed := definitions.take(conn, schema).items() ^ before.items():
+                raise InputError(
+                    f"{path} changes {min(changed)[0]} in schema {schema}, which would outlast "
+                    "this command. Do that yourself beforehand; runs then say that it was changed."
+                )
     except psycopg.DatabaseError as error:
         raise _refusal(path, text, error) from None
 

@@ -43,7 +43,7 @@ _WORKLOAD = """scale_factor update_interleave parameters_dir updates_dir short_r
 
 def read_options(paths: Sequence[Path]) -> tuple[dict[str, Any], list[str]]:
     """Values for the options of `rowhop snb run`, and warnings. A later file wins."""
-    keys = Properties(", ".join(map(str, paths)), *map(properties.read, paths))
+    keys = Properties(", ".join(map(str, paths)), *map(properties.read, paths), with_flag=False)
     frequencies = {name: f"{_OWN}{cls}_freq" for name, cls in CLASSES.items() if name[:2] == "IC"}
     switches = {name: f"{_OWN}{cls}_enable" for name, cls in CLASSES.items()}
     keys.check_keys(

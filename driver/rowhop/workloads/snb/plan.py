@@ -87,6 +87,7 @@ def make(run: RunOptions, options: SnbOptions, loaded: Manifest) -> Plan:
             "update_interleave_ms": interleave_ms,
             "update_interleave_from": interleave_from,
             "tcr": tcr,
+            "stream_simulated_ms": forecast.stream_ms,
             "operations": options.operations,
             "short_read_dissipation": options.dissipation,
             "selected": list(selected),
