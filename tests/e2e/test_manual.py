@@ -1,7 +1,9 @@
 """The README's commands, and the manual's examples and links."""
 
+import os
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 from datetime import UTC, datetime
@@ -32,8 +34,10 @@ def blocks(page, language):
 def test_the_commands_of_the_readme_run_at_a_smaller_size(tmp_path):
     if Path(sys.prefix) != ROOT / ".venv":
         pytest.skip("the README's commands use the checkout's own .venv")
-    for name in (".venv", "Makefile", "configs", "pyproject.toml", "requirements.lock", "tests"):
+    for name in (".venv", "Makefile", "configs", "tests"):
         (tmp_path / name).symlink_to(ROOT / name)
+    for name in ("pyproject.toml", "requirements.lock"):  # Old, so that make installs nothing.
+        os.utime(shutil.copy(ROOT / name, tmp_path), (0, 0))
     clone, script = "".join(blocks(ROOT / "README.md", "sh")).split("\n", 1)
     assert clone.startswith("git clone")
     for usual, small in SMALLER.items():
