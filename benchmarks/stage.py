@@ -1,6 +1,5 @@
 """The one server that both sides of a comparison use, and the way to run a program beside it."""
 
-import fcntl
 import hashlib
 import json
 import os
@@ -22,6 +21,7 @@ import psutil
 from psycopg import sql
 from psycopg.conninfo import make_conninfo
 
+from rowhop.config.home import alone
 from rowhop.server import databases, machine
 from rowhop.server.postgres import PrivateServer
 from rowhop_loader import database
@@ -123,14 +123,8 @@ class Stage:
 @contextmanager
 def opened(folder: Path) -> Iterator[Stage]:
     """Starts the server in `folder`, which keeps what earlier commands loaded, and stops it."""
-    folder.mkdir(parents=True, exist_ok=True)
-    with (folder / "benchmark.lock").open("a") as lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise RowhopError(f"Another benchmark is using {folder}. Wait for it.") from None
-        with _listening(folder) as stage:
-            yield stage
+    with alone(folder, "benchmark"), _listening(folder) as stage:
+        yield stage
 
 
 @cache

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
+from multiprocessing import resource_tracker
 from typing import TypeVar
 
 from rowhop_loader.errors import RowhopError
@@ -57,6 +58,7 @@ class Processes:
 @contextmanager
 def signals_blocked(numbers: Iterable[int] = SIGNALS) -> Iterator[None]:
     """A new worker inherits the mask. A terminal signals it too, but only this process may act."""
+    resource_tracker.ensure_running()  # Starting it within the block would lift the mask.
     before = signal.pthread_sigmask(signal.SIG_BLOCK, numbers)
     try:
         yield

@@ -98,7 +98,7 @@ def test_a_link_may_hold_any_write_that_can_have_been_the_last(db):
 
 def test_a_search_brackets_the_capacity_and_draws_it(network):
     network.prepend("ic13_shortest_path", "PERFORM pg_sleep(0.05);")  # So at most 20 a second.
-    options = ["--only", "IC13", "-c", 1, "-T", 2, "--warmup", 0, "--start", 60, "--precision", 300]
+    options = ["--only", "IC13", "-c", 1, "-T", 2, "--warmup", 0, "--start", 60, "--precision", 100]
     found = network.json("snb", "search", *options, "--out", "s")
     assert 0 < found["rate_ops_s"] < found["lowest_failing_ops_s"] <= 60
     assert {trial["passed"] for trial in found["trials"]} == {True, False}
@@ -132,13 +132,15 @@ def test_an_audit_reports_every_section_and_judges_each_rule(private, shared):
     inputs = ["--data", data, "--validation", answers, "--pricing", "price.toml"]
     found = private.json("audit", "--config", "audit-quick", *options, *inputs)
     states = {rule["rule"]: rule["state"] for rule in found["checklist"]}
-    assert {
-        states[rule] for rule in ("Answers", "Isolation", "Durability", "On time", "Precomputation")
-    } == {"met"}
+    assert {states[rule] for rule in ("Isolation", "Durability", "On time", "Precomputation")} == {
+        "met"
+    }
     assert {states[rule] for rule in ("Scale", "Warm-up", "Measurement", "Driver and auditor")} == {
         "not met"
     }
     assert states["Data"] == "not checked"
+    # This file calls only some of the operations.
+    assert (states["Answers"], found["validation"]["mismatches"]) == ("not checked", 0)
     page = (private.folder / "a" / "report.html").read_text()
     assert "did not run" not in page
     for words in (

@@ -2,12 +2,9 @@
 
 import json
 
-import pytest
-
 from tests.support.database import Database, rowhop
 from tests.support.runs import assert_adds_up
 
-pytestmark = pytest.mark.any_server
 SMALL = ["demo", "--scale", 0.01, "--nodes", 1000, "-T", 0.5]
 
 

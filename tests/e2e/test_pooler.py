@@ -9,7 +9,7 @@ from tests.support.database import wait_until
 from tests.support.pooler import behind_pooler
 from tests.support.runs import assert_adds_up
 
-pytestmark = [pytest.mark.any_server, pytest.mark.usefixtures("pgbouncer")]
+pytestmark = pytest.mark.usefixtures("pgbouncer")
 MODES = ["session", "transaction"]
 BRIEF = ["-T", 1, "--warmup", 0, "-c", 6]
 

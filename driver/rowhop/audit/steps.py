@@ -80,7 +80,6 @@ def audit(
         "error": None,
         "folder": str(folder.resolve()),
         "started_at": datetime.now(UTC).isoformat(timespec="seconds"),
-        "system": system.describe(dsn),
         "private_server": private is not None,
         "pricing": pricing,
         **dict.fromkeys(["load", "validation", "acid", "run", "consistency", "recovery"]),
@@ -90,6 +89,7 @@ def audit(
     with ExitStack() as lock:
         lock.enter_context(database.exclusive(dsn, DATABASE))
         steps.load()
+        found["system"] = system.describe(dsn)  # The load may have added an extension.
         folder.mkdir(parents=True, exist_ok=True)
         try:
             for step in (steps.validate, steps.acid, steps.measure, lock.close, steps.recover):

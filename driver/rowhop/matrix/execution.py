@@ -1,15 +1,14 @@
 """Makes a matrix's runs, a repeat of every variant at a time, and carries on where it stopped."""
 
-import fcntl
 import json
 import shutil
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from rowhop.config.home import home
+from rowhop.config.home import alone, home
 from rowhop.matrix.plan import DATA_SETS, Matrix, Variant
 from rowhop.matrix.servers import Servers
 from rowhop.results import record as records
@@ -54,11 +53,10 @@ def execute(request: MatrixRequest, commands: Commands, progress: Progress) -> D
         places = [folder / "runs" / variant.folder / str(repeat) for variant, repeat in order]
         _check_folder(folder, digest)
         if not all(map(_finished, places)):
-            stack.enter_context(_alone(home()))
+            stack.enter_context(alone(home() / "matrix", "matrix"))
             for variant in matrix.variants:
                 servers.check(variant, str(matrix.path))
-        folder.mkdir(parents=True, exist_ok=True)
-        stack.enter_context(_alone(folder))
+        stack.enter_context(alone(folder, "matrix"))
         unfinished = folder / "matrix.json.new"
         unfinished.write_text(json.dumps({"format_version": FORMAT_VERSION, "digest": digest}))
         unfinished.replace(folder / "matrix.json")
@@ -135,16 +133,3 @@ def _check_folder(folder: Path, digest: str) -> None:
     elif (folder / "runs").exists() or (folder / "summary.csv").exists():
         raise InputError(f"{folder} holds files that no matrix made. Name another with --out.")
     records.check_folder(folder)
-
-
-@contextmanager
-def _alone(folder: Path) -> Iterator[None]:
-    folder.mkdir(parents=True, exist_ok=True)
-    with (folder / "matrix.lock").open("a") as lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise InputError(
-                f"Another matrix is running in {folder}. Wait for it to end."
-            ) from None
-        yield

@@ -98,7 +98,7 @@ def verdict(record: Record) -> Iterator[Block]:
     yield Text(
         f"{record['succeeded']:,} of {record['attempted']:,} operations succeeded in "
         f"{record['duration_s']:.1f} s, after a warm-up of {record['warmup_s']:.1f} s. "
-        + " ".join(f"{line.strip().rstrip('.')}." for line in text.details(record))
+        + " ".join(f"{s[0].upper()}{s[1:]}." for s in map(str.strip, text.details(record)))
     )
     thin = [n for n, own in record["operations"].items() if "p99" in own["thin_percentiles"]]
     few = [f"Too few samples for a p99 of {', '.join(thin)}. Run for longer."] if thin else []
