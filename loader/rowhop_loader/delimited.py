@@ -92,6 +92,16 @@ def settings_bytes(path: Path) -> bytes:
     return raw.removeprefix(codecs.BOM_UTF8)
 
 
+def settings_text(path: Path) -> str:
+    """The same, for a format that must be UTF-8."""
+    raw = settings_bytes(path)
+    try:
+        return raw.decode()
+    except UnicodeDecodeError as error:
+        line = raw.count(b"\n", 0, error.start) + 1
+        raise InputError(f"{path}, line {line}: the text is not UTF-8. Save it as UTF-8.") from None
+
+
 def split(
     path: Path, numbered: Iterable[tuple[int, str]], separator: str, *, spaced: bool
 ) -> Iterator[tuple[int, list[str]]]:

@@ -22,12 +22,9 @@ def locate(name: str, kind: str = "workloads") -> Path:
 
 
 def load_toml(path: Path) -> dict[str, Any]:
-    raw = delimited.settings_bytes(path)
+    text = delimited.settings_text(path)
     try:
-        return tomllib.loads(raw.decode())
-    except UnicodeDecodeError as error:
-        line = raw.count(b"\n", 0, error.start) + 1
-        raise InputError(f"{path}, line {line}: the text is not UTF-8. Save it as UTF-8.") from None
+        return tomllib.loads(text)
     except RecursionError:
         raise InputError(f"{path} nests its values hundreds deep. Check the path.") from None
     except ValueError as error:

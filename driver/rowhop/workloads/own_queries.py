@@ -116,12 +116,7 @@ def _files(folder: Path, statements: Sequence[Statement]) -> dict[Statement, Pat
 
 
 def _read(path: Path) -> str:
-    raw = delimited.settings_bytes(path)
-    try:
-        text = raw.decode()
-    except UnicodeDecodeError as error:
-        line = raw.count(b"\n", 0, error.start) + 1
-        raise InputError(f"{path}, line {line}: the text is not UTF-8. Save it as UTF-8.") from None
+    text = delimited.settings_text(path)
     if "\0" in text or not text.strip():
         raise InputError(f"{path} is empty, or is not text. Put the operation's SQL in it.")
     return re.sub(r"\r\n?", "\n", text)
