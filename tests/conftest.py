@@ -3,6 +3,8 @@
 import itertools
 import os
 import shutil
+import tempfile
+from contextlib import contextmanager
 from datetime import timedelta
 from pathlib import Path
 
@@ -23,6 +25,7 @@ from tests.support.servers import own_server
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
 
+MEMORY = Path("/dev/shm")
 SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 
 
@@ -34,10 +37,13 @@ def unavailable(reason, kind="extensions"):
 
 
 @pytest.fixture(scope="session")
-def server(tmp_path_factory):
-    private = PrivateServer(tmp_path_factory.mktemp("home"))
-    yield private.start(Silent())
-    private.stop(at_once=True)  # A checkpoint would first write out every test's database.
+def server():
+    """In memory where there is room, so that no commit waits for another test's disk writes."""
+    roomy = MEMORY.is_dir() and shutil.disk_usage(MEMORY).free > 8 << 30
+    with tempfile.TemporaryDirectory(prefix="rowhop-test-", dir=MEMORY if roomy else None) as home:
+        private = PrivateServer(Path(home))
+        yield private.start(Silent())
+        private.stop(at_once=True)
 
 
 @pytest.fixture(scope="session")
@@ -53,9 +59,18 @@ def new_database(server, tmp_path_factory):
     return create
 
 
+@contextmanager
+def dropped_afterwards(server, db):
+    name = db.name
+    yield db
+    with psycopg.connect(server.dsn(), autocommit=True) as conn:
+        conn.execute(f"DROP DATABASE {name} (FORCE)")
+
+
 @pytest.fixture
-def db(new_database):
-    return new_database()
+def db(server, new_database):
+    with dropped_afterwards(server, new_database()) as own:
+        yield own
 
 
 @pytest.fixture(scope="session")
@@ -119,10 +134,17 @@ def network_files(tmp_path_factory):
     return folder
 
 
+@pytest.fixture(scope="session")
+def network_template(new_database, network_files):
+    template = new_database()
+    template.load(network_files)
+    return template.name
+
+
 @pytest.fixture
-def network(db, network_files):
-    db.load(network_files)
-    return db
+def network(server, new_database, network_template):
+    with dropped_afterwards(server, new_database(f"TEMPLATE {network_template}")) as own:
+        yield own
 
 
 @pytest.fixture(scope="session")

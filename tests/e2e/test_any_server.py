@@ -3,7 +3,7 @@
 import itertools
 
 import pytest
-from psycopg.conninfo import conninfo_to_dict, make_conninfo
+from psycopg.conninfo import make_conninfo
 
 from rowhop.server import installations, machine
 from rowhop_loader.errors import ServerError
@@ -16,7 +16,7 @@ numbers = itertools.count()
 @pytest.fixture
 def restricted(db):
     """The database as a role that may only create schemas in it."""
-    role, name = f"user{next(numbers)}@host", conninfo_to_dict(db.dsn)["dbname"]
+    role, name = f"user{next(numbers)}@host", db.name
     db.sql(
         f'CREATE ROLE "{role}" LOGIN; REVOKE ALL ON DATABASE {name} FROM PUBLIC;'
         f' GRANT CONNECT, CREATE ON DATABASE {name} TO "{role}";'

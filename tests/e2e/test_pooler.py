@@ -11,7 +11,7 @@ from tests.support.runs import assert_adds_up
 
 pytestmark = pytest.mark.usefixtures("pgbouncer")
 MODES = ["session", "transaction"]
-BRIEF = ["-T", 1, "--warmup", 0, "-c", 6]
+BRIEF = ["--requests", 600, "-c", 6]
 
 
 def insist_on(db, level):
@@ -49,7 +49,7 @@ def test_a_users_pooler_serves_every_command_and_keeps_nothing_of_ours(
 ):
     with behind_pooler(pgbouncer, db, mode) as pooled:
         pooled.rowhop("snb", "load", synthetic)
-        record = pooled.json("snb", "run", *BRIEF)
+        record = pooled.json("snb", "run", "--operations", 600, "-c", 6)
         assert (record["failed"], record["pooler"]["mode"]) == (0, mode)
         assert not record["pooler"]["private"]
         pooled.rowhop("snb", "reset")
@@ -79,8 +79,8 @@ def test_the_sample_validates_in_transaction_mode(db, shared):
 def test_conflicts_and_timeouts_in_transaction_mode_are_counted(db):
     db.load_linkbench(graph={"nodes": 10, "max_degree": 5})
     db.prepend("linkbench.delete_node", "PERFORM pg_sleep(5);")
-    limits = ["--timeout", 0.3, "--max-failures", -1]
-    record = db.json("linkbench", "run", "-T", 2, "-c", 16, "--pooler", "transaction", *limits)
+    limits = ["--requests", 3000, "--timeout", 0.3, "--max-failures", -1]
+    record = db.json("linkbench", "run", "-c", 16, "--pooler", "transaction", *limits)
     assert_adds_up(record)
     assert record["retries_by_sqlstate"]["40001"] > 0
     assert record["operations"]["DELETE_NODE"]["count"] == 0

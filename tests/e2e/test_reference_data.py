@@ -16,7 +16,7 @@ def test_it_loads_validates_and_runs(db, shared, shared_archive, name, layout, l
     db.rowhop("snb", "load", shared_archive(name), "--layout", layout)
     result = db.json("snb", "validate", shared("validation") / f"{name}.csv")
     assert (result["checked"], result["mismatches"], result["lacking"]) == (lines, 0, [])
-    run = db.json("snb", "run", "--duration", 3)
+    run = db.json("snb", "run", "--operations", 6000)
     assert (run["status"], run["failed"]) == ("complete", 0)
     assert run["snb"]["short_reads_per_complex_read"] == pytest.approx(8.79, rel=0.1)
     assert db.json("check", "consistency")["passed"]

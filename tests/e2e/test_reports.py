@@ -165,7 +165,7 @@ def test_costs_leave_out_the_warm_up(db):
 @pytest.mark.parametrize("shared_index", [False, True])
 def test_the_index_filters_and_is_rebuilt_from_folders(db, reported, shared_index):
     host = re.search(r"host=(\S+)", db.dsn)[1]
-    name = db.value("SELECT current_database()")
+    name = db.name
     url = ["--index", f"postgresql://rowhop:s3cret@/{name}?host={host}"] * shared_index
     for copy, changes in {
         "a": {"label": "50% off"},

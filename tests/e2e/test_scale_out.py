@@ -1,5 +1,6 @@
 """Clients on a Dask cluster, reads on standbys, and LinkBench on Citus."""
 
+import csv
 from contextlib import ExitStack
 
 import pytest
@@ -59,10 +60,11 @@ def test_a_lost_host_fails_the_run_and_keeps_what_was_measured(db, cluster):
     with db.spawn("linkbench", "run", "--json", *options) as process:
         course = db.folder / "o" / "timeline.csv"
         wait_until(lambda: course.exists() and "measure" in course.read_text())
+        seen = int(next(csv.DictReader(course.read_text().splitlines()))["succeeded"])
         cluster[1][0].kill()
         record = finish(process, 1)
     assert "was lost" in record["error"]
-    assert record["succeeded"] > 200
+    assert record["succeeded"] >= seen > 0
     wait_until(lambda: not db.sessions())
 
 

@@ -77,7 +77,7 @@ def test_an_archive_keeps_its_streams_for_later_runs_and_no_more(db, network_fil
     [kept] = (db.folder / "home" / "data").iterdir()
     assert not list(kept.rglob("post_0_0.csv"))
     archive.unlink()
-    assert db.json("snb", "run", "-T", 0.5)["classes"]["inserts"]["succeeded"] > 0
+    assert db.json("snb", "run", "--operations", 300)["classes"]["inserts"]["succeeded"] > 0
 
 
 def ranges(db):
@@ -99,7 +99,7 @@ def test_pg_partman_and_plain_ddl_make_the_same_few_ranges(
     registered = db.sql("SELECT parent_table, automatic_maintenance FROM partman.part_config")
     assert registered == [("snb.message", "off")]
 
-    name = bare.value("SELECT current_database()")
+    name = bare.name
     bare.sql(f"CREATE ROLE {name} LOGIN; GRANT CREATE ON DATABASE {name} TO {name}")
     bare.sql("CREATE SCHEMA partman")  # Any role may install version 5, but not into this.
     limited = Database(make_conninfo(bare.dsn, user=name), bare.folder)
@@ -107,7 +107,7 @@ def test_pg_partman_and_plain_ddl_make_the_same_few_ranges(
     assert ranges(db) == ranges(bare)
     assert len(ranges(db)) == 4
 
-    assert limited.json("snb", "run", "-T", 1)["operations"]["INS6"]["count"] > 0
+    assert limited.json("snb", "run", "--operations", 1000)["operations"]["INS6"]["count"] > 0
     assert bare.value("SELECT count(*) FROM snb.message_default") == 0
     limited.rowhop("snb", "reset")
 

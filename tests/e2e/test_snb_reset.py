@@ -48,7 +48,7 @@ def test_a_reset_restores_rows_order_visibility_and_index_size(db, network_files
     places = "SELECT id, ctid::text FROM snb.message ORDER BY id"
     places_before = db.sql(places)
     assert_clustered_and_vacuumed(db)
-    inserted = db.json("snb", "run", "--only", "inserts", "-T", 2, "--warmup", 0)["operations"]
+    inserted = db.json("snb", "run", "--only", "inserts", "--operations", 3000)["operations"]
     assert contents(db) != before
     removed = db.json("snb", "reset")["removed"]
     assert removed["message"] == inserted["INS6"]["count"] + inserted["INS7"]["count"]

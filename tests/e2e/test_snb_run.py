@@ -73,7 +73,7 @@ def test_the_report_lists_rare_operations_and_marks_thin_percentiles(network):
 
 @pytest.mark.parametrize("level", ["serializable", "repeatable-read", "read-committed"])
 def test_calls_run_at_the_stated_level_and_reads_are_read_only(network, level):
-    name = network.value("SELECT current_database()")
+    name = network.name
     network.sql(f"ALTER DATABASE {name} SET default_transaction_isolation = 'read uncommitted'")
     for routine, read_only in [("is1_profile", "on"), ("ins5_add_member", "off")]:
         network.prepend(
@@ -81,7 +81,8 @@ def test_calls_run_at_the_stated_level_and_reads_are_read_only(network, level):
             f"ASSERT current_setting('transaction_isolation') = '{level.replace('-', ' ')}'"
             f" AND current_setting('transaction_read_only') = '{read_only}';",
         )
-    record = run(network, "-T", 1, *(["--isolation", level] if level != "serializable" else []))
+    chosen = ["--isolation", level] if level != "serializable" else []
+    record = run(network, "--operations", 600, *chosen)
     assert record["isolation"] == level
     assert min(record["operations"][name]["count"] for name in ("IS1", "INS5")) > 0
 
@@ -164,7 +165,7 @@ def test_a_conflict_at_commit_is_retried_and_counted_within_the_latency(network)
         " CREATE CONSTRAINT TRIGGER conflict AFTER INSERT ON snb.forum INITIALLY DEFERRED"
         "  FOR EACH ROW EXECUTE FUNCTION conflict()"
     )
-    options = ["--only", "inserts", "-c", 1, "-T", 1, "--warmup", 0]
+    options = ["--only", "inserts", "-c", 1, "--operations", 500]
     forums = run(network, *options)["operations"]["INS4"]
     assert forums["count"] == network.value("SELECT count(*) FROM snb.forum WHERE NOT bulk_loaded")
     assert forums["retries"] == 2 * forums["count"] > 0
@@ -177,7 +178,7 @@ def test_a_conflict_at_commit_is_retried_and_counted_within_the_latency(network)
 
 def test_a_hanging_read_times_out_and_the_run_goes_on(network):
     network.prepend("ic9_nearby_messages", "PERFORM pg_sleep(600);")
-    record = run(network, "-T", 3, "--timeout", 1, "--warmup", 0, status=1)
+    record = run(network, "--operations", 2000, "--timeout", 1, status=1)
     assert (record["status"], list(record["failures_by_sqlstate"])) == ("failed", ["57014"])
     assert record["operations"]["IC9"]["failed"] > 1
     assert record["succeeded"] > 100
@@ -216,7 +217,7 @@ def test_an_interrupt_cancels_on_the_server_and_keeps_the_results(network, how):
 def test_after_a_killed_backend_a_read_is_retried_and_a_write_fails(network, routine, status):
     network.sql("CREATE TABLE hold AS SELECT")
     network.prepend(routine, "PERFORM pg_sleep(600) FROM public.hold;")
-    with network.spawn("snb", "run", "--json", "-c", 1, "-T", 3, "--warmup", 0) as process:
+    with network.spawn("snb", "run", "--json", "-c", 1, "--operations", 2500) as process:
         [backend] = wait_until(lambda: network.sessions("wait_event = 'PgSleep'"))
         network.sql("DELETE FROM hold")
         network.sql("SELECT pg_terminate_backend(%s)", backend)

@@ -52,7 +52,7 @@ def like(expected, printed):
 @pytest.mark.parametrize("zone", ["Pacific/Kiritimati", "America/Adak"])
 def test_psql_calls_every_routine_in_a_hostile_database(new_database, zone):
     db = new_database(ICU)
-    name = db.value("SELECT current_database()")
+    name = db.name
     db.sql(f"ALTER DATABASE {name} SET timezone = '{zone}'")
     db.sql(f"ALTER DATABASE {name} SET search_path = ''")
     assert psql(db, "SELECT 'apple' < 'Zebra'") == ["t"]

@@ -11,6 +11,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import psycopg
+from psycopg.conninfo import conninfo_to_dict
 
 from rowhop.config.linkbench import profiles
 from rowhop.engine.connections import Sessions
@@ -26,6 +27,7 @@ LINKBENCH = [Path(sys.executable).with_name("linkbench")]
 
 def environment(**more):
     kept = {k: v for k, v in os.environ.items() if not k.startswith(("PG", "ROWHOP_DSN"))}
+    kept.pop("PYTHONDONTWRITEBYTECODE", None)  # Every command would compile the kit again.
     kept["ROWHOP_REPORT"] = "0"  # Drawing takes longer than most runs here.
     return kept | {key: str(value) for key, value in more.items()}
 
@@ -58,6 +60,10 @@ class Database:
         """With `server`, commands are not told the connection string."""
         self.dsn, self.folder, self.server = dsn, folder, server
         self._env = {"ROWHOP_DSN": "" if server else dsn, "ROWHOP_HOME": folder / "home"}
+
+    @property
+    def name(self):
+        return conninfo_to_dict(self.dsn)["dbname"]
 
     def connect(self, **options):
         return psycopg.connect(self.dsn, **{"autocommit": True, **options})
