@@ -129,6 +129,8 @@ def test_results_say_synthetic_even_if_only_the_tables_were_copied(db, synthetic
     assert "synthetic" in db.rowhop("snb", "load", copy, *parameters).stdout
     assert "Synthetic SF0.01" in db.rowhop("snb", "run", "-T", 0.3).stdout
     assert db.json("snb", "run", "-T", 0.3)["data"]["source"]["synthetic"] is True
+    for command in (["check", "consistency"], ["snb", "explain", "IC2"]):
+        assert "The data is synthetic" in db.rowhop(*command).stdout
     assert db.json("snb", "load", network_files, "--replace")["synthetic"] is False
 
 

@@ -71,6 +71,13 @@ def test_its_own_server_restarts_for_a_setting_and_is_stopped_afterwards(tmp_pat
     assert not (tmp_path / "home" / "server").exists()
 
 
+def test_a_refused_run_leaves_a_summary_of_those_before_it(db):
+    (db.folder / "m.toml").write_text(f"{SMALL}[vary]\nrun.clients = [1, 900]")
+    assert "1800 connections" in db.rowhop("matrix", "m.toml", "--out", "o", status=2).stderr
+    [row] = csv.DictReader((db.folder / "o" / "summary.csv").read_text().splitlines())
+    assert row["vary_clients"] == "1"
+
+
 def test_a_setting_that_needs_a_restart_is_refused_on_a_named_server(db):
     (db.folder / "m.toml").write_text(f"{SMALL}[vary]\nsettings.shared_buffers = ['16MB']")
     assert "only the matrix's own server" in db.rowhop("matrix", "m.toml", status=2).stderr

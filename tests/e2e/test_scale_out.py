@@ -1,6 +1,7 @@
 """Clients on a Dask cluster, reads on standbys, and LinkBench on Citus."""
 
 import csv
+import re
 from contextlib import ExitStack
 
 import pytest
@@ -69,7 +70,10 @@ def test_a_lost_host_fails_the_run_and_keeps_what_was_measured(db, cluster):
 
 
 def test_reads_go_to_a_standby_and_a_miss_through_lag_is_counted(tmp_path, network_files):
-    with plain_server(tmp_path) as primary, plain_server(tmp_path, copy_of=primary) as standby:
+    with (
+        plain_server(tmp_path, "max_connections=20") as primary,
+        plain_server(tmp_path, copy_of=primary) as standby,
+    ):
         primary.load(network_files)
         primary.prepend(
             "is3_friends",
@@ -99,6 +103,11 @@ def test_reads_go_to_a_standby_and_a_miss_through_lag_is_counted(tmp_path, netwo
         assert lag["lag_s"]["max"] > 0.5 and lag["lag_bytes"]["max"] > 0  # noqa: PT018
         assert "s3cret" not in str(record)
         assert "is not a standby" in primary.rowhop(*options, primary.dsn, status=2).stderr
+        with ExitStack() as stack:
+            for _ in range(8):
+                stack.enter_context(standby.connect())
+            refusal = primary.rowhop(*options, standby.dsn, "-c", 12, status=2).stderr
+        assert re.search(r"--read-dsn 1 .*needs 12 connections.* is 20,", refusal)
 
 
 def test_citus_is_refused_for_snb_and_where_it_is_absent(db, network_files):

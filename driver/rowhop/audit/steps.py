@@ -61,9 +61,8 @@ def audit(
 ) -> Record:
     """On the private server, or on the one of a connection string. Later steps may be missing."""
     folder = options.out or Path("results", records.new_run_id("audit"))
-    if (folder / "audit.json").exists():
-        raise InputError(f"{folder} already holds an audit. Name another folder with --out.")
-    records.check_folder(folder / "run")
+    for place in (folder, folder / "run"):
+        records.check_folder(place)
     for path in (request.data, request.validation):
         if path and not path.exists():
             raise InputError(f"There is no {path}. Check the path.")

@@ -17,6 +17,13 @@ class Finding:
     example: str | None
 
 
+def is_synthetic(dsn: str) -> bool:
+    """Whether generated SNB data is among what `check` covers."""
+    with database.connect(dsn) as conn:
+        loaded = manifest.find(conn, "snb")
+    return bool(loaded and loaded.source["synthetic"])
+
+
 def check(dsn: str, progress: Progress, data_sets: Sequence[str] = _DATA_SETS) -> list[Finding]:
     """Check those of the data sets that are loaded.
 

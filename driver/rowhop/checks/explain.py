@@ -47,6 +47,7 @@ class Explained:
     rows: int
     plans: list[str]
     """In the order in which the statements ended; the call itself is the last."""
+    synthetic: bool
 
 
 def explain(dsn: str, request: ExplainRequest) -> Explained:
@@ -72,7 +73,8 @@ def explain(dsn: str, request: ExplainRequest) -> Explained:
                             f"{operation.name}: {error.diag.message_primary}."
                         ) from None
                     continue  # It is there already, or its parent is not yet.
-                return Explained(own.as_sql(operation.statement, arguments), rows, plans)
+                call = own.as_sql(operation.statement, arguments)
+                return Explained(call, rows, plans, loaded.source["synthetic"])
     raise InputError(
         f"No arguments for {operation.name} were found at or after --row {request.row}. "
         f"Give them yourself: {' '.join(argument.name for argument in operation.arguments)}."

@@ -13,6 +13,7 @@ from rowhop.config.models import FOREVER_S, RunOptions
 from rowhop.report import checks as report
 from rowhop.runner import recovery as crashing
 from rowhop.server.postgres import PrivateServer
+from rowhop.workloads.snb import notice
 from rowhop_loader.errors import InputError
 
 
@@ -26,7 +27,9 @@ def check() -> None:
 def consistency(dsn: str | None, as_json: bool) -> int:
     """Recompute all derived data, and follow every reference."""
     reporter = Reporter(show_steps=False)
-    findings = consistency_checks.check(options.resolve_dsn(dsn, reporter), reporter)
+    dsn = options.resolve_dsn(dsn, reporter)
+    findings = consistency_checks.check(dsn, reporter)
+    synthetic = consistency_checks.is_synthetic(dsn)
     violations = sum(finding.violations for finding in findings)
     width = max(len(finding.name) for finding in findings)
     lines = [
@@ -35,10 +38,12 @@ def consistency(dsn: str | None, as_json: bool) -> int:
         for f in findings
     ]
     lines.append("The data is not consistent." if violations else "The data is consistent.")
+    lines += [notice.SYNTHETIC] * synthetic
     document = {
         "passed": not violations,
         "violations": violations,
         "checks": {f.name: {"violations": f.violations, "example": f.example} for f in findings},
+        "synthetic": synthetic,
     }
     show(document, "\n".join(lines), as_json=as_json)
     return 1 if violations else 0

@@ -202,6 +202,8 @@ def _run(
             f"{cache.techniques[0].capitalize()} is a technique of the cache. Add --cache."
         )
     reporter = Reporter(show_steps=False)
+    if not cache.cache and cache != CacheOptions():
+        reporter.note("Without --cache, --cache-ttl and --cache-size have no effect.")
     dsn, reading = options.resolve_dsn(chosen["dsn"], reporter), options.pick(ReadOptions, chosen)
     record = run(dsn, options.run_options(chosen), reading, own, cache, reporter)
     return show_run(record, as_json=chosen["as_json"])

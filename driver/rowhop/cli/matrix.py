@@ -65,6 +65,8 @@ def matrix(
     status = "interrupted" if done.interrupted else "failed" if failed else "complete"
     if done.runs:
         summary.write()
+    if done.refusal:
+        raise done.refusal
     table = summary.table()
     lines = [
         f"Matrix {status}: {len(done.runs)} of {found.repeats * len(found.variants)} runs, "

@@ -147,6 +147,7 @@ def explain(dsn: str | None, as_json: bool, **chosen: Any) -> None:
     request = explaining.ExplainRequest(**chosen)
     found = explaining.explain(options.resolve_dsn(dsn, Reporter()), request)
     lines = [found.call, *found.plans, f"{found.rows:,} row(s). Measuring slows these plans down."]
+    lines += [notice.SYNTHETIC] * found.synthetic
     show(asdict(found), "\n\n".join(lines), as_json=as_json)
 
 

@@ -14,7 +14,7 @@ from rowhop.matrix.servers import Servers
 from rowhop.results import record as records
 from rowhop.results.record import Record
 from rowhop.runner import samples
-from rowhop_loader.errors import InputError
+from rowhop_loader.errors import InputError, RowhopError
 from rowhop_loader.progress import Progress
 
 FORMAT_VERSION = 1
@@ -39,7 +39,9 @@ class Done:
     runs: list[tuple[Variant, int, Record]]
     """Each with its repeat's number."""
     made: int
-    interrupted: bool
+    interrupted: bool = False
+    refusal: RowhopError | None = None
+    """Why the next run could not be made."""
 
 
 def execute(request: MatrixRequest, commands: Commands, progress: Progress) -> Done:
@@ -62,33 +64,34 @@ def execute(request: MatrixRequest, commands: Commands, progress: Progress) -> D
         unfinished.replace(folder / "matrix.json")
 
         loaded: dict[tuple[str | None, str], Mapping[str, Any]] = {}
+
+        def make(variant: Variant, place: Path) -> None:
+            server, own = servers.prepare(variant), steps[variant.name]
+            slot = (servers.dsn_of(variant), DATA_SETS[variant.workload])
+            fresh = bool(variant.load) and loaded.get(slot) != variant.load
+            if fresh:
+                may_replace = server.own or request.replace or slot in loaded
+                own.load(server.dsn, progress, replace=may_replace)
+                loaded[slot] = variant.load
+            # The other workloads write nothing, or undo it by themselves.
+            reset = ["--reset"] if variant.workload == "linkbench" and not fresh else []
+            where = [f"--dsn={server.with_settings}", f"--out={place}"]
+            own.run([*where, f"--label={variant.name}", *reset])
+
         runs, made = list[tuple[Variant, int, Record]](), 0
         for number, ((variant, repeat), place) in enumerate(zip(order, places, strict=True), 1):
             if not _finished(place):
                 progress.note(f"[{number}/{len(order)}] {variant.name}, repeat {repeat}")
                 shutil.rmtree(place, ignore_errors=True)
-                server, own = servers.prepare(variant), steps[variant.name]
-                slot = (servers.dsn_of(variant), DATA_SETS[variant.workload])
-                fresh = bool(variant.load) and loaded.get(slot) != variant.load
-                if fresh:
-                    may_replace = server.own or request.replace or slot in loaded
-                    own.load(server.dsn, progress, replace=may_replace)
-                    loaded[slot] = variant.load
-                # The other workloads write nothing, or undo it by themselves.
-                reset = ["--reset"] if variant.workload == "linkbench" and not fresh else []
-                own.run(
-                    [
-                        f"--dsn={server.with_settings}",
-                        f"--out={place}",
-                        f"--label={variant.name}",
-                        *reset,
-                    ]
-                )
+                try:
+                    make(variant, place)
+                except RowhopError as error:
+                    return Done(folder, runs, made, refusal=error)
                 if not _finished(place):
                     return Done(folder, runs, made, interrupted=True)
                 made += 1
             runs.append((variant, repeat, records.load(place)))
-    return Done(folder, runs, made, interrupted=False)
+    return Done(folder, runs, made)
 
 
 class _Steps:

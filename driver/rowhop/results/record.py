@@ -15,6 +15,7 @@ from rowhop_loader.errors import InputError, bad_line
 
 FORMAT_VERSION = 1
 NAME, CURVES = "run.json", "curves.json"
+_TAKEN_BY = {NAME: "a run", "search.json": "a search", "audit.json": "an audit"}
 ON_TIME_RULE = 0.95
 
 _RESERVED_BYTES = 1 << 18
@@ -33,8 +34,9 @@ def new_run_id(workload: str) -> str:
 
 def check_folder(folder: Path) -> None:
     """Refuse, before any work, a folder that is taken or cannot be made."""
-    if (folder / NAME).exists():
-        raise InputError(f"{folder} already holds a run. Name another folder with --out.")
+    for name, what in _TAKEN_BY.items():
+        if (folder / name).exists():
+            raise InputError(f"{folder} already holds {what}. Name another folder with --out.")
     nearest = next(path for path in (folder, *folder.parents) if path.exists())
     if not nearest.is_dir() or not os.access(nearest, os.W_OK | os.X_OK):
         raise InputError(f"{nearest} is not a folder that you can write to. Choose with --out.")

@@ -119,7 +119,9 @@ def measure(
         own = stack.enter_context(
             own_queries.installed(conn, dsn, job.schema, options.queries, statements)
         )
-        lags = stack.enter_context(standbys.following(dsn, options.read_dsns, measuring))
+        lags = stack.enter_context(
+            standbys.following(dsn, options.read_dsns, options.clients, _width(job), measuring)
+        )
         cluster = None
         if options.scheduler:
             cluster = stack.enter_context(closing(Cluster(options.scheduler, dsn)))

@@ -15,7 +15,7 @@ from rowhop.results.record import Record
 from rowhop.runner import snb
 from rowhop.runner.phases import RunProgress
 from rowhop.workloads.snb.pacing import StreamTooShortError
-from rowhop_loader.errors import InputError, RowhopError
+from rowhop_loader.errors import RowhopError
 
 _STEP = 1.3
 
@@ -37,8 +37,6 @@ def search(
 ) -> Record:
     """Steps up or down until one rate passes and one fails, then halves the gap."""
     folder = options.out or Path("results", records.new_run_id("search"))
-    if (folder / "search.json").exists():
-        raise InputError(f"{folder} already holds a search. Name another folder with --out.")
     records.check_folder(folder)
     bracket = _Bracket(request)
 

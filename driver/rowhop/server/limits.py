@@ -49,6 +49,16 @@ class _Limit(NamedTuple):
     taken: int
     remedy: str
 
+    @property
+    def free(self) -> int:
+        return max(0, self.allowed - self.taken)
+
+    def shortage(self, needed: int) -> str:
+        return (
+            f"The run needs {needed} connections, but only {self.free} are free: {self.what} is "
+            f"{self.allowed}, and {self.taken} are in use or reserved."
+        )
+
 
 def check(conn: Connection, route: Route, options: RunOptions, each: int = 2) -> list[str]:
     """Raise if the clients, with `each` connections, cannot all connect; return any warnings."""
@@ -59,27 +69,36 @@ def check(conn: Connection, route: Route, options: RunOptions, each: int = 2) ->
     return _predicate_locks(conn, at_once) if options.isolation == "serializable" else []
 
 
-def _check_connections(conn: Connection, route: Route, options: RunOptions, each: int) -> None:
-    needed = route.pool_size or options.clients * each
+def check_standby(conn: Connection, needed: int, name: str) -> None:
+    if limit := _too_low(conn, needed):
+        raise ServerError(
+            f"{name}: {limit.shortage(needed)} Either use fewer --clients, or raise {limit.remedy} "
+            f"{limit.taken + needed}."
+        )
+
+
+def _too_low(conn: Connection, needed: int) -> _Limit | None:
     give_up = time.monotonic() + _PATIENCE_S
     while True:
         [limit] = map(_Limit._make, conn.execute(_LIMITS))
-        free = max(0, limit.allowed - limit.taken)
-        if needed <= free:
-            return
+        if needed <= limit.free:
+            return None
         if time.monotonic() > give_up:
-            break
+            return limit
         time.sleep(0.1)
+
+
+def _check_connections(conn: Connection, route: Route, options: RunOptions, each: int) -> None:
+    needed = route.pool_size or options.clients * each
+    if not (limit := _too_low(conn, needed)):
+        return
+    free = limit.free
     remedies = [f"raise {limit.remedy} {limit.taken + needed}"]
     if free and not (options.read_dsns or options.scheduler):
         remedies.insert(0, f"share connections with --pooler transaction --pool-size {free}")
     if free >= each and not route.pool_size:
         remedies.insert(0, f"use --clients {free // each}")
-    raise ServerError(
-        f"The run needs {needed} connections, but only {free} are free: {limit.what} is "
-        f"{limit.allowed}, and {limit.taken} are in use or reserved. "
-        f"Either {', or '.join(remedies)}."
-    )
+    raise ServerError(f"{limit.shortage(needed)} Either {', or '.join(remedies)}.")
 
 
 def _predicate_locks(conn: Connection, at_once: int) -> list[str]:

@@ -10,6 +10,7 @@ from typing import Any
 
 import psycopg
 
+from rowhop.server import limits
 from rowhop_loader import database
 from rowhop_loader.database import Connection, scalar
 from rowhop_loader.errors import ServerError
@@ -18,7 +19,7 @@ _PERIOD_S = 0.02
 _STALLED_S = 10
 _FLUSHED = "SELECT pg_current_wal_flush_lsn() - '0/0'"
 _REPLAYED = "SELECT pg_last_wal_replay_lsn() - '0/0'"
-_SYSTEM = "SELECT system_identifier FROM pg_control_system()"
+_IDENTITY = ("SELECT system_identifier FROM pg_control_system()", "SELECT current_database()")
 
 
 @dataclass
@@ -64,8 +65,13 @@ class Lag:
 
 
 @contextmanager
-def following(dsn: str, standbys: Sequence[str], measuring: Event) -> Iterator[list[Lag]]:
-    """Waits until each has caught up. Samples count while `measuring` is set."""
+def following(
+    dsn: str, standbys: Sequence[str], clients: int, each: int, measuring: Event
+) -> Iterator[list[Lag]]:
+    """Waits until each has caught up. Samples count while `measuring` is set.
+
+    The clients are dealt out in turn, and open `each` connections.
+    """
     if not standbys:
         yield []
         return
@@ -74,7 +80,9 @@ def following(dsn: str, standbys: Sequence[str], measuring: Event) -> Iterator[l
         lags = []
         for number, standby in enumerate(standbys, start=1):
             conn = stack.enter_context(database.connect(standby))
-            _check(primary, conn, f"--read-dsn {number} ({conn.info.host}, port {conn.info.port})")
+            name = f"--read-dsn {number} ({conn.info.host}, port {conn.info.port})"
+            _check(primary, conn, name)
+            limits.check_standby(conn, each * len(range(number - 1, clients, len(standbys))), name)
             lags.append(Lag(conn, {"host": conn.info.host, "port": conn.info.port}))
 
         def watch() -> None:
@@ -97,15 +105,7 @@ def following(dsn: str, standbys: Sequence[str], measuring: Event) -> Iterator[l
 def _check(primary: Connection, standby: Connection, name: str) -> None:
     if not scalar(standby, "SELECT pg_is_in_recovery()"):
         raise ServerError(f"{name} is not a standby. Name a streaming standby of the server.")
-    if (
-        len(
-            {
-                (scalar(c, _SYSTEM), scalar(c, "SELECT current_database()"))
-                for c in (primary, standby)
-            }
-        )
-        > 1
-    ):
+    if any(scalar(primary, query) != scalar(standby, query) for query in _IDENTITY):
         raise ServerError(f"{name} is a copy of another server or database. Name one of this one.")
     if standby.pooled:
         raise ServerError(f"{name} is behind a pooler. Name the standby itself.")

@@ -26,6 +26,8 @@ class OwnQueries:
     """By operation, the statement to call."""
     sources: dict[str, str] = field(default_factory=dict)
     """By operation, the text of its file."""
+    routines: frozenset[str] = frozenset()
+    """The operations whose statements call a routine that is gone after the command."""
 
     @property
     def checksums(self) -> dict[str, str]:
@@ -34,7 +36,7 @@ class OwnQueries:
     def as_sql(self, statement: Statement, arguments: Sequence[Any]) -> str:
         """A call as it ran, as far as that can be pasted."""
         text = self.sql.get(statement.operation, statement.sql)
-        if "_queries." in text:
+        if statement.operation in self.routines:
             note = f"/* Ran your own routine, not this one: {statement.operation}.sql */ "
             return note + calls.as_sql(statement, arguments)
         # The line break ends any comment on the last line.
@@ -83,11 +85,13 @@ def installed(
                     )
             else:
                 chosen[statement] = moved(text)
+        altered = frozenset(s.operation for s, text in chosen.items() if text != texts[s])
         for statement, text in chosen.items():
-            _check_shape(conn, files[statement], statement, text)
+            _check_shape(conn, files[statement], statement, text, as_typed=text == texts[statement])
         yield OwnQueries(
             {statement.operation: text for statement, text in chosen.items()},
             {statement.operation: text for statement, text in texts.items()},
+            altered,
         )
 
 
@@ -137,7 +141,9 @@ def _create(conn: Connection, schema: str, scratch: str, path: Path, text: str) 
         raise _refusal(path, text, error) from None
 
 
-def _check_shape(conn: Connection, path: Path, statement: Statement, text: str) -> None:
+def _check_shape(
+    conn: Connection, path: Path, statement: Statement, text: str, *, as_typed: bool
+) -> None:
     """The workload reads ids out of the rows, and a wrong column could pass for a fast answer."""
     oids = [conn.adapters.types.get_oid(kind) for kind in statement.parameter_types]
     shapes = []
@@ -146,7 +152,7 @@ def _check_shape(conn: Connection, path: Path, statement: Statement, text: str) 
             result = conn.pgconn.prepare(b"", sql.encode(), oids)
             if result.status == pq.ExecStatus.FATAL_ERROR:
                 error = psycopg.errors.error_from_result(result)
-                raise _refusal(path, "" if "_queries." in text else text, error)
+                raise _refusal(path, text if as_typed else "", error)
             shape = conn.pgconn.describe_prepared(b"")
             kinds = [shape.ftype(column) for column in range(shape.nfields)]
             query = "SELECT format_type(t, NULL) FROM unnest(%s::oid[]) AS t"
