@@ -44,8 +44,8 @@ def load(peer: LinkbenchPeer, repeats: int) -> bool:
 
 
 def requests(peer: LinkbenchPeer, repeats: int, clients: list[int], seconds: int) -> bool:
-    # The Java tool needs this long to compile itself.
-    stage, warmup_s = peer.stage, max(5, seconds // 4)
+    # The Java tool compiles itself meanwhile, and our sessions plan for each partition.
+    stage, warmup_s = peer.stage, max(10, seconds // 2)
 
     def ours(layout: str, isolation: str, count: int, duration: int = seconds) -> float:
         name = fresh_copy(stage, peer.profile, peer.nodes, layout)

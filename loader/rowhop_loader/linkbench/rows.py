@@ -50,6 +50,9 @@ class Generation:
         self._link_payloads = Payloads(spec.link_payload, MAX_LINK_BYTES, pools)
         self._node_payloads = Payloads(spec.node_payload, MAX_NODE_BYTES, pools)
         self._link_key, self._node_key = (keyed.root(spec.seed, n) for n in (_LINKS, _NODES))
+        # Once glibc has freed a block this big, it keeps the memory of smaller ones for reuse.
+        # Faulting in fresh pages for every batch would take a third of the generator's time.
+        np.empty(30 << 20, np.uint8)
 
     def batches(self, table: str, ids: Ids | None = None) -> Iterator[Batch]:
         """A table's rows for some rising ids, or for all.
