@@ -235,13 +235,31 @@ def test_own_queries_are_validated_run_recorded_and_removed(db, shared):
     assert {
         "snb.message WHERE id" in c["sql"] for c in record["slowest"] if c["operation"] == "IS4"
     } == {True}
+    edited = next(QUERIES.glob("is4_*.sql")).read_text()
     for text, message in [
         (
             "CREATE FUNCTION f() RETURNS int RETURN 1; CREATE INDEX i ON snb.forum (title)",
             "index i",
         ),
         ("SELECT 1\nFROM nowhere", "IS4.SQL, line 2"),
+        ("-- TODO", "holds neither"),
+        (f"/* mine */ {edited}", "holds neither"),
+        (f"SET work_mem = '7MB';\n{edited}", "has a SET statement"),
+        (f"DELETE FROM snb.likes;\n{edited}", "has a DELETE statement"),
+        (f"DELETE FROM snb.likes; COMMIT;\n{edited}", "no BEGIN or COMMIT"),
+        (edited.replace("RETURN QUERY", "RETURN QUERRY"), "IS4.SQL, line "),
+        (edited + (QUERIES / "is1_profile.sql").read_text(), "the routine of IS1"),
         ("SELECT 1", "IS4 returns (text, "),
     ]:
         (own / "IS4.SQL").write_text(text)
         assert message in db.rowhop("snb", "explain", "IS4", "--queries", own, status=2).stderr
+    assert db.value("SELECT count(*) FROM snb.likes") > 0
+
+
+def test_an_own_write_may_return_no_row_and_a_run_replaces_no_file(db):
+    db.load_linkbench()
+    (db.folder / "delete_link.sql").write_text("SELECT true WHERE $1 + $2 + $3 < 0")
+    command = ["linkbench", "run", "--requests", 300, "--queries", ".", "--out"]
+    assert db.json(*command, "a")["linkbench"]["found_share"]["DELETE_LINK"] == 0
+    (db.folder / "report.html").write_text("mine")
+    assert "would replace" in db.rowhop(*command, ".", status=2).stderr

@@ -7,7 +7,9 @@ from pathlib import Path
 from rowhop.config.models import RunOptions
 from rowhop.report import run_report
 from rowhop.results import record as records
+from rowhop.results import timeline
 from rowhop.results.record import Record
+from rowhop_loader.errors import InputError
 from rowhop_loader.progress import Progress
 
 
@@ -21,6 +23,9 @@ class Destination:
         run_id = records.new_run_id(workload)
         folder = options.out or Path("results", run_id)
         records.check_folder(folder)
+        for name in (records.CURVES, timeline.NAME, "latency.hlog", "report.html"):
+            if (folder / name).exists():
+                raise InputError(f"The run would replace {folder / name}. Name another --out.")
         return Destination(run_id, folder)
 
 

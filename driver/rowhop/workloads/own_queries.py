@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import psycopg
-from psycopg import pq
+from psycopg import pq, sql
 
 from rowhop.engine.contract import Statement
 from rowhop.workloads import calls
@@ -18,6 +18,10 @@ from rowhop_loader.database import Connection
 from rowhop_loader.errors import InputError, bad_inputs
 
 _CREATES = r"(?im)^\s*CREATE\s+(?:OR\s+REPLACE\s+)?(?:FUNCTION|PROCEDURE)\s+(?:{}\.)?(\w+)\s*\("
+_COMMENTS = re.compile(r"--[^\n]*|/\*.*?\*/", re.DOTALL)
+_CALLS = re.compile(r"(?i)[\s(]*(SELECT|WITH|VALUES|TABLE|INSERT|UPDATE|DELETE|MERGE|CALL)\b")
+_DEFINES = re.compile(r"CREATE .*|COMMENT|(ALTER|DROP) (FUNCTION|PROCEDURE|ROUTINE)")
+"""The command tags that a file of routines may give."""
 
 
 @dataclass(frozen=True)
@@ -83,8 +87,19 @@ def installed(
                         f"{files[statement]} does not create the routine in `{statement.sql}`. "
                         "Give it that name, or make the file a single statement."
                     )
-            else:
+            elif _CALLS.match(_COMMENTS.sub(" ", text)):
                 chosen[statement] = moved(text)
+            else:
+                raise InputError(
+                    f"{files[statement]} holds neither a query, a write or a CALL, nor a routine. "
+                    "Start each CREATE FUNCTION or PROCEDURE on a new line, with an unquoted name."
+                )
+        for other in statements:
+            if other not in files and moved(other.sql) != other.sql:
+                raise InputError(
+                    f"A file in {folder} creates the routine of {other.operation}, which would not "
+                    f"run it. Move that routine to {other.operation}.sql, or rename it."
+                )
         altered = frozenset(s.operation for s, text in chosen.items() if text != texts[s])
         for statement, text in chosen.items():
             _check_shape(conn, files[statement], statement, text, as_typed=text == texts[statement])
@@ -131,14 +146,34 @@ def _create(conn: Connection, schema: str, scratch: str, path: Path, text: str) 
         with conn.transaction():
             before = definitions.take(conn, schema)
             conn.execute(f"SET LOCAL search_path = {scratch}, public")
-            conn.execute(text)
+            _refuse_commits(conn, path, text)
+            tags = [result.statusmessage or "" for result in conn.execute(text).results()]
             if changed := definitions.take(conn, schema).items() ^ before.items():
                 raise InputError(
                     f"{path} changes {min(changed)[0]} in schema {schema}, which would outlast "
                     "this command. Do that yourself beforehand; runs then say that it was changed."
                 )
+            if other := [tag for tag in tags if not _DEFINES.fullmatch(tag)]:
+                raise InputError(
+                    f"{path} has a {other[0].split()[0]} statement beside its routines. Leave only "
+                    "definitions; a setting belongs in the routine's own SET clause."
+                )
     except psycopg.DatabaseError as error:
         raise _refusal(path, text, error) from None
+
+
+def _refuse_commits(conn: Connection, path: Path, text: str) -> None:
+    """A trial within DO, where nothing can commit. Other errors are left to the real execution."""
+    trial = sql.Literal(f"BEGIN EXECUTE {sql.Literal(text).as_string(conn)}; END")
+    try:
+        with conn.transaction(force_rollback=True):
+            conn.execute(f"DO {trial.as_string(conn)}")
+    except psycopg.errors.FeatureNotSupported as error:
+        raise InputError(
+            f"{path}: {error.diag.message_primary}. Leave only definitions, and no BEGIN or COMMIT."
+        ) from None
+    except psycopg.DatabaseError:
+        return
 
 
 def _check_shape(
@@ -147,9 +182,9 @@ def _check_shape(
     """The workload reads ids out of the rows, and a wrong column could pass for a fast answer."""
     oids = [conn.adapters.types.get_oid(kind) for kind in statement.parameter_types]
     shapes = []
-    for sql in (statement.sql, text):
+    for one in (statement.sql, text):
         with conn.transaction():
-            result = conn.pgconn.prepare(b"", sql.encode(), oids)
+            result = conn.pgconn.prepare(b"", one.encode(), oids)
             if result.status == pq.ExecStatus.FATAL_ERROR:
                 error = psycopg.errors.error_from_result(result)
                 raise _refusal(path, text if as_typed else "", error)

@@ -120,7 +120,7 @@ class LinkbenchFeed:
             if payloads:
                 arguments += (next(payloads), time.time_ns() // 1_000_000)
             rows = yield statement, arguments
-            return int(rows[0][0])
+            return bool(rows) and rows[0][0] is True
 
         return script
 
