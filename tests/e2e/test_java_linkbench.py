@@ -140,6 +140,15 @@ def test_the_rate_is_for_each_thread(linkbench, db):
     assert "Response time in us, get_node" in done.stdout
 
 
+def test_a_thread_that_ends_early_has_its_own_rate(linkbench, db):
+    linkbench("-l")
+    db.sql("CREATE SEQUENCE calls")
+    db.prepend("linkbench.add_node", "PERFORM pg_sleep(3) WHERE nextval('public.calls') = 1;")
+    printed = linkbench("-r", "-Drequests=100").stdout
+    rates = sorted(map(int, re.findall(r"requests = 100 requests/second = (\d+)", printed)))
+    assert rates[0] <= 100 / 3 < rates[-1]
+
+
 def test_mistakes_have_their_exit_status_and_lose_nothing(linkbench, db):
     assert "Give -l" in linkbench(status=1).stderr
     assert "Did you mean requests?" in linkbench("-r", "-Drequets=5", status=2).stderr
@@ -148,6 +157,8 @@ def test_mistakes_have_their_exit_status_and_lose_nothing(linkbench, db):
     assert "-D replace=true" in linkbench("-l", "-csvstats", "stats", status=2).stdout
     assert "LOAD_NODE_BULK" in (db.folder / "stats").read_text()
     assert "is 2999 for this run but 2000" in linkbench("-r", "-Dmaxid1=3000", status=2).stdout
+    assert "generate_nodes is False" in linkbench("-r", "-Dgenerate_nodes=false", status=2).stdout
+    assert "partitions act only with -l" in linkbench("-r", "-Dlayout=plain").stdout
     assert "requesters is 0" in linkbench("-r", "-Drequesters=0").stdout
 
     db.prepend("linkbench.count_link", "RAISE division_by_zero;")

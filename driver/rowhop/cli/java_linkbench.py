@@ -138,6 +138,7 @@ def _request(dsn: str, config: JavaConfig, phase: Requesting, log: JavaLog) -> i
     )
     requesters.finish()
     _additions(record, log, len(config.warnings))
+    _note_layout(record, config.load, log)
     log.statistics(record["operations"], options.clients)
     if record["status"] != "complete":
         log.say("ERROR", f"REQUEST PHASE ABORTED. {record['error'] or 'Interrupted.'}")
@@ -150,6 +151,15 @@ def _request(dsn: str, config: JavaConfig, phase: Requesting, log: JavaLog) -> i
             return 1
         log.info("Every count equals its visible links")
     return 0
+
+
+def _note_layout(record: Record, described: loading.LoadRequest, log: JavaLog) -> None:
+    layout, partitions = record["data"]["layout"], record["data"]["source"]["partitions"]
+    found = f"The tables are {layout}" + (f", in {partitions} parts" if partitions else "")
+    if layout == described.layout and partitions in (None, described.partitions):
+        log.info(found)
+    else:
+        log.say("WARN", f"{found}, as they were loaded; layout and partitions act only with -l")
 
 
 def _additions(record: Record, log: JavaLog, shown: int) -> None:

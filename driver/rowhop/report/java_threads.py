@@ -91,6 +91,7 @@ class Requesters:
         self._threads, self._total, self._limit_s = threads, threads * requests, limit_s
         self._options, self._sinks = options, sinks
         self._counts: defaultdict[int, Counter[str]] = defaultdict(Counter)
+        self._last_reply_ns = np.zeros(threads, np.int64)
         self._done = 0
         self._elapsed_s = self._progress_shown_s = 0.0
 
@@ -110,6 +111,8 @@ class Requesters:
             elif name == "MULTIGET_LINK":
                 counts.update(found=int(interval.rows[calls].sum()))
                 counts.update(asked=int(interval.mark[calls].sum()))
+        replies_ns = interval.sent_ns + 1000 * interval.service_us
+        np.maximum.at(self._last_reply_ns, interval.client, replies_ns)
         for failure in interval.failures:
             own[failure.client, interval.names[failure.operation]].errors += 1
         self._elapsed_s = interval.elapsed_s
@@ -119,8 +122,10 @@ class Requesters:
     def finish(self) -> None:
         self._periodic.show(self._elapsed_s, last=True)
         for thread in range(self._threads):
-            counts = self._counts[thread]
-            rate = int(counts["requests"] / self._elapsed_s) if self._elapsed_s else 0
+            counts, own_s = self._counts[thread], self._elapsed_s
+            if counts["requests"] * self._threads == self._total:  # It may have ended early.
+                own_s -= (self._last_reply_ns.max() - self._last_reply_ns[thread]) / 1e9
+            rate = int(counts["requests"] / own_s) if own_s > 0 else 0
             self._sinks.log(
                 f"ThreadID = {thread} total requests = {counts['requests']} "
                 f"requests/second = {rate} "
