@@ -158,6 +158,29 @@ def test_an_audit_reports_every_section_and_judges_each_rule(private, shared):
         assert json.load(bundle.extractfile("results/audit.json")) == found
 
 
+def test_an_audit_of_a_named_server_fails_for_weak_durability(db, shared):
+    weak = f"{db.dsn} options='-c synchronous_commit=off'"
+    command = ["audit", "--dsn", weak, "--data", shared("layouts") / "CsvBasic-LongDateFormatter"]
+    assert "line 1" in db.rowhop(*command, "--validation", __file__, status=2).stderr
+    assert db.value("SELECT to_regnamespace('snb')") is None
+    found = db.json(*command, "-T", 0.5, "--warmup", 0, "--rate", 100, status=1)
+    assert "durable settings" in found["error"]
+    assert {"rule": "Durable settings", "state": "not met"}.items() <= next(
+        rule for rule in found["checklist"] if "synchronous_commit" in rule["finding"]
+    ).items()
+
+
+def test_an_interrupted_recovery_check_keeps_the_crashes_that_it_made(private):
+    private.load_linkbench()
+    options = ["--workload", "linkbench", "--crashes", 50, "--within", 0.5, "--json"]
+    with private.spawn("check", "recovery", *options) as process:
+        assert any("crash 2:" in line for line in process.stderr)
+        process.terminate()
+        found = json.loads(process.communicate(timeout=90)[0])
+    assert (process.returncode, found["passed"], found["status"]) == (130, False, "interrupted")
+    assert found["crashes"][0]["acknowledged"] > 0
+
+
 def test_official_properties_drive_a_counted_run(network):
     count = 700
     (network.folder / "b.properties").write_text(

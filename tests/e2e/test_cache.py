@@ -69,7 +69,7 @@ def cache(graph, url):
 
 @pytest.mark.parametrize("mode", ["none", "plain", "topology"])
 def test_fifty_clients_that_miss_one_key_cause_one_call_only_with_protection(graph, cache, mode):
-    own = cache(stampede=mode, delay_s=0.4, cache_ttl_s=3600)
+    own = cache(stampede=mode, delay_s=1, cache_ttl_s=3600)
     stores = [own.connect() for _ in range(50)]
     with ThreadPoolExecutor(50) as pool:
         answers = list(pool.map(lambda store: own.ask(graph.persons[0], store=store), stores))
@@ -110,17 +110,17 @@ def test_a_frequent_key_outlasts_a_scan_and_its_time_to_live(graph, cache):
         counts = own.counts(*[hot] * 30, *others)
         assert (counts["evictions"], counts["hot_key_hits"] > 0) == (8, aware)
         assert own.counts(hot)["hits"] == aware
-        own = cache(frequency_aware=aware, cache_ttl_s=0.4)
+        own = cache(frequency_aware=aware, cache_ttl_s=1)
         own.counts(*[hot] * 30)
-        time.sleep(0.5)
+        time.sleep(1.1)
         assert own.counts(hot)["hits"] == aware
 
 
 def test_the_prefetcher_loads_what_usually_follows(graph, cache):
     first, second = graph.persons[:2]
-    own = cache(prefetch=True, cache_ttl_s=0.5)
+    own = cache(prefetch=True, cache_ttl_s=1.5)
     own.counts(first, second, first, second)
-    time.sleep(0.6)
+    time.sleep(1.7)
     own.ask(first)
     wait_until(lambda: own.counts()["prefetches"])
     assert own.counts(second, second)["prefetch_hits"] == 1

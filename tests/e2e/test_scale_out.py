@@ -2,6 +2,7 @@
 
 import csv
 import re
+import shutil
 from contextlib import ExitStack
 
 import pytest
@@ -87,7 +88,7 @@ def test_reads_go_to_a_standby_and_a_miss_through_lag_is_counted(tmp_path, netwo
             "IF pg_is_in_recovery() THEN IF pg_is_wal_replay_paused() AND NOT EXISTS"
             " (SELECT FROM public.wanted) THEN RETURN; END IF; END IF;",
         )
-        options = ["snb", "run", "--json", "--rate", 500, "-T", 2.5, "--warmup", 0, "--read-dsn"]
+        options = ["snb", "run", "--json", "--rate", 500, "-T", 5, "--warmup", 0, "--read-dsn"]
         with primary.spawn(*options, f"{standby.dsn} password=s3cret") as process:
             wait_until(lambda: primary.value("SELECT count(*) FROM snb.added_message"))
             standby.sql("SELECT pg_wal_replay_pause()")
@@ -103,6 +104,7 @@ def test_reads_go_to_a_standby_and_a_miss_through_lag_is_counted(tmp_path, netwo
         assert lag["lag_s"]["max"] > 0.5 and lag["lag_bytes"]["max"] > 0  # noqa: PT018
         assert "s3cret" not in str(record)
         assert "is not a standby" in primary.rowhop(*options, primary.dsn, status=2).stderr
+        standby.sql("SELECT pg_wal_replay_resume()")
         with ExitStack() as stack:
             for _ in range(8):
                 stack.enter_context(standby.connect())
@@ -179,9 +181,20 @@ def test_linkbench_runs_serializable_on_citus_with_two_workers(tmp_path):
             added["count"] == db.value("SELECT count(*) FROM linkbench.nodetable WHERE id > 30") > 0
         )
 
+        db.load_linkbench(graph={"nodes": 1100}, layout="citus", partitions=4, replace=True)
+        workers[1].sql("ALTER SYSTEM SET fsync = off")
+        workers[1].sql("SELECT pg_reload_conf()")
+        assert "Durability is off" in db.rowhop("linkbench", "run", "--requests", 50).stdout
+        assert db.json("linkbench", "run", "--requests", 50)["server"]["citus"]["version"]
+
 
 def test_a_load_that_cannot_fit_is_refused_before_it_starts(db, network_files):
     for load in (lambda: db.load(network_files, room=1000), lambda: db.load_linkbench(room=1000)):
         with pytest.raises(ServerError, match="needs at least"):
             load()
+    with pytest.raises(ServerError, match=r"needs at least [5-9]\d\d\.\d+ GiB"):
+        db.load_linkbench(graph={"nodes": 10**9, "max_degree": None}, room=200 << 30)
+    if shutil.disk_usage(db.folder).free < 5 << 40:
+        refusal = db.rowhop("snb", "generate", "--scale", 10_000, "--out", "big", status=2)
+        assert "takes at least" in refusal.stderr
     assert db.value("SELECT count(*) FROM pg_namespace WHERE nspname ~ 'snb|linkbench'") == 0

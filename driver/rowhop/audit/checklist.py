@@ -33,6 +33,7 @@ def failed_checks(audit: Record) -> list[str]:
         "ACID": audit["acid"] and not audit["acid"]["passed"],
         "the on-time rule": audit["run"] and not _on_time(audit["run"]),
         "consistency": any((audit["consistency"] or {}).values()),
+        "durable settings": audit["unsafe_settings"],
         "recovery": audit["recovery"] and not audit["recovery"]["passed"],
     }
     return [name for name, failed in checks.items() if failed]
@@ -124,12 +125,6 @@ def _rules(audit: Record) -> Iterator[tuple[str, str, bool | None, str]]:
             f"{crash['lost']:,} lost of {crash['acknowledged']:,}.",
         )
         yield (
-            "Durable settings",
-            "Synced commits; checkpoints within 10 minutes",
-            not crash["unsafe_settings"],
-            "; ".join(crash["unsafe_settings"]) or "None is unsafe.",
-        )
-        yield (
             "Time of the crash",
             "After the warm-up and about 2 hours",
             after_s >= 8400,
@@ -137,10 +132,13 @@ def _rules(audit: Record) -> Iterator[tuple[str, str, bool | None, str]]:
         )
     else:
         why = _NOT_RUN if audit["private_server"] else "Only the private server is ever killed."
-        yield from (
-            (name, "", None, why)
-            for name in ("Durability", "Durable settings", "Time of the crash")
-        )
+        yield from ((name, "", None, why) for name in ("Durability", "Time of the crash"))
+    yield (
+        "Durable settings",
+        "Synced commits; checkpoints within 10 minutes",
+        not audit["unsafe_settings"],
+        "; ".join(audit["unsafe_settings"]) or "None is unsafe.",
+    )
     priced = all(key in (audit["pricing"] or {}) for key in COSTS)
     yield (
         "Pricing",

@@ -61,9 +61,9 @@ def rules(audit: Record) -> Table:
 def tally(audit: Record) -> str:
     states = Counter(rule["state"] for rule in audit["checklist"])
     counts = ", ".join(f"{states[state]} {state}" for state in ("met", "not met", "not checked"))
-    return (
-        f"The audit is {audit['status']}. {audit['error'] or 'No check failed.'} Rules: {counts}."
-    )
+    ending = {"complete": "is complete", "failed": "failed", "interrupted": "was interrupted"}
+    cause = audit["error"] or "No check failed."
+    return f"The audit {ending[audit['status']]}. {cause} Rules: {counts}."
 
 
 def _summary(audit: Record) -> Iterator[Block]:

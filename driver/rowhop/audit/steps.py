@@ -2,6 +2,7 @@
 
 import json
 import time
+from collections import deque
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import asdict, dataclass, replace
@@ -11,7 +12,7 @@ from pathlib import Path
 import psycopg
 
 from rowhop.audit import bundle, checklist, disclosure, system
-from rowhop.checks import consistency, validate
+from rowhop.checks import consistency, durability, validate, validation_file
 from rowhop.checks.acid import suite
 from rowhop.config.models import RunOptions, SnbOptions
 from rowhop.results import record as records
@@ -66,6 +67,8 @@ def audit(
     for path in (request.data, request.validation):
         if path and not path.exists():
             raise InputError(f"There is no {path}. Check the path.")
+    if request.validation and request.validation.is_file():  # A pipe can be read only once.
+        deque(validation_file.cases(request.validation), maxlen=0)
     pricing = system.read_pricing(request.pricing) if request.pricing else None
     private = server if isinstance(server, PrivateServer) else None
     dsn = str(server)
@@ -85,6 +88,7 @@ def audit(
         "step_seconds": {},
     }
     steps = _Steps(dsn, private, replace(options, out=folder), request, home, progress, found)
+    refusal = None
     with ExitStack() as lock:
         lock.enter_context(database.exclusive(dsn, DATABASE))
         steps.load()
@@ -97,12 +101,15 @@ def audit(
             found["status"] = "interrupted"
         except (RowhopError, _StopError, psycopg.Error, OSError) as error:
             found |= {"status": "failed", "error": " ".join(str(error).split())}
+            refusal = error if isinstance(error, InputError) else None
     found["checklist"] = list(map(asdict, checklist.judge(found)))
     if found["status"] == "complete" and (failed := checklist.failed_checks(found)):
         found |= {"status": "failed", "error": f"These checks failed: {', '.join(failed)}."}
     found["notice"] = found["run"]["notice"] if found["run"] else notice.NOT_LDBC_RESULTS
     (folder / "audit.json").write_text(json.dumps(found, indent=2) + "\n", "utf-8")
     disclosure.write(found, folder, bundle.write(found, folder, private, log_from))
+    if refusal:
+        raise InputError(f"{refusal} The steps before that are in {folder / 'report.html'}.")
     return found
 
 
@@ -121,7 +128,11 @@ class _Steps:
         with self._step(1, "load"):
             path = request.data or samples.network(request.scale, data_home, self.progress)
             wanted = loading.LoadRequest(
-                path, data_home, request.layout, request.replace or bool(self.private)
+                path,
+                data_home,
+                request.layout,
+                request.replace or bool(self.private),
+                room=self.private.free_bytes() if self.private else None,
             )
             loaded = loading.load(self.dsn, wanted, self.progress)
         kept = {
@@ -134,6 +145,7 @@ class _Steps:
                 **kept,
                 **system.schema(conn),
             }
+            self.found["unsafe_settings"] = durability.unsafe_settings(conn, "snb")
 
     def validate(self) -> None:
         if not (path := self.request.validation):

@@ -74,10 +74,14 @@ def schema(conn: Connection) -> Record:
 
 
 def read_pricing(path: Path) -> Record:
-    found: Record = presets.by_option(presets.load_toml(path), [*_WORDS, *COSTS], str(path))
+    keys = [*_WORDS, *COSTS]
+    hint = f"The keys are {', '.join(keys)}."
+    found: Record = presets.by_option(presets.load_toml(path), keys, str(path), hint)
     for key, value in found.items():
         if key in COSTS and not (type(value) in (int, float) and 0 <= value < math.inf):
             raise InputError(
                 f"{path}, key {key!r}: expected the price for three years, as a number."
             )
+        if isinstance(value, list | dict):
+            raise InputError(f"{path}, key {key!r}: expected one text, in quotes.")
     return {key: value if key in COSTS else str(value) for key, value in found.items()}

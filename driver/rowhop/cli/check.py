@@ -7,7 +7,7 @@ import click
 from rowhop.checks import consistency as consistency_checks
 from rowhop.checks.acid import suite
 from rowhop.cli import options
-from rowhop.cli.console import Reporter, show
+from rowhop.cli.console import EXIT_STATUS, Reporter, show
 from rowhop.config.home import home
 from rowhop.config.models import FOREVER_S, RunOptions
 from rowhop.report import checks as report
@@ -112,4 +112,4 @@ def recovery(
         Reporter(show_steps=False),
     )
     show(found, report.as_text(report.recovery(found)), as_json=as_json)
-    return int(not found["passed"])
+    return EXIT_STATUS[found["status"]] or int(not found["passed"])

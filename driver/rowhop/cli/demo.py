@@ -68,11 +68,11 @@ def demo(
     """Generate, load and run both benchmarks at a small size, and write one report."""
     folder, reporter = runner.choose_folder(out), Reporter(show_steps=False)
     private = options.named_dsn(dsn) is None
-    dsn = options.resolve_dsn(dsn, reporter)
+    dsn, room = options.resolve_dsn(dsn, reporter), options.room(dsn)
     if private:
         dsn = databases.find(dsn, [runner.DATABASE], reporter, create=True)
     run = RunOptions(**chosen, warmup_s=chosen["duration_s"] / 5)
-    request = runner.DemoRequest(run, home() / "data", replace or private, scale, nodes)
+    request = runner.DemoRequest(run, home() / "data", replace or private, scale, nodes, room)
     done = runner.run(dsn, request, folder, reporter)
     document = {
         "format_version": FORMAT_VERSION,

@@ -2,7 +2,6 @@
 
 import math
 import os
-import shutil
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, TypeVar, get_args
@@ -64,9 +63,7 @@ def resolve_dsn(dsn: str | None, progress: Progress) -> str:
 
 def room(dsn: str | None) -> int | None:
     """The free bytes of the private server's disk; None for another server. Call once it runs."""
-    return (
-        None if named_dsn(dsn) is not None else shutil.disk_usage(PrivateServer(home()).data).free
-    )
+    return None if named_dsn(dsn) is not None else PrivateServer(home()).free_bytes()
 
 
 def is_given(context: click.Context, name: str) -> bool:

@@ -32,7 +32,10 @@ def load_toml(path: Path) -> dict[str, Any]:
 
 
 def by_option(
-    document: Mapping[str, object], known: Collection[str], path: str
+    document: Mapping[str, object],
+    known: Collection[str],
+    path: str,
+    hint: str = "Keys are the long options.",
 ) -> dict[str, object]:
     """A preset's values by option name. In a key, `_` and `-` are the same."""
     values: dict[str, object] = {}
@@ -43,7 +46,7 @@ def by_option(
             problems.append(f"{path}: key {key!r} is given twice. Remove one.")
         elif name not in known:
             close = difflib.get_close_matches(name.lower(), known, n=1)
-            remedy = f"Did you mean {close[0]!r}?" if close else "Keys are the long options."
+            remedy = f"Did you mean {close[0]!r}?" if close else hint
             problems.append(f"{path}: unknown key {key!r}. {remedy}")
         values[name] = value
     if problems:

@@ -117,7 +117,10 @@ class ShardedSession(SharedSession):
     def _verify(self, level: str, access: str) -> None:
         super()._verify(level, access)
         for statement in self._target.shard_probes:
-            [(found,)] = self.call(statement, ())
+            try:
+                [(found,)] = self.call(statement, ())
+            except CallError as error:
+                raise ServerError(f"A Citus worker does not answer: {error}. Start it.") from None
             if found != level:
                 raise ServerError(
                     f"The session asked for {level}, but a Citus worker ran {found}. "

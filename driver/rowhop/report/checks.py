@@ -48,6 +48,8 @@ def recovery(found: Record) -> Iterator[Block]:
     examples = [example for crash in found["crashes"] for example in crash["examples"]]
     yield from (Text(example[:300], "bad") for example in examples[:10])
     yield from (Text(f"Not durable: {setting}.", "bad") for setting in found["unsafe_settings"])
+    if found["error"]:
+        yield Text(f"The check ended early. {found['error']}", "bad")
     yield Text(
         f"{'Passed' if found['passed'] else 'FAILED'}: of {found['acknowledged']:,} acknowledged "
         f"writes, {found['lost']:,} lost. The longest recovery took {found['recovery_s']:.2f} s.",

@@ -82,7 +82,7 @@ def details(record: Record) -> Iterator[str]:
         yield (
             f"Offered {record['offered_ops_s']:,.1f} ops/s. Started within 1 s of the schedule: "
             f"{share(record)}, which {met} the {ON_TIME_RULE:.0%} rule"
-        )
+        ) + ", but the run FELL BEHIND" * (record["on_time_rule_met"] and record["fell_behind"])
         yield "  " + ", ".join(_class_share(*item) for item in record["classes"].items())
     if snb := record.get("snb"):
         ratio = snb["short_reads_per_complex_read"]

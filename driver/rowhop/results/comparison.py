@@ -102,6 +102,7 @@ def settings(run: Record) -> dict[str, Any]:
         "server": {key: run["server"][key] for key in ("version", "settings", "port", "database")},
         # A private server's socket moves at each start, and an archive is unpacked anew.
         "server.host": None if run["server"]["host"].startswith("/") else run["server"]["host"],
+        "server.citus": run["server"].get("citus"),
         "inputs": {
             k: own[k] for k in _INPUTS if own.get(k) not in (None, run["data"]["source"].get(k))
         },

@@ -27,6 +27,7 @@ class DemoRequest:
     replace: bool = False
     scale: float = SCALE
     nodes: int = NODES
+    room: int | None = None
 
 
 @dataclass
@@ -60,7 +61,7 @@ def run(dsn: str, request: DemoRequest, folder: Path, progress: RunProgress) -> 
 
     progress.note(f"[1/5] Generating and loading a synthetic SNB network of SF{request.scale:g}.")
     data = samples.network(request.scale, request.data_home, progress)
-    loading = snb_load.LoadRequest(data, request.data_home, replace=True)
+    loading = snb_load.LoadRequest(data, request.data_home, replace=True, room=request.room)
     demo.load_s["snb"] = snb_load.load(dsn, loading, progress).seconds
     progress.note("[2/5] Running SNB Interactive.")
     options = replace(request.run, out=folder / "snb")
@@ -69,7 +70,7 @@ def run(dsn: str, request: DemoRequest, folder: Path, progress: RunProgress) -> 
         return demo
 
     progress.note(f"[3/5] Loading a LinkBench graph of {request.nodes:,} nodes.")
-    links = samples.links(request.nodes)
+    links = samples.links(request.nodes, request.room)
     demo.load_s["linkbench"] = linkbench_load.load(dsn, links, progress).seconds
     progress.note("[4/5] Running LinkBench.")
     options = replace(request.run, out=folder / "linkbench")

@@ -87,7 +87,6 @@ def driver_warnings(outcome: Outcome, options: RunOptions, server: dict[str, Any
             f"A driver process was busy {busiest / outcome.duration_s:.0%} of the time, so the "
             "driver may have limited the result. Raise --processes."
         )
-    settings = server["settings"]
-    if off := [name for name in telemetry.DURABILITY if settings.get(name) == "off"]:
+    if off := telemetry.durability_off(server):
         warnings.append(f"Durability is off on the server ({', '.join(off)}), so writes look fast.")
     return warnings

@@ -132,8 +132,11 @@ def _check_expectations(
             ("never_change", wanted.original_rules, graph.original_rules),
             ("randomid2max", wanted.random_id2_max, graph.random_id2_max),
             ("max_degree", wanted.max_degree, graph.max_degree),
+            ("generate_nodes", wanted.generate_nodes, graph.generate_nodes),
         ]
-        if (wanted.link_payload, wanted.node_payload) != (graph.link_payload, graph.node_payload):
+        with_nodes = wanted.generate_nodes and graph.generate_nodes
+        other_nodes = with_nodes and wanted.node_payload != graph.node_payload
+        if other_nodes or wanted.link_payload != graph.link_payload:
             pairs.append(("the kind of payload (*_datasize, *_add_datagen)", "one", "another"))
         if not profiles.same_degrees(wanted.degree, graph.degree):
             pairs.append(("the degree rule (nlinks_func, data_file)", "one", "another"))
@@ -157,7 +160,7 @@ def _check_data(conn: Connection, dsn: str, loaded: Manifest, progress: RunProgr
             table
             for table in TABLES
             if loaded.rows[rows[table]] > 1000
-            and not database.scalar(conn, f"SELECT EXISTS (SELECT FROM {SCHEMA}.{table})")
+            and not database.scalar(conn, f"SELECT EXISTS (SELECT 1 FROM {SCHEMA}.{table})")
         ]
     else:
         with Steps(progress).timed("checksum"), bulk.crew(dsn, SCHEMA) as crew:

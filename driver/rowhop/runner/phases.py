@@ -113,6 +113,8 @@ def measure(
     if len(options.read_dsns) > options.clients:
         raise InputError("Each client reads one standby. Name fewer, or raise --clients.")
     folder, server, measuring = destination.folder, telemetry.describe(conn), Event()
+    if job.shard_probes:
+        server["citus"] = telemetry.describe_citus(conn)
     sql_in_use = definitions.take(conn, job.schema)
     with ExitStack() as stack:
         statements = job.replaceable or job.workload.statements

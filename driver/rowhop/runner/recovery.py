@@ -8,6 +8,8 @@ from pathlib import Path
 from random import Random
 from threading import Timer
 
+import psycopg
+
 from rowhop.checks import consistency, durability
 from rowhop.checks.durability import Journal
 from rowhop.config.models import LinkbenchOptions, RunOptions, SnbOptions
@@ -18,7 +20,7 @@ from rowhop.runner.phases import Listeners, RunProgress
 from rowhop.server import databases
 from rowhop.server.postgres import NAME, PrivateServer
 from rowhop_loader import database, manifest
-from rowhop_loader.errors import RowhopError, ServerError
+from rowhop_loader.errors import RowhopError, ServerError, without_passwords
 from rowhop_loader.linkbench import load as linkbench_load
 from rowhop_loader.snb import load as snb_load
 
@@ -60,20 +62,31 @@ def check(
                 "Wait for it."
             )
     moments, crashes, unsafe = Random(options.seed), [], []
-    for workload in request.workloads:
-        name = _loaded_database(server, request.database, workload, data_home, progress)
-        with database.connect(server.start(progress).dsn(name)) as conn:
-            unsafe += durability.unsafe_settings(conn, workload)
-        for number in range(1, request.crashes + 1):
-            after_s = moments.uniform(*request.after_s)
-            progress.note(f"{workload}, crash {number}: {after_s:.1f} s after the first write.")
-            crashes.append(_crash(server, name, workload, options, request.snb, after_s, progress))
+    status, error = "complete", None
+    try:
+        for workload in request.workloads:
+            name = _loaded_database(server, request.database, workload, data_home, progress)
+            with database.connect(server.start(progress).dsn(name)) as conn:
+                unsafe += durability.unsafe_settings(conn, workload)
+            for number in range(1, request.crashes + 1):
+                after_s = moments.uniform(*request.after_s)
+                progress.note(f"{workload}, crash {number}: {after_s:.1f} s after the first write.")
+                crash = _crash(server, name, workload, options, request.snb, after_s, progress)
+                crashes.append(crash)
+    except (KeyboardInterrupt, RowhopError, psycopg.Error) as cause:
+        if not crashes:
+            raise
+        status = "interrupted" if isinstance(cause, KeyboardInterrupt) else "failed"
+        error = without_passwords(str(cause)) or "It was interrupted."
     totals = {
         key: sum(crash[key] for crash in crashes)
         for key in ("acknowledged", "unknown", "lost", "partial", "inconsistent")
     }
+    damaged = totals["lost"] or totals["partial"] or totals["inconsistent"]
     return {
-        "passed": not (totals["lost"] or totals["partial"] or totals["inconsistent"] or unsafe),
+        "passed": not (damaged or unsafe or error),
+        "status": status,
+        "error": error,
         **totals,
         "recovery_s": max(crash["recovery_s"] for crash in crashes),
         "unsafe_settings": list(dict.fromkeys(unsafe)),
@@ -101,9 +114,13 @@ def _loaded_database(
     dsn = databases.find(address.dsn(), [_SPARE_DATABASE], progress, create=True)
     if workload == "snb":
         folder = samples.network(_SCALE, data_home, progress)
-        snb_load.load(dsn, snb_load.LoadRequest(folder, data_home, replace=True), progress)
+        snb_load.load(
+            dsn,
+            snb_load.LoadRequest(folder, data_home, replace=True, room=server.free_bytes()),
+            progress,
+        )
     else:
-        linkbench_load.load(dsn, samples.links(_NODES), progress)
+        linkbench_load.load(dsn, samples.links(_NODES, server.free_bytes()), progress)
     return _SPARE_DATABASE
 
 

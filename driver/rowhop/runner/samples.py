@@ -24,6 +24,6 @@ def network(scale: float, data_home: Path, progress: Progress) -> Path:
     return request.out
 
 
-def links(nodes: int) -> LoadRequest:
+def links(nodes: int, room: int | None) -> LoadRequest:
     graph = replace(profiles.graph("paper"), nodes=nodes, max_degree=_MAX_DEGREE, seed=SEED)
-    return LoadRequest(graph, "paper", replace=True)
+    return LoadRequest(graph, "paper", replace=True, room=room)

@@ -115,6 +115,9 @@ class PrivateServer:
             self._remove_socket_folder(address)
             return True
 
+    def free_bytes(self) -> int:
+        return shutil.disk_usage(self.data).free
+
     def require_own(self) -> Address:
         """Only a server that the kit started holds the folder's lock."""
         address = self._recorded()

@@ -3,7 +3,8 @@
 from ipaddress import ip_address
 from typing import Any
 
-from rowhop_loader.database import Connection
+from rowhop_loader.database import Connection, scalar
+from rowhop_loader.errors import ServerError
 
 DURABILITY = ("fsync", "synchronous_commit", "full_page_writes")
 # These, and any changed number or switch. Text, such as primary_conninfo, can hold passwords.
@@ -41,3 +42,23 @@ def describe(conn: Connection) -> dict[str, Any]:
         "database": conn.info.dbname,
         "settings": dict(settings.fetchall()),
     }
+
+
+def describe_citus(conn: Connection) -> dict[str, Any]:
+    """The workers hold the data, so their settings decide whether a commit lasts."""
+    workers: dict[str, dict[str, str]] = {}
+    for name in DURABILITY:
+        for host, port, answered, value in conn.execute(
+            "SELECT * FROM run_command_on_workers(%s)", [f"SELECT current_setting('{name}')"]
+        ):
+            if not answered:
+                raise ServerError(f"The Citus worker at {host}, port {port}: {value}. Start it.")
+            workers.setdefault(f"{host}:{port}", {})[name] = value
+    version = scalar(conn, "SELECT extversion FROM pg_extension WHERE extname = 'citus'")
+    return {"version": version, "workers": workers}
+
+
+def durability_off(server: dict[str, Any]) -> list[str]:
+    """Those of the settings that are off on the server, or on any of its workers."""
+    nodes = [server["settings"], *server.get("citus", {}).get("workers", {}).values()]
+    return [name for name in DURABILITY if any(node.get(name) == "off" for node in nodes)]

@@ -5,12 +5,14 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import partial
 
+import numpy as np
+
 from rowhop_loader import bulk, database, fingerprint, manifest, replacement, room, upkeep
 from rowhop_loader.database import Connection
 from rowhop_loader.errors import ServerError
 from rowhop_loader.linkbench import citus, filling, routing
 from rowhop_loader.linkbench.filling import Copied, Filler, OnCopied
-from rowhop_loader.linkbench.graph import GraphSpec
+from rowhop_loader.linkbench.graph import GraphSpec, ListLengths
 from rowhop_loader.linkbench.rows import Generation
 from rowhop_loader.manifest import Fingerprint, Layout, Loaded, Manifest
 from rowhop_loader.partitions import leaves
@@ -47,7 +49,7 @@ def load(
     steps, graph = Steps(progress), request.graph
     partitions = request.partitions if request.layout == "partitioned" else None
     sharded = request.layout == "citus"
-    room.check(_least_bytes(graph, {"nodetable": graph.nodes * graph.generate_nodes}), request.room)
+    room.check(_least_bytes(graph, _least_rows(graph)), request.room)  # Counting takes a while.
     rows = Generation(graph).row_counts()
     room.check(_least_bytes(graph, rows), request.room)
     with database.exclusive(dsn, SCHEMA) as conn:
@@ -119,6 +121,18 @@ def reset(conn: Connection, dsn: str, progress: Progress, jobs: int | None = Non
     fresh = replace(loaded, resetting=False, kit_wrote=False, runs=0, requests=0)
     manifest.save(conn, SCHEMA, fresh)
     return Loaded(replace(fresh, steps=steps.seconds), time.monotonic() - started)
+
+
+def _least_rows(graph: GraphSpec) -> dict[str, int]:
+    """From a sample of the nodes, which cannot tell how many long lists there are."""
+    ids = np.arange(graph.start_id, graph.end_id, max(1, graph.nodes // 100_000) | 1)
+    lengths = np.minimum(ListLengths(graph).of_all_types(ids), 1000)
+    each = 0.9 * graph.nodes / len(ids)
+    return {
+        "nodetable": graph.nodes * graph.generate_nodes,
+        "linktable": int(each * lengths.sum()),
+        "counttable": int(each * np.count_nonzero(lengths)),
+    }
 
 
 def _least_bytes(graph: GraphSpec, rows: dict[str, int]) -> float:

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from rowhop_loader import new_folder
 from rowhop_loader.bulk import default_jobs
+from rowhop_loader.errors import InputError
 from rowhop_loader.processes import Processes
 from rowhop_loader.progress import Progress, Steps
 from rowhop_loader.snb import shapes, sizes
@@ -26,6 +27,7 @@ VERSION = 1
 _ABOUT = "synthetic.json"
 
 _SHAPES = next(s for s in shapes.SERIALIZERS if s.name == "CsvMergeForeign").shapes()
+_LEAST_BYTES_AT_SF1 = 700 << 20
 _EVENTS_AT_SF1 = 3_300_000
 _EVENTS_IN_A_SLICE = 150_000
 # Datagen's interleave also counts events past the end, which it never writes. At SF1 it is this
@@ -55,6 +57,7 @@ def generate(request: GenerateRequest, progress: Progress) -> Generated:
         new_folder.filling(request.out) as work,
         Processes(request.jobs or default_jobs()) as processes,
     ):
+        _check_room(request, work)
         writer = _Writer(work, processes, steps, request.scale)
         with steps.timed("persons"):
             persons = people.draw(seed, sizes.persons_at(request.scale))
@@ -70,6 +73,15 @@ def generate(request: GenerateRequest, progress: Progress) -> Generated:
     updates = {f"INS{kind}": count for kind, count in sorted(writer.streamed.items())}
     rows = {name: writer.rows[stem] for name, stem in shapes.COUNTED.items()}
     return Generated(rows, updates, steps.seconds, time.monotonic() - started)
+
+
+def _check_room(request: GenerateRequest, work: Path) -> None:
+    needed, free = _LEAST_BYTES_AT_SF1 * request.scale, shutil.disk_usage(work).free
+    if needed > free:
+        raise InputError(
+            f"SF{request.scale:g} takes at least {needed / 2**30:,.2f} GiB, but the disk of "
+            f"{request.out} has {free / 2**30:,.2f} GiB free. Choose a smaller scale, or free some."
+        )
 
 
 def is_generated(request: GenerateRequest) -> bool:
