@@ -90,8 +90,10 @@ def test_a_seed_gives_one_graph_with_any_loaders_or_layout(db):
     size = {"nodes": 20_000, "max_degree": 90_000}
     db.load_linkbench(graph=size, jobs=1, layout="plain")
     first = contents(db)
-    db.load_linkbench(graph=size, jobs=7, replace=True)
+    db.load_linkbench(graph=size, jobs=12, replace=True)
     assert contents(db) == first
+    copies = "SELECT count(DISTINCT xmin::text) FROM linkbench.linktable GROUP BY id1"
+    assert max(db.sql(copies)) > (1,)  # The biggest node was split over loaders.
     db.load_linkbench(graph=size | {"seed": 2}, replace=True)
     assert contents(db)[0] != first[0]
 

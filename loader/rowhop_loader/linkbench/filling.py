@@ -48,6 +48,7 @@ def by_partition(crew: Crew, graph: GraphSpec, partitions: int, on_copied: OnCop
     """One loader fills a partition, in the transaction that empties it.
 
     Its rows are then in key order and born frozen, and need no log where wal_level is minimal.
+    A partition that would keep the other loaders waiting, as the biggest node's can, is split.
     """
     generation, every = Generation(graph), range(graph.start_id, graph.end_id)
     spans = [every[at : at + _IDS_AT_ONCE] for at in range(0, len(every), _IDS_AT_ONCE)]
@@ -63,7 +64,19 @@ def by_partition(crew: Crew, graph: GraphSpec, partitions: int, on_copied: OnCop
             for batch in batches(table, part):
                 _copy(batch, f"COPY {table}_h{part}", ", FREEZE", crew, on_copied, conn)
 
-    crew.run(partial(fill, table, part) for table in COLUMNS for part in range(partitions))
+    def count(part: int, _: Connection) -> int:
+        return sum(batch.rows for batch in batches("linktable", part))
+
+    def jobs(table: str, part: int) -> Iterator[Callable[[Connection], None]]:
+        if table == "linktable" and links[part] > 2 * sum(links) / len(crew):
+            for batch in batches(table, part):
+                yield partial(_copy, batch, f"COPY {table}_h{part}", "", crew, on_copied)
+        else:
+            yield partial(fill, table, part)
+
+    links = crew.run(partial(count, part) for part in range(partitions))
+    biggest_first = sorted(range(partitions), key=lambda part: -links[part])
+    crew.run(job for table in COLUMNS for part in biggest_first for job in jobs(table, part))
 
 
 def _owners(ids: range, partitions: int, conn: Connection) -> NDArray[np.unsignedinteger]:
