@@ -15,10 +15,9 @@ from rowhop_loader.errors import NoRoomError
 
 T = TypeVar("T")
 
+# Each session may use a few times this much: a sort and several hash tables.
 _SETTINGS = {
-    # A sort in small runs is faster than one in fresh memory. Hash tables may still take 512 MB.
-    "work_mem": "32MB",
-    "hash_mem_multiplier": "16",
+    "work_mem": "256MB",
     "maintenance_work_mem": "256MB",
     "enable_memoize": "off",
     # The jobs themselves fill the cores, for less.

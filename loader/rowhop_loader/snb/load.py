@@ -43,12 +43,13 @@ def load(dsn: str, request: LoadRequest, progress: Progress) -> Loaded:
         earlier = replacement.check_target(conn, tables.SCHEMA, may_replace=request.replace)
         with _unpacked(request, steps, needed=data is None) as folder:
             data = data or _recognise(request, folder)
-            room.check(_BYTES_PER_FILE_BYTE * staging.total_bytes(data), request.room)
+            file_bytes = staging.total_bytes(data)
+            room.check(_BYTES_PER_FILE_BYTE * file_bytes, request.room)
             for warning in data.warnings:
                 progress.note(warning)
             with (
                 replacement.scratch_schema(conn, dsn, tables.SCHEMA) as scratch,
-                bulk.crew(dsn, scratch, request.jobs) as crew,
+                bulk.crew(dsn, scratch, request.jobs, **_sort_memory(file_bytes)) as crew,
             ):
                 built = build(conn, crew, scratch, data, request.layout, steps)
                 with steps.timed("checksum"):
@@ -75,6 +76,12 @@ def load(dsn: str, request: LoadRequest, progress: Progress) -> Loaded:
                 manifest = replacement.publish(conn, scratch, tables.SCHEMA, manifest)
         _tidy_unpacked(request, data, manifest, earlier)
     return Loaded(manifest, time.monotonic() - started)
+
+
+def _sort_memory(file_bytes: int) -> dict[str, str]:
+    """Small runs sort fastest, as long as one pass merges them. Hash tables keep their 512 MB."""
+    megabytes = min(max(32, (file_bytes >> 20) // 32), 256)
+    return {"work_mem": f"{megabytes}MB", "hash_mem_multiplier": f"{512 / megabytes:.2f}"}
 
 
 def _recognise(request: LoadRequest, folder: Path) -> DataSet:
