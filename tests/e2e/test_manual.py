@@ -43,7 +43,7 @@ def test_the_commands_of_the_readme_run_at_a_smaller_size(tmp_path):
     for usual, small in SMALLER.items():
         assert usual in script
         script = script.replace(usual, small)
-    env = environment(ROWHOP_HOME=tmp_path / "home", MAKEFLAGS="", PYTEST_ADDOPTS="")
+    env = environment(ROWHOP_HOME=tmp_path / "home", ARGS="", MAKEFLAGS="", PYTEST_ADDOPTS="")
     stop = f"trap {shlex.quote(shlex.quote(sys.executable) + ' -m rowhop server stop')} EXIT\n"
     done = subprocess.run(
         ["bash", "-ec", stop + script], cwd=tmp_path, env=env, capture_output=True, text=True
