@@ -44,8 +44,8 @@ def test_a_run_at_full_speed_counts_exactly_what_reached_the_database(network):
     )
     assert list(record["operations"]) == list(OPERATIONS)
     assert messages_in(record) == added_messages(network) > 0
-    assert record["throughput_ops_s"] == pytest.approx(record["succeeded"] / record["duration_s"])
-    assert record["duration_s"] >= 3 and record["driver_cpu_s"] > 0  # noqa: PT018
+    assert record["throughput_ops_s"] * 3 == pytest.approx(record["succeeded"], abs=4 * 20)
+    assert record["duration_s"] == 3 and record["driver_cpu_s"] > 0  # noqa: PT018
     profile = record["operations"]["IS1"]
     assert (list(profile["service_us"]), profile["response_us"]) == (STATS, None)
     assert "These are not LDBC Benchmark Results" in record["notice"]

@@ -10,10 +10,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rowhop.report import text
-from rowhop.results import record
+from rowhop.results import measurements
 from rowhop.results.latency import HIGHEST_US, Histogram, Latency
 from rowhop.results.samples import Batch, Failure
 from rowhop.results.tally import Tally
+from rowhop.runner import judging
 
 MS, S = 10**6, 10**9
 samples = st.lists(st.integers(0, 5000) | st.integers(0, HIGHEST_US - 10**7), min_size=1)
@@ -70,7 +71,7 @@ def test_bucket_lines_follow_linkbench():
 
 def batch(through_ns, *successes, **more):
     return Batch(
-        array("q", [n for row in successes for n in (*row, 0, 1, 0, -1)]),
+        array("q", [n for row in successes for n in (*row, 0, 1, 0, -1, 0)]),
         through_ns=through_ns,
         **more,
     )
@@ -105,7 +106,7 @@ def test_outcomes_add_up_and_what_never_started_is_late():
     tally.add(0, batch(3 * S, on_time, late, failures=[failure], retries=[(0, "40001")] * 2))
     tally.finish(4 * S)
     tally.add_unstarted(Counter(B=1))
-    found = record.measurements(tally, {"A": "reads", "B": "writes", "C": "rare"}, 4.0)
+    found = measurements.summarise(tally, {"A": "reads", "B": "writes", "C": "rare"})
     counts = [found[name] for name in ("attempted", "succeeded", "failed", "retries", "unstarted")]
     assert counts == [3, 2, 1, 2, 1]
     assert (found["throughput_ops_s"], found["on_time_share"]) == (0.5, 0.5)
@@ -113,3 +114,45 @@ def test_outcomes_add_up_and_what_never_started_is_late():
     assert found["on_time_rule_met"] is False
     assert found["retries_by_sqlstate"] == {"40001": 2}
     assert found["operations"]["C"]["count"] == 0
+
+
+def summary_of(calls, ended_ns, window_end_ns, offered_ops_s=None):
+    """Each call is when it was sent, when it ended, and how long its reply lay unread."""
+    tally = Tally(["A"], scheduled=bool(offered_ops_s))
+    tally.begin(0, workers=1)
+    for sent, ended, unread in sorted(calls, key=lambda call: call[1]):
+        last_start = min(window_end_ns, max(call[0] for call in calls if call[0] <= ended))
+        row = array("q", [0, sent, sent, ended, 0, 1, 0, -1, unread])
+        tally.add(0, Batch(row, through_ns=ended, last_start_ns=last_start))
+    tally.finish(ended_ns, window_end_ns)
+    return measurements.summarise(tally, {"A": "reads"}, offered_ops_s)
+
+
+@given(
+    st.lists(st.tuples(st.integers(0, 5000), st.integers(1, 4000)), min_size=1), st.integers(1, 5)
+)
+def test_the_window_counts_each_call_as_far_as_it_lies_inside(spans, seconds):
+    calls = [(sent * MS, (sent + length) * MS, 0) for sent, length in spans]
+    end = seconds * S
+    found = summary_of(calls, 10 * S, end)
+    inside = [(max(0, min(ended, end) - sent), ended - sent) for sent, ended, _ in calls]
+    assert (found["duration_s"], found["succeeded"]) == (seconds, len(calls))
+    assert abs(found["throughput_ops_s"] - sum(a / b for a, b in inside) / seconds) < 0.001
+    assert abs(found["mean_in_flight"] - sum(a for a, _ in inside) / end) < 0.001
+
+
+def test_a_run_that_fell_behind_meets_no_rule_although_nothing_was_late():
+    found = summary_of([(n * MS, n * MS + 1000, 0) for n in range(500)], S, S, offered_ops_s=5000)
+    assert (found["on_time_share"], found["fell_behind"]) == (1, True)
+    assert found["on_time_rule_met"] is found["classes"]["reads"]["on_time_rule_met"] is False
+
+
+def test_waiting_for_the_decoding_of_others_is_named_where_it_moves_a_percentile():
+    def calls(every):
+        waits = [4 * MS if n % every == 0 else 20_000 for n in range(1100)]
+        return [(n * MS, n * MS + MS + wait, wait) for n, wait in enumerate(waits)]
+
+    rare, often = (summary_of(calls(every), 2 * S, 2 * S) for every in (500, 30))
+    assert (rare["decode_wait_us"]["max"], judging.decode_warnings(rare)) == (4000, [])
+    assert often["operations"]["A"]["inflated_percentiles"] == {"p99": 1000}
+    assert "service p99 of A could be 1.000 ms, not 5.000" in judging.decode_warnings(often)[0]

@@ -93,13 +93,17 @@ class ComposedSession:
     def flush(self) -> bool:
         return False
 
-    def receive(self) -> Rows | None:
+    def receive(self) -> int | None:
         os.read(self.socket, 1)
         if isinstance(self._answer, RowhopError):
             raise CallError(FATAL, str(self._answer))
         if isinstance(self._answer, BaseException):
             raise self._answer
-        return self._answer
+        return len(self._answer)
+
+    def decode(self, start: int, stop: int) -> Rows:
+        assert isinstance(self._answer, list)
+        return self._answer[start:stop]
 
     def call(self, statement: Statement, arguments: Sequence[Any]) -> Rows:
         return self._performer.perform(statement, arguments, self._store)

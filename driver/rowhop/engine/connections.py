@@ -35,10 +35,24 @@ class Sessions:
     def reads_a_standby(self) -> bool:
         return bool(self._target.standbys) and not self.asks_primary
 
+    @property
+    def can_switch_at_once(self) -> bool:
+        """Whether `switch_reader` has a connection to switch to, and so need not open one."""
+        return self._other_reader is not None
+
     def reconnect(self, read_only: bool) -> None:
         if read_only in self.by_access:
             self.by_access[read_only].close()
         self.by_access[read_only] = self._open(read_only, standby=self.reads_a_standby)
+
+    def discard(self, session: Channel) -> None:
+        """Cancel whatever this session still runs, and open another in its place."""
+        session.cancel()
+        if session is self._other_reader:
+            self._other_reader = None
+            session.close()
+        else:
+            self.reconnect(read_only=session is self.by_access.get(True))
 
     def switch_reader(self) -> None:
         """From the standby to the primary, or back."""

@@ -28,6 +28,7 @@ from rowhop_loader.processes import SIGNALS
 
 _MAX_CLIENTS_PER_PROCESS = 200  # select takes descriptors below 1,024 only.
 _STOP_PATIENCE_S = 5
+_SLOW_ENDING_NS = 1_000_000_000
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,9 @@ class Outcome:
     """How a phase ended."""
 
     duration_s: float
+    """Of the measuring window, in which tasks were started."""
+    overrun_s: float
+    """From the window's end until the last call ended."""
     worker_cpu_s: list[float]
     coordinator_cpu_s: float
     exhausted: bool
@@ -127,19 +131,33 @@ class Coordinator:
             ends = [idle.ended_ns for idle in self._idle]
             lost_a_worker = len(ends) < len(self._assignments)
             ended_ns = max(start_ns, time.monotonic_ns() if lost_a_worker else max(ends))
-            tally.finish(ended_ns)
+            closed_ns = self._window_end(phase, tally, ended_ns)
+            abandoned_ns = [ns for idle in self._idle for ns in idle.abandoned_ns]
+            tally.finish(ended_ns, closed_ns, abandoned_ns)
             cpu_s = time.process_time() - cpu_before
             if self._workload.scheduled:
-                tally.add_unstarted(self._unstarted(phase, ended_ns, limits))
+                free_ns = min([ended_ns, *(idle.free_ns for idle in self._idle)])
+                tally.add_unstarted(self._unstarted(phase, free_ns, limits))
         return Outcome(
-            duration_s=(ended_ns - start_ns) / 1e9,
+            duration_s=(closed_ns - start_ns) / 1e9,
+            overrun_s=(ended_ns - closed_ns) / 1e9,
             worker_cpu_s=[idle.cpu_s for idle in self._idle],
             coordinator_cpu_s=cpu_s,
             exhausted=not lost_a_worker and all(idle.exhausted for idle in self._idle),
             interrupted=self._interrupted,
             error=self._error or tally.error,
-            abandoned=sum(idle.abandoned for idle in self._idle),
+            abandoned=len(abandoned_ns),
         )
+
+    def _window_end(self, phase: Phase, tally: Tally, ended_ns: int) -> int:
+        """A slow last call must not stretch the window, since no other work starts beside it."""
+        if ended_ns >= phase.end_ns:
+            return phase.end_ns
+        out_of_tasks = not (self._error or self._interrupted)
+        took_turns = sum(idle.started for idle in self._idle) > self._clients
+        if out_of_tasks and took_turns and ended_ns - tally.last_start_ns > _SLOW_ENDING_NS:
+            return tally.last_start_ns
+        return ended_ns
 
     def _tell(self, index: int, message: Phase | Stop) -> None:
         with suppress(OSError):  # Reading will show that the worker is gone.
@@ -179,9 +197,9 @@ class Coordinator:
             self._error = self._error or self._workers.loss(index)
             return None
 
-    def _unstarted(self, phase: Phase, ended_ns: int, limits: dict[Share, int]) -> Counter[str]:
-        """Of the phase's tasks, those that never started and were already late at its end."""
-        cutoff_ns = min(ended_ns - LATE_NS, phase.end_ns)
+    def _unstarted(self, phase: Phase, free_ns: int, limits: dict[Share, int]) -> Counter[str]:
+        """The tasks that never started, and were already late when a client was free for them."""
+        cutoff_ns = min(free_ns - LATE_NS, phase.end_ns)
         cutoff_us = phase.origin_us + (cutoff_ns - phase.start_ns) // 1000
         counts = Counter[str]()
         for at in Position.of_each_host(self._idle):
@@ -200,11 +218,12 @@ class Coordinator:
         def note(*_: object) -> None:
             self._interrupted = True
 
-        before = [signal.signal(number, note) for number in SIGNALS]
+        heeded = [number for number in SIGNALS if signal.getsignal(number) != signal.SIG_IGN]
+        before = [signal.signal(number, note) for number in heeded]
         try:
             yield
         finally:
-            for number, handler in zip(SIGNALS, before, strict=True):
+            for number, handler in zip(heeded, before, strict=True):
                 signal.signal(number, handler)
 
 

@@ -35,7 +35,7 @@ class SharedSession(Session):
     _place = 0
     _aborted = False
 
-    def receive(self) -> Rows | None:
+    def receive(self) -> int | None:
         pg = self._pg
         try:
             pg.consume_input()
@@ -47,7 +47,7 @@ class SharedSession(Session):
                     self._place += 1
                 elif result.status == _SYNC:
                     if not self._aborted:
-                        return self._decode()
+                        return self._row_count()
                     self._aborted = False
                     pg.send_query_params(b"ROLLBACK", None)
                     pg.pipeline_sync()
@@ -98,8 +98,8 @@ class ShardedSession(SharedSession):
             prepared.knows_columns = True
         return prepared
 
-    def _decode(self) -> Rows:
-        rows = super()._decode()
+    def decode(self, start: int, stop: int) -> Rows:
+        rows = super().decode(start, stop)
         return [row for (row,) in rows] if self._current and self._current.composite else rows
 
     def _note(self, notice: psycopg.errors.Diagnostic) -> None:

@@ -3,13 +3,17 @@
 import heapq
 import time
 from collections.abc import Callable, Sequence
+from functools import partial
 from random import Random
 from select import select  # epoll would round every wait up to a whole millisecond.
-from time import monotonic_ns
+
+import psycopg
 
 from rowhop.engine.client import Client
 from rowhop.engine.contract import Performer, Rows, Task
+from rowhop.engine.errands import Errands, together
 from rowhop.engine.messages import Assignment, Fatal, Held, Idle, Phase
+from rowhop.engine.replies import Clock, Poller, Replies
 from rowhop.engine.session import (
     CANCELLED,
     CONNECTION_LOST,
@@ -18,7 +22,7 @@ from rowhop.engine.session import (
     CallError,
     Channel,
 )
-from rowhop.engine.tickets import Tickets
+from rowhop.engine.tickets import NO_LIMIT, Tickets
 from rowhop.results.samples import LAGGED, NO_STAMP, SLOWEST_KEPT, Batch, Failure, SlowCall, Write
 from rowhop_loader.errors import RowhopError
 
@@ -26,6 +30,8 @@ _TICK_NS = 100_000_000
 _DEPENDENCY_POLL_NS = 100_000
 _HOST_POLL_NS = 2_000_000
 _CANCEL_PATIENCE_NS = 2_000_000_000
+_CONNECT_PATIENCE_S = 60
+_CANNOT_CONNECT = (RowhopError, psycopg.Error, OSError)
 _HOPELESS = {
     "53100": " Free some of the server's disk.",
     "53200": " Raise max_pred_locks_per_transaction.",
@@ -35,7 +41,11 @@ _HOPELESS = {
 
 
 class Loop:
-    """At any moment a client is busy with a call, waiting for a time, or out of the phase."""
+    """Nothing here waits for the server, since all the process's clients would wait with it.
+
+    At any moment a client has a call under way, waits for a time, is connecting on another
+    thread, or is out of the phase.
+    """
 
     def __init__(
         self,
@@ -44,7 +54,10 @@ class Loop:
         tickets: Tickets,
         report: Callable[[Batch | Fatal], None],
         performer: Performer | None = None,
+        clock: Clock = time.monotonic_ns,
+        poll: Poller = select,
     ) -> None:
+        self._clock, self._poll = clock, poll
         workload = assignment.workload
         self._performer, self._share = performer, assignment.share
         self._shared_order = self._share.ordered and self._share.hosts > 1
@@ -62,10 +75,13 @@ class Loop:
         self._phase = Phase(0, 0, 0)
         self._batch = Batch()
         self._waiting: list[tuple[int, int]] = []
-        self._busy: dict[int, tuple[Client, Channel]] = {}
-        self._unsent: set[int] = set()
+        self._replies, self._errands = Replies(clock, poll, self._failed_try), Errands()
+        self._replies.handlers[self._errands.bell] = self._errands.finish_one
+        self._connecting: dict[Client, int] = {}
+        """Since when each has been."""
         self._stopping = False
-        self._abandoned = 0
+        self._abandoned_ns: list[int] = []
+        self._last_start_ns, self._free_ns = 0, NO_LIMIT
         self._journal = assignment.journal
         self._slowest: list[list[int]] = []
         """For each operation, a heap of the longest service times of the phase."""
@@ -80,44 +96,55 @@ class Loop:
             if client.task and not client.underway
         ]
         started = sum(client.started for client in clients)
-        exhausted = all(client.task is None for client in clients)
-        claimed, now = self._tickets.claimed, monotonic_ns()
-        return Idle(self._share, claimed, held, started, exhausted, now, cpu_s, self._abandoned)
+        exhausted = not self._connecting and all(client.task is None for client in clients)
+        now = self._clock()
+        times = now, min(now, self._free_ns), cpu_s, self._abandoned_ns
+        return Idle(self._share, self._tickets.claimed, held, started, exhausted, *times)
 
     def flush_statistics(self) -> None:
-        for client in self._clients.values() if self._flushes else ():
+        """Between phases, so it may wait."""
+
+        def flush(client: Client) -> None:
             for read_only, session in list(client.sessions.by_access.items()):
                 try:
-                    if not self._stopping:
-                        session.flush_statistics()
+                    session.flush_statistics()
                 except CallError:
-                    self._reconnect(client, read_only)
+                    client.sessions.reconnect(read_only)
+
+        if self._flushes and not self._stopping:
+            try:
+                together(flush, self._clients.values())
+            except _CANNOT_CONNECT as error:
+                self._fatal(f"A connection was lost. {error}")
 
     def run(self, phase: Phase, control: int) -> Idle:
         """Work until the phase ends, or until the descriptor `control` becomes readable.
 
         No task starts after the end; one that has started runs to its last call.
         """
-        self._phase = phase
+        self._phase, self._last_start_ns, self._free_ns = phase, phase.start_ns, NO_LIMIT
         self._slowest = [[0] * SLOWEST_KEPT for _ in self._index]
         for client in self._clients.values():
             client.started = 0
         self._waiting = [(phase.start_ns, number) for number in self._clients]
-        waiting, busy = self._waiting, self._busy
+        waiting, replies, clock = self._waiting, self._replies, self._clock
+        replies.handlers[control] = self._stop
         cpu_before = time.process_time()
         next_tick = phase.start_ns + _TICK_NS
-        while (busy or waiting) and not self._stopping:
-            now = monotonic_ns()
+        while not self._stopping and (
+            replies.awaited or waiting or replies.decoding or self._connecting
+        ):
+            now = clock()
             if now >= next_tick:
                 self._tick(now)
                 next_tick = now + _TICK_NS
             elif waiting and waiting[0][0] <= now:
                 self._wake(self._clients[heapq.heappop(waiting)[1]], now)
                 if waiting and waiting[0][0] <= now:
-                    self._poll(control, 0)  # Replies come before more starts.
+                    self._collect(0)  # Replies come before more starts.
             else:
-                until = min(next_tick, waiting[0][0]) if waiting else next_tick
-                self._poll(control, until - now)
+                self._collect((min(next_tick, waiting[0][0]) if waiting else next_tick) - now)
+        del replies.handlers[control]
         if self._stopping:
             self._cancel_all()
         idle = self.idle(time.process_time() - cpu_before)
@@ -125,33 +152,16 @@ class Loop:
         self.flush_statistics()
         return idle
 
-    def _poll(self, control: int | None, wait_ns: int) -> None:
-        busy = self._busy
-        watched = [*busy] if control is None else [*busy, control]
-        readable, writable, _ = select(watched, self._unsent, (), wait_ns / 1e9)
-        # Every reply is timed before any client goes on, so that none waits for another's work.
-        answered = []
-        for socket in readable if not writable else {*readable, *writable}:
-            if socket == control:
-                self._stopping = True
-                continue
-            client, session = busy[socket]
-            try:
-                if socket in self._unsent and not session.flush():
-                    self._unsent.remove(socket)
-                rows = session.receive()
-            except CallError as error:
-                self._drop(socket)
-                self._failed_try(client, error)
-                continue
-            if rows is not None:
-                del busy[socket]
-                answered.append((client, rows, monotonic_ns()))
-        for client, rows, now in answered:
-            self._succeed(client, rows, now)
+    def _stop(self) -> None:
+        self._stopping = True
 
-    def _succeed(self, client: Client, rows: Rows, now: int) -> None:
-        statement, sent, stamp = client.statement, client.sent_ns, client.stamp
+    def _collect(self, wait_ns: int) -> None:
+        # Every reply is timed before any client goes on, so that none waits for another's work.
+        for client, rows, ended_ns, unread_ns in self._replies.collect(wait_ns):
+            self._succeed(client, rows, ended_ns, unread_ns)
+
+    def _succeed(self, client: Client, rows: Rows, now: int, unread_ns: int) -> None:
+        statement, due, sent = client.statement, client.due_ns, client.sent_ns
         if not rows and statement.must_return_row:
             self._no_row(client, now)
             return
@@ -162,8 +172,9 @@ class Loop:
         if self._journal and not statement.read_only:
             self._batch.writes.append(Write(operation, client.arguments, sent, now, rows))
         more = client.advance(rows)
+        mark, stamp = client.mark, client.stamp
         self._batch.successes.fromlist(
-            [operation, client.due_ns, sent, now, client.number, len(rows), client.mark, stamp]
+            [operation, due, sent, now, client.number, len(rows), mark, stamp, unread_ns]
         )
         if client.conflicts:
             self._count_retries(client, operation)
@@ -171,24 +182,24 @@ class Loop:
             return
         if more:
             client.due_ns, client.stamp = now, NO_STAMP
-            client.sent_ns = monotonic_ns()
+            client.sent_ns = self._clock()
             self._send(client)
         else:
             self._claim(client)
-            self._wake(client, monotonic_ns())
+            self._wake(client, self._clock())
 
     def _no_row(self, client: Client, now: int) -> None:
         """On a standby that may be only lag, which the primary can tell."""
-        if client.sessions.reads_a_standby and not self._stopping:
-            try:
-                client.sessions.switch_reader()
-            except RowhopError as error:
-                self._fatal(str(error))
-            else:
-                client.conflicts.append(LAGGED)
-                self._send(client)
-                return
-        self._fail(client, CallError("02000", f"no row for {tuple(client.arguments)}"), now)
+        sessions = client.sessions
+        if not sessions.reads_a_standby or self._stopping:
+            self._fail(client, CallError("02000", f"no row for {tuple(client.arguments)}"), now)
+            return
+        client.conflicts.append(LAGGED)
+        if sessions.can_switch_at_once:
+            sessions.switch_reader()
+            self._send(client)
+        else:
+            self._connect(client, sessions.switch_reader, "A read cannot go to the primary.")
 
     def _claim(self, client: Client) -> None:
         client.underway = False
@@ -217,7 +228,10 @@ class Loop:
         if client.underway:
             self._send(client)
             return
-        if now >= phase.end_ns or client.started == phase.tasks_per_client:
+        if now >= phase.end_ns:
+            self._free_ns = min(self._free_ns, now)
+            return
+        if client.started == phase.tasks_per_client:
             return
         if phase.ticket_limit is not None and client.ticket >= phase.ticket_limit:
             return
@@ -234,42 +248,40 @@ class Loop:
             client.underway = True
             client.started += 1
             client.due_ns, client.stamp = due, task.stamp
-            client.sent_ns = monotonic_ns()
+            client.sent_ns = self._last_start_ns = self._clock()
             self._send(client)
 
     def _send(self, client: Client) -> None:
         session = client.sessions.by_access[client.statement.read_only]
         try:
             if session.send(client.statement, client.arguments):
-                self._unsent.add(session.socket)
+                self._replies.unsent.add(session.socket)
         except CallError as error:
             self._failed_try(client, error)
         else:
-            self._busy[session.socket] = client, session
-
-    def _drop(self, socket: int) -> None:
-        del self._busy[socket]
-        self._unsent.discard(socket)
+            self._replies.awaited[session.socket] = client, session
 
     def _failed_try(self, client: Client, error: CallError) -> None:
-        now = monotonic_ns()
-        read_only = client.statement.read_only
+        now, read_only = self._clock(), client.statement.read_only
         if self._stopping and error.code != CONNECTION_LOST:
-            self._abandoned += 1
+            self._abandoned_ns.append(now - client.sent_ns)
             return
         pause = self._retry.pause_ns(
             error.code, len(client.conflicts) + 1, self._jitter, read_only=read_only
         )
-        if error.code == CONNECTION_LOST:
-            self._reconnect(client, client.statement.read_only)
         if pause is None or self._stopping or now + pause - client.sent_ns > self._timeout_ns:
-            self._fail(client, error, now)
+            self._fail(client, error, now, connected=error.code != CONNECTION_LOST)
+            return
+        client.conflicts.append(error.code)
+        if error.code == CONNECTION_LOST:
+            self._connect(client, partial(client.sessions.reconnect, read_only))
         else:
-            client.conflicts.append(error.code)
             heapq.heappush(self._waiting, (now + pause, client.number))
 
-    def _fail(self, client: Client, error: CallError, now: int) -> None:
+    def _fail(self, client: Client, error: CallError, now: int, *, connected: bool = True) -> None:
+        """Count the call as failed. The client goes on with another task if the run does."""
         assert client.task is not None
+        session = client.sessions.by_access[client.statement.read_only]
         name = client.statement.operation
         operation = self._index[name]
         self._batch.failures.append(
@@ -294,8 +306,11 @@ class Loop:
                 f"allowed. The last was {name} ({error.code}): {error}."
             )
         elif not self._stopping:
-            self._claim(client)
-            heapq.heappush(self._waiting, (now, client.number))
+            client.task, client.underway = None, False
+            if connected:
+                self._resume(client)
+            else:
+                self._connect(client, partial(client.sessions.discard, session))
 
     def _count_retries(self, client: Client, operation: int) -> None:
         self._batch.retries += [(operation, code) for code in client.conflicts]
@@ -303,41 +318,68 @@ class Loop:
         if client.sessions.asks_primary:
             client.sessions.switch_reader()
 
-    def _reconnect(self, client: Client, read_only: bool) -> None:
-        try:
-            if not self._stopping:
-                client.sessions.reconnect(read_only)
-        except RowhopError as error:
-            self._fatal(f"A connection was lost. {error}")
+    def _connect(
+        self, client: Client, work: Callable[[], None], problem: str = "A connection was lost."
+    ) -> None:
+        """The client takes no task meanwhile, so that none has to wait for it."""
+
+        def then(error: Exception | None) -> None:
+            if isinstance(error, _CANNOT_CONNECT):
+                self._fatal(f"{problem} {error}")
+            elif error:
+                raise error
+            elif not self._stopping:
+                del self._connecting[client]
+                self._resume(client)
+
+        self._connecting[client] = self._clock()
+        self._errands.start(work, then)
+
+    def _resume(self, client: Client) -> None:
+        if not client.underway:
+            self._claim(client)
+        heapq.heappush(self._waiting, (self._clock(), client.number))
 
     def _fatal(self, message: str) -> None:
         self._stopping = True
         self._report(Fatal(message))
 
     def _tick(self, now: int) -> None:
-        for socket, (client, session) in list(self._busy.items()):
+        for socket, (client, _) in list(self._replies.awaited.items()):
             overdue = now - client.sent_ns > self._timeout_ns + TIMEOUT_GRACE_S * 10**9
-            if overdue and not self._stopping and not select([socket], (), (), 0)[0]:
-                self._drop(socket)
-                session.cancel()
-                self._reconnect(client, client.statement.read_only)
-                self._fail(client, CallError(CANCELLED, "no answer within the timeout"), now)
-        self._send_batch(now)
+            if overdue and not self._stopping and not self._poll([socket], (), (), 0)[0]:
+                self._replies.forget(socket)
+                error = CallError(CANCELLED, "no answer within the timeout")
+                self._fail(client, error, now, connected=False)
+        if any(now - since > _CONNECT_PATIENCE_S * 10**9 for since in self._connecting.values()):
+            self._fatal(f"A client has been connecting for {_CONNECT_PATIENCE_S} s, in vain.")
+        self._send_batch(self._replies.settled_ns(now))
 
-    def _send_batch(self, now: int) -> None:
+    def _send_batch(self, through_ns: int) -> None:
         batch, self._batch = self._batch, Batch()
-        batch.through_ns = now
+        batch.through_ns, batch.last_start_ns = through_ns, self._last_start_ns
         if self._performer:
             batch.counters = self._performer.drain()
         self._report(batch)
 
     def _cancel_all(self) -> None:
         """Cancel the running calls, but count any that got their answer first."""
-        give_up = monotonic_ns() + _CANCEL_PATIENCE_NS
-        while self._busy and monotonic_ns() < give_up:
-            self._poll(None, _TICK_NS // 10)
-            for _, session in self._busy.values():
-                if monotonic_ns() < give_up:
-                    session.cancel()
-        self._abandoned += len(self._busy)
-        self._abandoned += sum(self._clients[number].underway for _, number in self._waiting)
+        replies, cancelling = self._replies, set[Channel]()
+
+        def cancel(session: Channel) -> None:
+            # A request that overtakes its call is lost, so it is repeated.
+            cancelling.add(session)
+            self._errands.start(session.cancel, lambda _: cancelling.remove(session))
+
+        give_up, next_try = self._clock() + _CANCEL_PATIENCE_NS, self._clock() + _TICK_NS // 10
+        while replies.decoding or (replies.awaited and self._clock() < give_up):
+            self._collect(_TICK_NS // 10)
+            if self._clock() >= next_try:
+                next_try = self._clock() + _TICK_NS // 10
+                for session in {session for _, session in replies.awaited.values()} - cancelling:
+                    cancel(session)
+        unanswered = [client for client, _ in replies.awaited.values()]
+        between_tries = [*self._connecting, *(self._clients[n] for _, n in self._waiting)]
+        for client in [*unanswered, *between_tries]:
+            if client.underway:
+                self._abandoned_ns.append(self._clock() - client.sent_ns)

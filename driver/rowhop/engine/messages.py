@@ -59,9 +59,11 @@ class Idle:
     started: int
     exhausted: bool
     ended_ns: int
+    free_ns: int
+    """When one of its clients was first free after the phase's end; else `ended_ns`."""
     cpu_s: float
-    abandoned: int
-    """Calls cancelled by a `Stop`. They are in no other count."""
+    abandoned_ns: list[int]
+    """For each call that a `Stop` cancelled, how long it had run. They are in no other count."""
 
 
 @dataclass(frozen=True)

@@ -69,7 +69,8 @@ class Channel(Protocol):
 
     def send(self, statement: Statement, arguments: Sequence[Any]) -> bool: ...
     def flush(self) -> bool: ...
-    def receive(self) -> Rows | None: ...
+    def receive(self) -> int | None: ...
+    def decode(self, start: int, stop: int) -> Rows: ...
     def call(self, statement: Statement, arguments: Sequence[Any]) -> Rows: ...
     def cancel(self) -> None: ...
     def flush_statistics(self) -> None: ...
@@ -133,8 +134,8 @@ class Session:
         except psycopg.OperationalError as error:
             raise CallError(CONNECTION_LOST, str(error)) from None
 
-    def receive(self) -> Rows | None:
-        """Read what has arrived: the decoded rows, or None if more is to come."""
+    def receive(self) -> int | None:
+        """Read what has arrived. Return the number of rows, or None if more is to come."""
         pg = self._pg
         try:
             pg.consume_input()
@@ -144,10 +145,19 @@ class Session:
         while not pg.is_busy():
             result = pg.get_result()
             if result is None:
-                return self._decode()
+                return self._row_count()
             if self._result is None or self._result.status != ERROR:
                 self._result = result
         return None
+
+    def decode(self, start: int, stop: int) -> Rows:
+        """These rows of the reply that was received last."""
+        prepared = self._current
+        assert prepared is not None
+        if not start:
+            prepared.codec.set_pgresult(self._result, set_loaders=not prepared.knows_columns)
+            prepared.knows_columns = True
+        return prepared.codec.load_rows(start, stop, tuple)
 
     def call(self, statement: Statement, arguments: Sequence[Any]) -> Rows:
         self.start(statement, arguments)
@@ -165,8 +175,8 @@ class Session:
                 self.cancel()
                 raise CallError(CONNECTION_LOST, "no answer within the timeout")
             self._unsent = self._unsent and self.flush()
-            if (rows := self.receive()) is not None:
-                return rows
+            if (row_count := self.receive()) is not None:
+                return self.decode(0, row_count) if row_count else []
 
     def flush_statistics(self) -> None:
         """The server would otherwise count this session's last second in the next phase."""
@@ -208,18 +218,12 @@ class Session:
         else:
             self._pg.send_query_params(prepared.sql, values, prepared.oids, formats, BINARY)
 
-    def _decode(self) -> Rows:
-        result, prepared = self._result, self._current
+    def _row_count(self) -> int:
+        result = self._result
         assert result is not None
-        assert prepared is not None
         if result.status == ERROR:
             raise self._error(result)
-        count = result.ntuples
-        if not count:
-            return []
-        prepared.codec.set_pgresult(result, set_loaders=not prepared.knows_columns)
-        prepared.knows_columns = True
-        return prepared.codec.load_rows(0, count, tuple)
+        return result.ntuples
 
     def _error(self, result: PGresult) -> CallError:
         code = result.error_field(pq.DiagnosticField.SQLSTATE)

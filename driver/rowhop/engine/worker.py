@@ -9,6 +9,7 @@ from threading import Thread
 
 import psycopg
 
+from rowhop.engine import errands
 from rowhop.engine.client import Client
 from rowhop.engine.composed import Connections
 from rowhop.engine.connections import Sessions, on_standby
@@ -30,10 +31,12 @@ def main(assignment: Assignment, tickets: Tickets, pipe: Connection) -> None:
             if target.composition:
                 reader = on_standby(target, assignment.process)
                 performer = target.composition.performer(partial(Connections, reader))
-            clients = []
-            for number in assignment.clients:
+
+            def connect(number: int) -> Client:
                 sessions = Sessions(target, assignment.workload.statements, number, performer)
-                clients.append(Client(number, stack.enter_context(closing(sessions))))
+                return Client(number, stack.enter_context(closing(sessions)))
+
+            clients = errands.together(connect, assignment.clients)
             loop = Loop(assignment, clients, tickets, outbox.put, performer)
             gc.freeze()  # Keeps later collections short.
             loop.flush_statistics()

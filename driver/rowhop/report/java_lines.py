@@ -93,9 +93,10 @@ def load_progress(ids: int, all_ids: int, links: int, counts: int, seconds: floa
 
 
 def request_summary(record: Record) -> str:
+    seconds = record["duration_s"] + record["overrun_s"]
     return (
         f"REQUEST PHASE COMPLETED. {record['succeeded']} requests done in "
-        f"{int(record['duration_s'])} seconds. Requests/second = {int(record['throughput_ops_s'])}"
+        f"{int(seconds)} seconds. Requests/second = {int(record['throughput_ops_s'])}"
     )
 
 

@@ -66,9 +66,14 @@ def over_time(record: Record) -> list[Lines]:
         return Series(name, [max(own) / 1000 if own else None for own in values], times)
 
     def rate(name: str) -> Series:
-        return Series(
-            name, [sum(getattr(s, name) for s in p) / _length_s(p) for p in stretches], times
-        )
+        values = [
+            # After the window no task starts, so those seconds say nothing of the rate.
+            None
+            if part[0].phase == timeline.MEASURE and part[-1].start_s >= record["duration_s"]
+            else sum(getattr(second, name) for second in part) / _length_s(part)
+            for part in stretches
+        ]
+        return Series(name, values, times)
 
     bands = [("warm-up", -record["warmup_s"], 0)] if record["warmup_s"] else []
     bands += [(event["kind"], event["start_s"], event["end_s"]) for event in record["events"]]
@@ -78,9 +83,10 @@ def over_time(record: Record) -> list[Lines]:
         tails.append(worst_ms("response p99", "response_p99_us"))
     name, axis = record["workload"], "seconds from the start of the measurement"
     unit = "ms" if step == 1 else f"ms, the worst second of each {step}"
+    title = "Latency of all operations, second by second"
     return [
         Lines(f"{name}-throughput", "Throughput", axis, "operations a second", rates, bands=bands),
-        Lines(f"{name}-latency", "Latency of all operations", axis, unit, tails, True, bands=bands),
+        Lines(f"{name}-latency", title, axis, unit, tails, True, bands=bands),
     ]
 
 

@@ -17,7 +17,7 @@ from rowhop.report.document import (
     facts,
 )
 from rowhop.results.latency import BUCKET_PERCENTILES, PERCENTILES, SAMPLES_BEYOND
-from rowhop.results.record import ON_TIME_RULE, Record
+from rowhop.results.record import ON_TIME_RULE, Record, is_on_time, without_stand_ins
 from rowhop_loader.errors import InputError
 
 FORMATS = ("html", "md", "csv", "svg", "png")
@@ -82,8 +82,12 @@ def verdict(record: Record) -> Iterator[Block]:
     complete = record["status"] == "complete"
     if not complete:
         yield Text(f"This run is {record['status']}. {record['error'] or ''}", "bad")
-    punctual: Tone = "good" if record["on_time_rule_met"] else "bad"
-    p99 = record["service_us"]["p99"]
+    punctual: Tone = "good" if is_on_time(record) else "bad"
+    tails = {
+        f"{measure.capitalize()} p99 of all operations, ms": stats["p99"]
+        for measure in ("service", "response")
+        if (stats := record[f"{measure}_us"])
+    }
     yield Figures(
         [
             Figure("Throughput, ops/s", f"{record['throughput_ops_s']:,.1f}"),
@@ -92,7 +96,10 @@ def verdict(record: Record) -> Iterator[Block]:
             else Figure("On time", "no schedule"),
             Figure("Failed", f"{record['failed']:,}", "bad" if record["failed"] else "good"),
             Figure("Retries", f"{record['retries']:,}"),
-            Figure("Service p99, ms", "no data" if p99 is None else f"{p99 / 1000:,.3f}"),
+            *(
+                Figure(k, "no data" if us is None else f"{us / 1000:,.3f}")
+                for k, us in tails.items()
+            ),
         ]
     )
     yield Text(
@@ -120,13 +127,13 @@ def operations(record: Record) -> Iterator[Block]:
             yield Table(heading, rows, caption=caption)
     yield Text(f"* Too few samples: fewer than {SAMPLES_BEYOND} lie above this percentile.")
     yield Table(
-        ["Operation", *(f"p{percent}" for percent in BUCKET_PERCENTILES)],
+        ["Operation", *(f"Bucket of p{percent}" for percent in BUCKET_PERCENTILES)],
         [
             [name, *(f"[{text.plain(low)}, {text.plain(high)}]" for low, high in buckets.values())]
             for name, own in own_ones
             if (buckets := own["service_buckets_ms"])
         ],
-        caption="Service time in LinkBench's buckets, in ms",
+        caption=f"{text.BUCKETS}, in ms",
     )
     yield facts(((name, own["first_error"]) for name, own in own_ones), "First errors")
     for what in ("failures", "retries"):
@@ -135,7 +142,7 @@ def operations(record: Record) -> Iterator[Block]:
 
 def setup(record: Record) -> Iterator[Block]:
     server, data = record["server"], record["data"]
-    options = {key: value for key, value in record["options"].items() if key != "out"}
+    options = without_stand_ins(record["options"]) | {"out": None}
     yield facts([("started", record["started_at"]), *options.items()], "The run")
     yield facts(record["queries"].items(), "Checksums of your own SQL")
     yield facts(record.get(record["workload"], {}).items(), "The workload")

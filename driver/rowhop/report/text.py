@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from rowhop.results.latency import PERCENTILES, SAMPLES_BEYOND
-from rowhop.results.record import NAME, ON_TIME_RULE, Record
+from rowhop.results.record import NAME, ON_TIME_RULE, Record, is_on_time
 
 _COLUMNS = ("mean", *PERCENTILES, "max")
 TITLES = {"p999": "p99.9"}
@@ -14,6 +14,7 @@ MEASURES = {
     "service_us": "Service time in ms, from the send to the decoded reply",
     "response_us": "Response time in ms, from when the operation was due",
 }
+BUCKETS = "Service time in LinkBench's buckets, whose percentiles can be one call below the exact"
 _WIDTH = 100
 
 
@@ -22,7 +23,7 @@ def render(record: Record) -> str:
         _verdict(record),
         *(_table(record, measure, title) for measure, title in MEASURES.items()),
         _footnote(record),
-        (bucket_line(name, own) for name, own in record["operations"].items() if own["count"]),
+        _bucket_lines(record),
         (_wrapped(f"Warning: {warning}") for warning in record["warnings"]),
         iter([_wrapped(record["notice"])] if "notice" in record else []),
         iter([f"Saved in {record['folder']}"] if Path(record["folder"], NAME).exists() else []),
@@ -38,6 +39,14 @@ def bucket_line(name: str, own: Record) -> str:
         parts.append(f"{percentile} = [{plain(low)},{plain(high)}]ms")
     parts += [f"{figure} = {plain(stats[figure] / 1000)}ms" for figure in ("max", "mean")]
     return "  ".join(parts)
+
+
+def _bucket_lines(record: Record) -> Iterator[str]:
+    if record["succeeded"]:
+        yield BUCKETS
+    yield from (
+        bucket_line(name, own) for name, own in record["operations"].items() if own["count"]
+    )
 
 
 def aligned(rows: Sequence[Sequence[str]]) -> Iterator[str]:
@@ -58,6 +67,7 @@ def _verdict(record: Record) -> Iterator[str]:
         f"{record['throughput_ops_s']:,.1f} ops/s over {record['duration_s']:.1f} s "
         f"({record['clients']} clients, {record['isolation']}, {record['data']['layout']})"
     )
+    yield f"PostgreSQL {record['server']['version']}"
     if record["error"]:
         yield _wrapped(record["error"])
     yield (
@@ -70,6 +80,8 @@ def _verdict(record: Record) -> Iterator[str]:
 
 def details(record: Record) -> Iterator[str]:
     """How the run was made, as far as its figures cannot be read without."""
+    if (in_flight := record.get("mean_in_flight")) is not None:
+        yield f"Calls in flight: {in_flight:,.2f} on average, of {record['clients']:,} at most"
     yield from describe_pooler(record["pooler"])
     for host in record["hosts"]:
         yield (
@@ -78,17 +90,19 @@ def details(record: Record) -> Iterator[str]:
         )
     yield from _describe_standbys(record)
     if record["on_time_share"] is not None:
-        met = "meets" if record["on_time_rule_met"] else "MISSES"
+        rule = f"which {'meets' if is_on_time(record) else 'MISSES'} the {ON_TIME_RULE:.0%} rule"
+        if record["fell_behind"] and record["on_time_share"] >= ON_TIME_RULE:
+            rule = "but the run FELL BEHIND its rate, and so MISSES the rule"
         yield (
             f"Offered {record['offered_ops_s']:,.1f} ops/s. Started within 1 s of the schedule: "
-            f"{share(record)}, which {met} the {ON_TIME_RULE:.0%} rule"
-        ) + ", but the run FELL BEHIND" * (record["on_time_rule_met"] and record["fell_behind"])
+            f"{share(record)}, {rule}"
+        )
         yield "  " + ", ".join(_class_share(*item) for item in record["classes"].items())
     if snb := record.get("snb"):
         ratio = snb["short_reads_per_complex_read"]
         yield (
-            f"{'Synthetic ' * snb['synthetic']}SF{snb['scale_factor']:g} with the frequencies of "
-            f"SF{snb['frequencies_of_scale']}; "
+            f"{'Synthetic ' * snb['synthetic']}SF{snb['scale_factor']:g} with the frequencies "
+            f"{snb.get('frequencies_from') or 'of SF' + snb['frequencies_of_scale']}; "
             f"update interleave {snb['update_interleave_ms']} ms, from "
             f"{snb['update_interleave_from']}"
         )
@@ -149,7 +163,8 @@ def describe_pooler(route: Record) -> Iterator[str]:
 
 
 def _class_share(name: str, counts: Record) -> str:
-    missed = " (MISSES)" if counts["on_time_rule_met"] is False else ""
+    on_time = counts["on_time_share"]
+    missed = " (MISSES)" if on_time is not None and on_time < ON_TIME_RULE else ""
     return f"{name.replace('_', ' ')} {share(counts)}{missed}"
 
 

@@ -3,14 +3,11 @@
 import json
 import os
 import secrets
-from collections import Counter
-from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from rowhop.results.samples import LAGGED
-from rowhop.results.tally import OperationTally, Tally
+from rowhop.config.models import FOREVER_S
 from rowhop_loader.errors import InputError, bad_line
 
 FORMAT_VERSION = 1
@@ -88,83 +85,16 @@ def read_json(path: Path) -> Record:
     return document
 
 
+def without_stand_ins(options: Record) -> Record:
+    """A phase that only a count limits has a huge duration inside the kit, and none outside."""
+    return options | {k: None for k in ("duration_s", "warmup_s") if options.get(k) == FOREVER_S}
+
+
+def is_on_time(record: Record) -> bool:
+    """Runs stored by the first release could meet the rule although they fell behind."""
+    return bool(record["on_time_rule_met"]) and not record["fell_behind"]
+
+
 def folders_under(root: Path) -> list[Path]:
     """The runs in a folder, at any depth."""
     return sorted(path.parent for path in root.rglob(NAME))
-
-
-def curves(tally: Tally) -> Record:
-    """For `curves.json`: percentile curves of all operations together, and of each."""
-    parts: dict[str, Tally | OperationTally] = {"all": tally, **tally.operations}
-    return {
-        "format_version": FORMAT_VERSION,
-        "service_us": {name: own.service.curve() for name, own in parts.items()},
-        "response_us": {name: own.response.curve() for name, own in parts.items()},
-    }
-
-
-def measurements(tally: Tally, categories: Mapping[str, str], duration_s: float) -> Record:
-    """The fields that come from the samples. `categories` gives each operation's class."""
-    operations = tally.operations
-    totals = _counts(operations.values(), scheduled=tally.scheduled)
-    classes = {
-        category: _counts(
-            [own for name, own in operations.items() if categories[name] == category],
-            scheduled=tally.scheduled,
-        )
-        for category in dict.fromkeys(categories.values())
-    }
-    return {
-        "duration_s": round(duration_s, 6),
-        "throughput_ops_s": round(totals["succeeded"] / duration_s, 3) if duration_s else 0.0,
-        **totals,
-        "service_us": tally.service.stats(),
-        "response_us": tally.response.stats() if tally.scheduled else None,
-        "start_delay_us": tally.start_delay.stats() if tally.scheduled else None,
-        "failures_by_sqlstate": dict(sum((o.failures for o in operations.values()), Counter())),
-        "retries_by_sqlstate": dict(sum((o.retries for o in operations.values()), Counter())),
-        "lag_misses": sum(own.retries[LAGGED] for own in operations.values()),
-        "classes": classes,
-        "operations": {
-            name: {"class": categories[name], **_operation(own, scheduled=tally.scheduled)}
-            for name, own in operations.items()
-        },
-    }
-
-
-def _counts(operations: Iterable[OperationTally], *, scheduled: bool) -> Record:
-    parts = list(operations)
-    succeeded = sum(part.service.count for part in parts)
-    failed = sum(part.failures.total() for part in parts)
-    late = sum(part.late for part in parts)
-    unstarted = sum(part.unstarted for part in parts)
-    # What never started counts as late, or an overloaded run would look punctual.
-    due = succeeded + failed + unstarted
-    share = (due - late - unstarted) / due if scheduled and due else None
-    return {
-        "attempted": succeeded + failed,
-        "succeeded": succeeded,
-        "failed": failed,
-        "retries": sum(part.retries.total() for part in parts),
-        "on_time_share": share,
-        "on_time_rule_met": None if share is None else share >= ON_TIME_RULE,
-        "late": late if scheduled else None,
-        "unstarted": unstarted if scheduled else None,
-    }
-
-
-def _operation(own: OperationTally, *, scheduled: bool) -> Record:
-    return {
-        **own.service.summary(),
-        "failed": own.failures.total(),
-        "retries": own.retries.total(),
-        "response_us": own.response.stats() if scheduled else None,
-        "service_deviation_us": own.service.deviation(),
-        "lag_misses": own.retries[LAGGED],
-        "rows": own.rows,
-        "thin_percentiles": own.service.thin_percentiles(),
-        "beyond_range": max(own.service.beyond_range, own.response.beyond_range),
-        "late": own.late if scheduled else None,
-        "unstarted": own.unstarted if scheduled else None,
-        "first_error": own.first_error,
-    }

@@ -10,9 +10,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-COLUMNS = 8
+COLUMNS = 9
 """For each success: the operation's index; when it was due, sent and answered, in ns; the client;
-the number of rows; the script's mark; and the task's stamp."""
+the number of rows; the script's mark; the task's stamp; and for how many ns at most its reply lay
+unread while other replies were read and decoded."""
 NO_STAMP = -1
 LAGGED = "lag"
 """In place of a SQLSTATE: a standby lacked a row, so the read went to the primary."""
@@ -57,3 +58,5 @@ class Batch:
     counters: Counter[str] = field(default_factory=Counter)
     through_ns: int = 0
     """No later batch of this worker holds anything that ended before this."""
+    last_start_ns: int = 0
+    """When this worker last started a task."""

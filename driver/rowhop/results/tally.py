@@ -13,6 +13,7 @@ import numpy as np
 from rowhop.results.hlog import IntervalLog
 from rowhop.results.latency import Integers, Latency, Stats
 from rowhop.results.samples import COLUMNS, SLOWEST_KEPT, Batch, Failure, SlowCall, Write
+from rowhop.results.window import Window
 
 LATE_NS = 1_000_000_000
 """An operation is late if it starts this long after it was due, or longer."""
@@ -24,6 +25,9 @@ _FOREVER = 2**63 - 1
 class OperationTally:
     service: Latency = field(default_factory=Latency)
     response: Latency = field(default_factory=Latency)
+    decode_wait: Latency = field(default_factory=Latency)
+    """The most of each service time that can be owed to the decoding of other clients' replies."""
+    service_without_wait: Latency = field(default_factory=Latency)
     failures: Counter[str] = field(default_factory=Counter)
     retries: Counter[str] = field(default_factory=Counter)
     first_error: str | None = None
@@ -92,10 +96,12 @@ class Tally:
         self.operations = {name: OperationTally() for name in operations}
         self.scheduled = scheduled
         self.service, self.response, self.start_delay = Latency(), Latency(), Latency()
+        self.decode_wait = Latency()
+        self.window = Window()
         self.counters = Counter[str]()
         self.error: str | None = None
         """Why a file could not be written. The totals are whole all the same."""
-        self.start_ns = 0
+        self.start_ns = self.last_start_ns = 0
         self.start_epoch_s = time.time()
         self._names = list(operations)
         self._folder, self._pulse_s, self._on_pulse = folder, pulse_s, on_pulse
@@ -108,7 +114,7 @@ class Tally:
         self._recent = _SincePulse()
 
     def begin(self, start_ns: int, workers: int) -> None:
-        self.start_ns = start_ns
+        self.start_ns = self.last_start_ns = start_ns
         self._through_ns = [start_ns] * workers
         self.start_epoch_s = time.time() + (start_ns - time.monotonic_ns()) / 1e9
         if self._folder:
@@ -130,15 +136,22 @@ class Tally:
             with self._writing():
                 self._on_writes(self._names, batch.writes)
         self._recent.retries += len(batch.retries)
+        self.last_start_ns = max(self.last_start_ns, batch.last_start_ns)
         self._through_ns[worker] = batch.through_ns
         self._close_through(min(self._through_ns))
 
     def worker_done(self, worker: int) -> None:
         self._through_ns[worker] = _FOREVER
 
-    def finish(self, ended_ns: int) -> None:
+    def finish(
+        self, ended_ns: int, window_end_ns: int | None = None, abandoned_ns: Sequence[int] = ()
+    ) -> None:
+        """The measuring window ends with the last call, unless `window_end_ns` is earlier."""
         self._close_through(ended_ns)
         self._close(_FOREVER, ended_ns - self._interval_start_ns)
+        sent = ended_ns - np.array(abandoned_ns, dtype=np.int64)
+        self.window.add_unsuccessful(sent, np.full_like(sent, ended_ns), self.last_start_ns)
+        self.window.close(self.start_ns, ended_ns if window_end_ns is None else window_end_ns)
         for log in self._logs:
             with self._writing():
                 log.close()
@@ -173,9 +186,10 @@ class Tally:
         ended = samples[:, 3] < end_ns
         self._open, samples = [samples[~ended]], samples[ended]
         ordered = samples[np.argsort(samples[:, 0])]
-        operation, due, sent, answered, client, rows, mark, stamp = ordered.T
+        operation, due, sent, answered, client, rows, mark, stamp, unread = ordered.T
         service, response = (answered - sent + 500) // 1000, (answered - due + 500) // 1000
-        late = sent - due >= LATE_NS
+        late, waited = sent - due >= LATE_NS, np.minimum(unread // 1000, service)
+        self.window.add_second(sent, answered, self.last_start_ns)
         bounds = np.searchsorted(operation, np.arange(len(self._names) + 1))
         for (name, tally), low, high in zip(
             self.operations.items(), bounds[:-1], bounds[1:], strict=True
@@ -183,6 +197,8 @@ class Tally:
             if low == high:
                 continue
             tally.service.record(service[low:high])
+            tally.decode_wait.record(waited[low:high])
+            tally.service_without_wait.record(service[low:high] - waited[low:high])
             tally.rows += int(rows[low:high].sum())
             tally.marks += int(mark[low:high].sum())
             if self.scheduled:
@@ -195,6 +211,7 @@ class Tally:
             with self._writing():
                 log.flush()
         self.service.record(service)
+        self.decode_wait.record(waited)
         if self.scheduled:
             self.response.record(response)
             self.start_delay.record((sent - due) // 1000)
@@ -219,6 +236,8 @@ class Tally:
                 self._on_interval(interval)
 
     def _count_failures(self, failures: list[Failure]) -> None:
+        times = np.array([(f.sent_ns, f.ended_ns) for f in failures], np.int64).reshape(-1, 2)
+        self.window.add_unsuccessful(times[:, 0], times[:, 1], self.last_start_ns)
         for failure in failures:
             tally = self.operations[self._names[failure.operation]]
             tally.failures[failure.code] += 1

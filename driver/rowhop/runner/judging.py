@@ -1,15 +1,16 @@
 """A run's status, and the warnings that its figures call for."""
 
-import math
 from typing import Any
 
 from rowhop.config.models import RunOptions
 from rowhop.engine.coordinator import Outcome
+from rowhop.report.text import TITLES
 from rowhop.results.record import Record
 from rowhop.results.tally import Tally
 from rowhop.server import telemetry
 
 _SATURATED = 0.8
+_LONG_OVERRUN_S = 1
 
 
 def failures(measured: Record) -> str:
@@ -35,7 +36,7 @@ def warmup_warnings(
     warnings = []
     if warm.error or warm.interrupted:
         warnings.append("The run ended during the warm-up, so nothing was measured.")
-    elif not counted and warm.duration_s < 0.99 * options.warmup_s:
+    elif not counted and warm.duration_s + warm.overrun_s < 0.99 * options.warmup_s:
         warnings.append(
             f"The warm-up ended after {warm.duration_s:.1f} s of {options.warmup_s:g}, having "
             "used its share of the update stream."
@@ -45,17 +46,10 @@ def warmup_warnings(
     return warnings
 
 
-def fell_behind(measured: Record, offered_ops_s: float | None) -> bool:
-    """A short run can, and yet have nothing a second late."""
-    offered = (offered_ops_s or 0) * measured["duration_s"]
-    # Chance alone moves a short run's count, the more so where operations come in walks.
-    return bool(measured["attempted"] < 0.95 * offered - 10 * math.sqrt(offered))
-
-
-def schedule_warnings(measured: Record, offered_ops_s: float | None) -> list[str]:
+def schedule_warnings(measured: Record) -> list[str]:
     warnings = []
-    if offered_ops_s and fell_behind(measured, offered_ops_s):
-        offered = offered_ops_s * measured["duration_s"]
+    if measured["fell_behind"]:
+        offered = measured["offered_ops_s"] * measured["duration_s"]
         warnings.append(
             f"The run fell behind: it attempted {measured['attempted'] / offered:.0%} of the "
             "operations that it was offered."
@@ -74,6 +68,44 @@ def schedule_warnings(measured: Record, offered_ops_s: float | None) -> list[str
     return warnings
 
 
+def shift_warnings(measured: Record) -> list[str]:
+    if not (shift := measured["shift"]):
+        return []
+    start_s, end_s, level, other = (shift[k] for k in ("start_s", "end_s", "ops_s", "other_ops_s"))
+    change = f" ({level / other - 1:+.0%})" if other else ""
+    if end_s < int(measured["duration_s"]):
+        what = (
+            f"it was {level:,.0f} ops/s{change} from second {start_s} to {end_s}, and "
+            f"{other:,.0f} at other times"
+        )
+    else:
+        moved = "rose" if level > other else "fell"
+        what = f"it {moved} from {other:,.0f} to {level:,.0f} ops/s{change} after {start_s} s"
+    warming = level > other and start_s <= measured["duration_s"] / 2
+    return [
+        f"The throughput was not steady: {what}. The run's figures mix both states."
+        + (" It may still have been warming up: raise --warmup." if warming else "")
+    ]
+
+
+def decode_warnings(measured: Record) -> list[str]:
+    found = [
+        (least / own["service_us"][percentile], name, percentile)
+        for name, own in measured["operations"].items()
+        for percentile, least in (own["inflated_percentiles"] or {}).items()
+    ]
+    if not found:
+        return []
+    share, name, percentile = min(found)
+    shown_ms = measured["operations"][name]["service_us"][percentile] / 1000
+    more = f" It also affects {len(found) - 1} other percentile(s)." if len(found) > 1 else ""
+    return [
+        f"Replies waited while the driver decoded those of other clients. Without that, the "
+        f"service {TITLES.get(percentile, percentile)} of {name} could be {share * shown_ms:,.3f} "
+        f"ms, not {shown_ms:,.3f}.{more} Raise --processes, so that fewer clients share one."
+    ]
+
+
 def driver_warnings(outcome: Outcome, options: RunOptions, server: dict[str, Any]) -> list[str]:
     warnings = []
     if outcome.exhausted and outcome.duration_s < 0.99 * options.duration_s:
@@ -81,11 +113,16 @@ def driver_warnings(outcome: Outcome, options: RunOptions, server: dict[str, Any
             f"The update stream ran out, so the run ended early, after {outcome.duration_s:.1f} s. "
             "The figures cover that time."
         )
+    if outcome.overrun_s >= _LONG_OVERRUN_S:
+        warnings.append(
+            f"The last call ended {outcome.overrun_s:.1f} s after the measuring window. Its "
+            "latency is counted in full; the throughput is that of the window."
+        )
     busiest = max(outcome.worker_cpu_s, default=0.0)
     if busiest > _SATURATED * outcome.duration_s > 0:
         warnings.append(
-            f"A driver process was busy {busiest / outcome.duration_s:.0%} of the time, so the "
-            "driver may have limited the result. Raise --processes."
+            f"A driver process was busy {min(1, busiest / outcome.duration_s):.0%} of the time, "
+            "so the driver may have limited the result. Raise --processes."
         )
     if off := telemetry.durability_off(server):
         warnings.append(f"Durability is off on the server ({', '.join(off)}), so writes look fast.")

@@ -106,12 +106,12 @@ def run(
             "options": asdict(chosen),
             "requests": asdict(requests),
             "runs_before": loaded.runs,
-            "requests_before": loaded.requests + measured.warmup_operations,
+            "requests_before": loaded.requests,
             **_hit_rates(measured.tally),
         }
         saving.save(record, measured.files, progress)
         with suppress(psycopg.OperationalError):  # The server may be why the run ended.
-            total = record["linkbench"]["requests_before"] + record["succeeded"]
+            total = loaded.requests + measured.warmup_operations + record["succeeded"]
             manifest.save(conn, SCHEMA, replace(used, requests=total))
     saving.publish(record, options, progress)
     return record

@@ -19,8 +19,8 @@ from rowhop.engine.connections import on_standby
 from rowhop.engine.contract import Composition, Statement, Workload
 from rowhop.engine.coordinator import Coordinator, Outcome, process_count
 from rowhop.engine.session import Target
+from rowhop.results import measurements, timeline
 from rowhop.results import record as records
-from rowhop.results import timeline
 from rowhop.results.record import Record
 from rowhop.results.samples import Write
 from rowhop.results.tally import Interval, Pulse, Tally
@@ -150,10 +150,14 @@ def measure(
 
     outcome, tally = done.outcome, done.tally
     categories = {s.operation: s.category for s in job.workload.statements}
-    measured = records.measurements(tally, categories, outcome.duration_s)
+    measured = measurements.summarise(tally, categories, job.offered_ops_s)
     if options.read_dsns and not any(s.must_return_row for s in job.workload.statements):
         for counts in (measured, *measured["operations"].values()):
             counts["lag_misses"] = None
+    if job.composition:  # Its replies are decoded on threads, where the wait cannot be seen.
+        measured["decode_wait_us"] = None
+        for counts in measured["operations"].values():
+            counts |= {"decode_wait_us": None, "inflated_percentiles": None}
     status, error = judging.verdict(outcome, measured, tolerant=job.tolerates_failures)
     warnings = [*job.warnings, *own.warnings, *done.warnings]
     if status == "complete" and measured["failed"]:
@@ -180,8 +184,7 @@ def measure(
         "standbys": [lag.summary() for lag in lags],
         "warmup_s": round(done.warmup_s, 3),
         "ended_early": outcome.exhausted and outcome.duration_s < 0.99 * options.duration_s,
-        "offered_ops_s": job.offered_ops_s,
-        "fell_behind": judging.fell_behind(measured, job.offered_ops_s),
+        "overrun_s": round(outcome.overrun_s, 6),
         "driver_cpu_s": round(cpu_s, 3),
         "abandoned": outcome.abandoned,
         **measured,
@@ -197,9 +200,11 @@ def measure(
         "events_watched": watcher.watched,
         "slowest": sorted(_slowest(job, own, tally), key=lambda call: -call["service_us"]),
         "warnings": warnings
-        + judging.schedule_warnings(measured, job.offered_ops_s)
+        + judging.schedule_warnings(measured)
+        + judging.shift_warnings(measured)
+        + judging.decode_warnings(measured)
         + judging.driver_warnings(outcome, options, server),
-        "options": as_recorded(options),
+        "options": records.without_stand_ins(as_recorded(options)),
         "queries": own.checksums,
         "data": {
             "layout": job.loaded.layout,
@@ -219,7 +224,7 @@ def measure(
             "cores": os.cpu_count(),
         },
     }
-    files = {records.CURVES: json.dumps(records.curves(tally)) + "\n"}
+    files = {records.CURVES: json.dumps(measurements.curves(tally)) + "\n"}
     files |= {f"queries/{name}.sql": text for name, text in own.sources.items()}
     return Measured(record, files, tally, done.warmup_operations)
 
@@ -266,13 +271,13 @@ def _run_phases(
     if options.warmup_s:
         warm_tally = new_tally(timeline.WARMUP)
         warm = coordinator.run(options.warmup_s, warm_tally, job.warmup_tasks)
-        warm_s, warmed = warm.duration_s, warm_tally.service.count
+        warm_s, warmed = warm.duration_s + warm.overrun_s, warm_tally.service.count
         warnings = judging.warmup_warnings(warm, warm_tally, options, counted=job.counted_warmup)
         if warm.error or warm.interrupted:
             now_ns = time.monotonic_ns()
             tally.begin(now_ns, workers=0)
             tally.finish(now_ns)
-            outcome = Outcome(0.0, [], 0.0, False, warm.interrupted, warm.error, 0)
+            outcome = Outcome(0.0, 0.0, [], 0.0, False, warm.interrupted, warm.error, 0)
             return _Phases(outcome, tally, warm_s, warmed, warnings, {})
     before = watcher.counters()
     measuring.set()
