@@ -8,7 +8,10 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from rowhop.config.models import FOREVER_S
-from rowhop_loader.errors import InputError, bad_line
+from rowhop.results import stored
+from rowhop.results.details import RUN_TYPES
+from rowhop.results.run import Run
+from rowhop_loader.errors import InputError
 
 FORMAT_VERSION = 1
 NAME, CURVES = "run.json", "curves.json"
@@ -16,11 +19,6 @@ _TAKEN_BY = {NAME: "a run", "search.json": "a search", "audit.json": "an audit"}
 ON_TIME_RULE = 0.95
 
 _RESERVED_BYTES = 1 << 18
-_NEEDED = """run_id workload status error started_at label isolation pooler clients duration_s
-    throughput_ops_s failed retries operations service_us warnings options data server driver
-    cost events slowest queries standbys hosts pooler.mode data.layout data.source
-    data.fingerprint data.definitions server.version server.settings server.host server.port
-    server.database"""
 
 Record: TypeAlias = dict[str, Any]
 
@@ -61,28 +59,12 @@ def load(folder: Path) -> Record:
     version = record.get("format_version")
     if isinstance(version, int) and version > FORMAT_VERSION:
         raise InputError(f"{path} has format {version}, from a newer rowhop. Upgrade rowhop.")
-    if lacking := [key for key in ("format_version", *_NEEDED.split()) if not _has(record, key)]:
-        raise InputError(f"{path} lacks the field {lacking[0]}. Name a run that rowhop saved.")
+    stored.parse(RUN_TYPES.get(str(record.get("workload")), Run), record, path)
     return record | {"folder": str(folder.resolve())}
 
 
-def _has(record: Record, key: str) -> bool:
-    outer, _, inner = key.partition(".")
-    return (
-        isinstance(record.get(outer), dict) and inner in record[outer] if inner else key in record
-    )
-
-
 def read_json(path: Path) -> Record:
-    try:
-        document = json.loads(path.read_bytes())
-    except json.JSONDecodeError as error:
-        raise bad_line(path, error.lineno, f"it is not JSON ({error.msg})") from None
-    except (ValueError, RecursionError):
-        document = None
-    if not isinstance(document, dict):
-        raise InputError(f"{path} is not a JSON object in Unicode. Get a fresh copy.")
-    return document
+    return stored.read_json(path)
 
 
 def without_stand_ins(options: Record) -> Record:

@@ -1,0 +1,217 @@
+"""A run as a value. Its attributes are the fields of `run.json`, which docs/results.md defines."""
+
+from typing import Annotated, Literal, Self, TypeAlias
+
+from pydantic import Field, model_validator
+
+from rowhop.config.models import Route
+from rowhop.results.steadiness import Shift
+from rowhop.results.stored import Amount, Count, Facts, Share, Stored
+
+Status: TypeAlias = Literal["complete", "failed", "interrupted"]
+Seconds: TypeAlias = Annotated[float, Field(gt=-1e12, lt=1e12)]
+"""From the start of the measuring window."""
+
+
+class Stats(Stored):
+    """In microseconds. Without samples every figure is None, never zero."""
+
+    min: Amount | None
+    mean: Amount | None
+    p50: Amount | None
+    p90: Amount | None
+    p95: Amount | None
+    p99: Amount | None
+    p999: Amount | None
+    max: Amount | None
+
+    def __getitem__(self, name: str) -> float | None:
+        figure: float | None = getattr(self, name)
+        return figure
+
+    @model_validator(mode="after")
+    def _all_or_none(self) -> Self:
+        if len({self[name] is None for name in Stats.model_fields}) > 1:
+            raise ValueError("only some of its figures are null")
+        return self
+
+
+class Quartiles(Stored):
+    p25: Amount
+    p75: Amount
+
+
+class Timings(Stored):
+    """The successful calls of one operation."""
+
+    count: Count
+    service_us: Stats
+    service_quartiles_us: Quartiles | None
+    service_buckets_ms: dict[str, tuple[Amount, Amount]] | None
+
+    @model_validator(mode="after")
+    def _counted_calls_have_times(self) -> Self:
+        times = self.service_us.p50, self.service_quartiles_us, self.service_buckets_ms
+        if self.count and None in times:
+            raise ValueError("it counts calls but has no times")
+        return self
+
+
+class Operation(Timings):
+    category: str = Field(alias="class")
+    failed: Count
+    retries: Count
+    response_us: Stats | None
+    decode_wait_us: Stats | None = None
+    inflated_percentiles: dict[str, Amount] | None = None
+    service_deviation_us: Amount | None
+    lag_misses: Count | None
+    rows: Count
+    thin_percentiles: list[str]
+    beyond_range: Count
+    late: Count | None
+    unstarted: Count | None
+    first_error: str | None
+
+
+class Counts(Stored):
+    """Of a whole run, or of one class of its operations. attempted = succeeded + failed."""
+
+    attempted: Count
+    succeeded: Count
+    failed: Count
+    retries: Count
+    on_time_share: Share | None
+    on_time_rule_met: bool | None
+    late: Count | None
+    unstarted: Count | None
+
+
+class Measurements(Counts):
+    """The fields of a run that come from its samples."""
+
+    duration_s: Amount
+    throughput_ops_s: Amount
+    offered_ops_s: Amount | None
+    fell_behind: bool
+    steady: bool | None = None
+    shift: Shift | None = None
+    mean_in_flight: Amount | None = None
+    service_us: Stats
+    response_us: Stats | None
+    start_delay_us: Stats | None
+    decode_wait_us: Stats | None = None
+    failures_by_sqlstate: dict[str, Count]
+    retries_by_sqlstate: dict[str, Count]
+    lag_misses: Count | None
+    classes: dict[str, Counts]
+    operations: dict[str, Operation]
+
+
+class Host(Stored):
+    address: str
+    clock_offset_ms: float
+    uncertainty_ms: Amount
+
+
+class Lag(Stored):
+    mean: Amount
+    max: Amount
+
+
+class Standby(Stored):
+    host: str
+    port: int
+    samples: Count
+    missed_samples: Count
+    lag_bytes: Lag | None
+    lag_s: Lag | None
+
+
+class Cost(Stored):
+    """For each attempted operation; None if it is not known."""
+
+    client_cpu_us: Amount | None
+    server_cpu_us: Amount | None
+    wal_bytes: Amount | None
+    buffer_hits: Amount | None
+    buffer_reads: Amount | None
+
+
+class Event(Stored):
+    kind: str
+    start_s: Seconds
+    end_s: Seconds
+
+
+class SlowCall(Stored):
+    operation: str
+    service_us: Amount
+    at_s: Seconds
+    sql: str
+
+
+class Data(Stored):
+    layout: str
+    loaded_at: str
+    source: Facts
+    rows: dict[str, Count]
+    fingerprint: dict[str, str]
+    routines: str
+    definitions: dict[str, str]
+
+
+class Citus(Stored):
+    version: str
+    workers: dict[str, dict[str, str]]
+
+
+class Server(Stored):
+    version: Annotated[str, Field(pattern=r"\S")]
+    host: str
+    local: bool
+    port: int
+    database: str
+    settings: dict[str, str]
+    changed_settings: list[str] | None = None
+    citus: Citus | None = None
+
+
+class Run(Measurements):
+    format_version: int
+    run_id: str
+    workload: str
+    label: str | None
+    status: Status
+    error: str | None
+    started_at: str
+    folder: str
+    isolation: str
+    read_isolation: str
+    pooler: Route
+    clients: Count
+    processes: Count
+    hosts: list[Host]
+    standbys: list[Standby]
+    warmup_s: Amount
+    ended_early: bool
+    overrun_s: Amount | None = None
+    driver_cpu_s: Amount
+    abandoned: Count
+    cost: Cost
+    events: list[Event]
+    events_watched: list[str]
+    slowest: list[SlowCall]
+    warnings: list[str]
+    options: Facts
+    queries: dict[str, str]
+    data: Data
+    server: Server
+    driver: Facts
+    notice: str | None = None
+
+    @model_validator(mode="after")
+    def _scheduled_runs_have_a_rate(self) -> Self:
+        if self.on_time_share is not None and self.offered_ops_s is None:
+            raise ValueError("it has an on_time_share but no offered_ops_s")
+        return self
