@@ -1,7 +1,10 @@
 """Spreads LinkBench's tables over a Citus cluster, and sends each routine to its shard."""
 
+from collections.abc import Iterable
+
 from rowhop_loader.database import Connection, scalar
 from rowhop_loader.errors import ServerError
+from rowhop_loader.routines import Routine
 from rowhop_loader.schema import render
 
 
@@ -16,13 +19,24 @@ def require(conn: Connection) -> None:
         )
 
 
-def adapted(source: str) -> str:
+def allow_custom_plans(conn: Connection, routines: Iterable[Routine]) -> None:
     """Citus needs the values to route any but the simplest statement."""
-    return source.replace("SET plan_cache_mode = force_generic_plan\n", "")
+    for routine in routines:
+        if "plan_cache_mode=force_generic_plan" in routine.settings:
+            conn.execute(f"ALTER ROUTINE {routine.signature} RESET plan_cache_mode")
 
 
 def delegate(conn: Connection) -> None:
     conn.execute(render("linkbench/citus", "delegate"))
+
+
+def delegate_routine(conn: Connection, routine: Routine) -> None:
+    """As `delegate` does with the kit's own."""
+    conn.execute(
+        "SELECT create_distributed_function(%s::regprocedure, '$1',"
+        " colocate_with => 'linkbench.linktable', force_delegation => true)",
+        [routine.signature],
+    )
 
 
 def keys_by_worker(conn: Connection) -> list[int]:

@@ -10,7 +10,7 @@ import numpy as np
 from rowhop_loader import bulk, database, fingerprint, manifest, replacement, room, upkeep
 from rowhop_loader.database import Connection
 from rowhop_loader.errors import ServerError
-from rowhop_loader.linkbench import citus, filling, routing
+from rowhop_loader.linkbench import adapting, citus, filling
 from rowhop_loader.linkbench.filling import Copied, Filler, OnCopied
 from rowhop_loader.linkbench.graph import GraphSpec, ListLengths
 from rowhop_loader.linkbench.rows import Generation
@@ -90,10 +90,8 @@ def load(
                 index_bytes=upkeep.index_bytes(conn, scratch),
                 recipe=graph.to_json(),
             )
-            adapt = citus.adapted if sharded else partial(routing.routed, partitions=partitions)
-            loaded = replacement.publish(
-                conn, scratch, SCHEMA, loaded, adapt, citus.delegate if sharded else None
-            )
+            adapt = partial(adapting.adapt_loaded, loaded=loaded)
+            loaded = replacement.publish(conn, scratch, SCHEMA, loaded, then=adapt)
     return Loaded(loaded, time.monotonic() - started)
 
 

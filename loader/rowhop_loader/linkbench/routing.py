@@ -4,29 +4,24 @@ A statement on a partitioned table locks every partition and prunes them anew at
 costs more than the look-up itself. So the body is repeated for each partition, under a tree of IFs.
 """
 
-import re
 import textwrap
+from collections.abc import Callable, Iterable
+from itertools import pairwise
 
-_ROUTINE = re.compile(
-    r"(?P<head>.*?FUNCTION [\w.]+\(\s*(?P<key>id1?) bigint.*?\nBEGIN\n)"
-    r"(?P<body>.*?)(?P<tail>END;\n\$\$.*)",
-    re.DOTALL,
-)
-_TABLE = re.compile(r"\blinkbench\.(link|count|node)table\b")
+from rowhop_loader.database import Connection
+from rowhop_loader.linkbench import key_use
+from rowhop_loader.routines import Routine
+
 # PostgreSQL adds the second to the key's hash under the first, as unsigned numbers. Stored rows
 # depend on both, so they are the same in every version.
 _SEED, _OFFSET = 0x7A5B22367996DCFD, 0x49A0F4DD15E5A8E3
 
 
-def routed(source: str, partitions: int | None) -> str:
-    found = _ROUTINE.fullmatch(source)
-    if not partitions or not found or not _TABLE.search(found["body"]):
-        return source
-    return (
-        f"{found['head']}DECLARE\n"
-        f"    part integer := {remainder(found['key'], partitions)};\n"
-        f"BEGIN\n{_branches(found['body'], range(partitions))}END;\n{found['tail']}"
-    )
+def route(conn: Connection, routines: Iterable[Routine], partitions: int) -> None:
+    """Replace the routines. A table that is not plainly used by the key keeps its parent."""
+    for routine in routines:
+        if keyed := [use for use in key_use.table_uses(routine) if use.keyed]:
+            conn.execute(routine.with_body(_routed(routine, keyed, partitions)))
 
 
 def remainder(key: str, partitions: int) -> str:
@@ -38,9 +33,61 @@ def remainder(key: str, partitions: int) -> str:
     return f"(({total}) % {partitions})::integer"
 
 
-def _branches(body: str, parts: range) -> str:
+def _routed(routine: Routine, keyed: list[key_use.TableUse], partitions: int) -> str:
+    body, words = routine.body, routine.words
+    start, end = _repeated_span(routine, keyed)
+    variable = "part"
+    while variable in words:
+        variable += "_"
+    # Indenting would change the value of a string that spans lines.
+    margin = "" if any("\n" in body[t.start : t.end] for t in routine.tokens) else "    "
+    # The last END of a routine needs no semicolon, but that of a nested block does.
+    closing = "\n;\n" if end == len(body) and words[-1] != ";" else "\n"
+
+    def for_partition(number: int) -> str:
+        text = body[:end]
+        for use in reversed(keyed):
+            name = routine.tokens[use.place]
+            alias = f" AS {use.table}" if _needs_alias(routine, use) else ""
+            text = f"{text[: name.start]}{use.table}_h{number}{alias}{text[name.end :]}"
+        return text[start:].removesuffix("\n") + closing
+
+    assert routine.key is not None
+    key = routine.key if routine.key in ("id", "id1") else "$1"
+    head = body[:start].removesuffix("\n")
+    return (
+        f"{head}\nDECLARE\n"
+        f"    {variable} integer := {remainder(key, partitions)};\n"
+        f"BEGIN\n{_branches(for_partition, range(partitions), variable, margin)}END;\n{body[end:]}"
+    )
+
+
+def _repeated_span(routine: Routine, keyed: list[key_use.TableUse]) -> tuple[int, int]:
+    """The statements of the outermost block, or all of it if it has more that must be routed."""
+    words, tokens = routine.words, routine.tokens
+    begin = words.index("begin")
+    handlers = any(word == "exception" and earlier != "raise" for earlier, word in pairwise(words))
+    if handlers or keyed[0].place < begin:
+        first = next(token for token in tokens if token.word in ("<<", "declare", "begin"))
+        return first.start, len(routine.body)
+    start = tokens[begin].end + routine.body.startswith("\n", tokens[begin].end)
+    return start, next(token.start for token in reversed(tokens) if token.word == "end")
+
+
+def _needs_alias(routine: Routine, use: key_use.TableUse) -> bool:
+    """Whether columns are qualified by the table's own name."""
+    return not use.aliased and any(
+        word == use.table and earlier != "." for earlier, word in pairwise(routine.words)
+    )
+
+
+def _branches(body: Callable[[int], str], parts: range, variable: str, margin: str) -> str:
     if len(parts) == 1:
-        return _TABLE.sub(rf"\g<0>_h{parts[0]}", body)
-    low, high = parts[: len(parts) // 2], parts[len(parts) // 2 :]
-    tree = f"IF part < {high[0]} THEN\n{_branches(body, low)}ELSE\n{_branches(body, high)}END IF;\n"
-    return textwrap.indent(tree, "    ")
+        return body(parts[0])
+    middle = len(parts) // 2
+    low, high = (
+        _branches(body, half, variable, margin) for half in (parts[:middle], parts[middle:])
+    )
+    return textwrap.indent(
+        f"IF {variable} < {parts[middle]} THEN\n{low}ELSE\n{high}END IF;\n", margin
+    )
