@@ -4,6 +4,8 @@ import pytest
 
 from rowhop.checks import consistency
 from rowhop_loader.progress import Silent
+from rowhop_loader.ssca import load as ssca
+from rowhop_loader.ssca.rmat import Rmat
 from tests.support.graph import Graph, day
 
 
@@ -54,6 +56,39 @@ def test_the_command_exits_0_then_1_and_names_the_row(original, new_database):
     assert db.json("check", "consistency")["passed"]
     db.sql("UPDATE snb.post_tally SET posts = 9 WHERE person_id = 2")
     assert "1 wrong, such as person 2" in db.rowhop("check", "consistency", status=1).stdout
+
+
+@pytest.fixture(scope="module")
+def only_ssca(new_database):
+    db = new_database()
+    ssca.load(db.dsn, ssca.LoadRequest(Rmat(5, 4), layout="plain"), Silent())
+    return db
+
+
+def test_ssca_data_alone_is_checked(only_ssca):
+    found = only_ssca.json("check", "consistency")
+    assert found["passed"]
+    assert set(found["checks"]) == {
+        f"ssca.{name}" for name in ("edge_count", "vertices", "weights", "checksum")
+    }
+
+
+@pytest.mark.parametrize(
+    ("fault", "checks"),
+    [
+        ("UPDATE ssca.edge SET weight = weight % 100 + 1", set()),
+        ("UPDATE ssca.edge SET weight = 0", {"weights"}),
+        ("UPDATE ssca.edge SET weight = 101", {"weights"}),
+        ("UPDATE ssca.edge SET target = 32", {"vertices"}),
+        ("UPDATE ssca.edge SET source = -1", {"vertices"}),
+        ("DELETE FROM ssca.edge", {"edge_count"}),
+    ],
+)
+def test_a_fault_planted_in_one_ssca_edge_is_found(only_ssca, new_database, fault, checks):
+    db = copy_of(only_ssca, new_database)
+    db.sql(f"{fault} WHERE ctid = '(0,1)'")
+    failed = {f.name for f in consistency.check(db.dsn, Silent()) if f.violations}
+    assert failed == {f"ssca.{name}" for name in {*checks, "checksum"}}
 
 
 def test_with_nothing_loaded_there_is_nothing_to_pass(db):

@@ -3,11 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from rowhop_loader import bulk, database, manifest, schema
+from rowhop_loader import bulk, database, fingerprint, manifest, schema
 from rowhop_loader.errors import ServerError
 from rowhop_loader.progress import Progress, Steps
+from rowhop_loader.ssca import load as ssca
+from rowhop_loader.ssca.rmat import MAX_WEIGHT
 
-_DATA_SETS = ("snb", "linkbench")
+_DATA_SETS = ("snb", "linkbench", "ssca")
 
 
 @dataclass(frozen=True)
@@ -30,15 +32,30 @@ def check(dsn: str, progress: Progress, data_sets: Sequence[str] = _DATA_SETS) -
     Each check is one statement on one snapshot, so writers may carry on meanwhile.
     """
     with database.connect(dsn) as conn:
-        loaded = [name for name in data_sets if manifest.find(conn, name)]
+        loaded = {name: found for name in data_sets if (found := manifest.find(conn, name))}
         if not loaded:
             raise ServerError(
                 f"No data is loaded in database {conn.info.dbname}, so there is nothing to check. "
-                "Load some with `rowhop snb load` or `rowhop linkbench load`."
+                "Load some with `rowhop snb load`, `rowhop linkbench load` or `rowhop ssca load`."
             )
     findings = []
-    for name in loaded:
+    for name, record in loaded.items():
         with Steps(progress).timed("check"), bulk.crew(dsn, name) as crew:
-            results = crew.execute(schema.statements(f"{name}/consistency", "checks"))
-        findings += [Finding(f"{name}.{what}", count, row) for [(what, count, row)] in results]
+            if name == ssca.SCHEMA:
+                findings += [*_run(crew, name, MAX_WEIGHT), _ssca_checksum(crew, record)]
+            else:
+                findings += _run(crew, name)
     return findings
+
+
+def _run(crew: bulk.Crew, data_set: str, *arguments: object) -> list[Finding]:
+    results = crew.execute(schema.statements(f"{data_set}/consistency", "checks", *arguments))
+    return [Finding(f"{data_set}.{what}", count, row) for [(what, count, row)] in results]
+
+
+def _ssca_checksum(crew: bulk.Crew, loaded: manifest.Manifest) -> Finding:
+    """No run writes to that graph, so it must be exactly as it was loaded."""
+    found = fingerprint.take(crew, ssca.SCHEMA, ssca.TABLES)
+    changed = fingerprint.differing(loaded.fingerprint, found)
+    example = f"table {changed[0]}, whose rows are not those of the load" if changed else None
+    return Finding(f"{ssca.SCHEMA}.checksum", len(changed), example)
