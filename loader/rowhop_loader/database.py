@@ -1,20 +1,25 @@
 """Connections for work off the timed path, and the lock that keeps two commands apart."""
 
+import errno
 import os
 import re
 import selectors
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager, suppress
-from typing import Any
+from typing import Any, TypeVar
 
 import psycopg
 from psycopg import sql
+from psycopg.abc import PQGen
 from psycopg.conninfo import conninfo_to_dict
 from psycopg.pq import TransactionStatus
 from psycopg.rows import TupleRow
 
-from rowhop_loader.errors import InputError, NoRoomError, ServerError
+from rowhop_loader import urls
+from rowhop_loader.errors import InputError, NoRoomError, ServerError, with_file_limit_remedy
+
+T = TypeVar("T")
 
 OLDEST_SERVER = 150000
 CONNECT_TIMEOUT_S = 10
@@ -22,6 +27,8 @@ LOCK_PATIENCE_S = 3
 _LOCK_SPACE = 0x726F7768  # "rowh"
 _FULL = re.compile("too many (clients|connections)|connection slots|max_client_conn")
 _ROOM_PATIENCE_S = 1  # A session that was just closed keeps its slot for a moment.
+_IDLE_S = 0.2
+_URL_CUTS_AT = "@/"  # The characters that end a password for libpq.
 
 # Whatever the role or the database sets by default, the kit's sessions start from these.
 SETTINGS = {
@@ -46,8 +53,36 @@ class Connection(psycopg.Connection[TupleRow]):
     pooled = False
     """Whether a pooler or a proxy stands in front of the server."""
     local_settings: sql.Composed | None = None
+    patience_s: float | None = None
+    """If an answer takes longer, the connection is closed, and the statement fails."""
+    checked_after_idling = False
+    """Whether a statement after a pause first makes sure that the server still answers.
+
+    A firewall may drop an idle connection without a word, and the statement may be a long one.
+    """
+    _answered_s = 0.0
+
+    def wait(self, gen: PQGen[T], *args: Any, **options: Any) -> T:
+        try:
+            return super().wait(self._limited(gen) if self.patience_s else gen, *args, **options)
+        except TimeoutError:
+            self.close()
+            raise psycopg.OperationalError(
+                f"the server has not answered in {self.patience_s:g} s"
+            ) from None
+        finally:
+            self._answered_s = time.monotonic()
+
+    @contextmanager
+    def answering_within(self, seconds: float) -> Iterator[None]:
+        before, self.patience_s = self.patience_s, seconds
+        try:
+            yield
+        finally:
+            self.patience_s = before
 
     def execute(self, query: Any, params: Any = None, **options: Any) -> psycopg.Cursor[TupleRow]:
+        self._check_after_idling()
         with self.configured():
             return super().execute(query, params, **options)
 
@@ -59,6 +94,7 @@ class Connection(psycopg.Connection[TupleRow]):
     def transaction(
         self, savepoint_name: str | None = None, force_rollback: bool = False
     ) -> Iterator[psycopg.Transaction]:
+        self._check_after_idling()
         settings = self._pending_settings()
         with super().transaction(savepoint_name, force_rollback) as transaction:
             if settings:
@@ -77,6 +113,25 @@ class Connection(psycopg.Connection[TupleRow]):
         idle = self.pgconn.transaction_status == TransactionStatus.IDLE
         return self.local_settings if idle else None
 
+    def _check_after_idling(self) -> None:
+        if self.checked_after_idling and time.monotonic() - self._answered_s > _IDLE_S:
+            with self.answering_within(CONNECT_TIMEOUT_S):
+                super().execute("")
+
+    def _limited(self, gen: PQGen[T]) -> PQGen[T]:
+        """psycopg resumes the generator ten times a second, even while the socket is silent."""
+        give_up = time.monotonic() + (self.patience_s or 0)
+        try:
+            waiting_for = next(gen)
+            while True:
+                ready = yield waiting_for
+                if not ready and time.monotonic() > give_up:
+                    raise TimeoutError
+                waiting_for = gen.send(ready)
+        except StopIteration as done:
+            result: T = done.value
+            return result
+
 
 def connect(
     dsn: str, settings: Mapping[str, str] | None = None, *, keeps_session: bool = False
@@ -89,7 +144,8 @@ def connect(
     try:
         _check_server(conn)
         conn.pooled = _serving_pid(conn) != conn.info.backend_pid
-        _configure(conn, settings or {}, local=conn.pooled and not keeps_session)
+        with conn.answering_within(CONNECT_TIMEOUT_S):
+            _configure(conn, settings or {}, local=conn.pooled and not keeps_session)
     except BaseException:
         conn.close()
         raise
@@ -106,9 +162,11 @@ def _open(dsn: str) -> Connection:
         try:
             return Connection.connect(dsn, autocommit=True, prepare_threshold=None, **extra)
         except psycopg.Error as error:
-            cause = f"Cannot connect to PostgreSQL: {' '.join(str(error).split())}"
-        if not _FULL.search(cause):
-            raise ServerError(f"{cause}\nCheck that it is running, and the connection settings.")
+            said = _out_of_files() or " ".join(str(error).split())
+        cause = f"Cannot connect to PostgreSQL: {urls.safe_cause(said, _url(dsn), _URL_CUTS_AT)}"
+        if not _FULL.search(said):
+            otherwise = "\nCheck that it is running, and the connection settings."
+            raise ServerError(with_file_limit_remedy(cause, otherwise))
         if time.monotonic() > give_up:
             raise NoRoomError(
                 f"{cause}\nRaise that limit, or use fewer --clients (each takes two connections) "
@@ -117,21 +175,37 @@ def _open(dsn: str) -> Connection:
         time.sleep(0.1)
 
 
-def parse(dsn: str) -> Mapping[str, object]:
+def _out_of_files() -> str | None:
+    """When libpq cannot make its socket, psycopg may have no details to give."""
+    try:
+        os.close(os.open(os.devnull, os.O_RDONLY))
+    except OSError as error:
+        return error.strerror if error.errno == errno.EMFILE else None
+    return None
+
+
+def parse(dsn: str, origin: str = "--dsn, --read-dsn or ROWHOP_DSN") -> Mapping[str, object]:
     # libpq quotes a malformed string back, and an unescaped password ends up in host or port.
     try:
         given = conninfo_to_dict(dsn)
         misplaced = re.match(r"postgres(ql)?://[^/@]*(@[^/?]*|/[^?]*)@", dsn)
-        if not misplaced and re.fullmatch(r"[\d,]*", str(given.get("port", ""))):
+        cut_short = misplaced or urls.cuts_password(_url(dsn), _URL_CUTS_AT)
+        if not cut_short and re.fullmatch(r"[\d,]*", str(given.get("port", ""))):
             return given
-    except psycopg.Error:
+    except (psycopg.Error, UnicodeError):
         pass
     raise InputError(
-        "The connection string (--dsn, --read-dsn or ROWHOP_DSN) is malformed; it is not shown, "
-        "as it may hold a password. "
+        f"The connection string ({origin}) is malformed; it is not shown, as it may hold a "
+        "password. "
         "Write \"host=… port=… dbname=… user=… password='…'\" or "
-        "postgresql://user:password@host:port/dbname, with special characters percent-encoded."
+        "postgresql://user@host:port/dbname, with special characters percent-encoded.\n"
+        + urls.ESCAPES
     )
+
+
+def _url(dsn: str) -> str:
+    """Empty for the form with keywords."""
+    return dsn if re.match("postgres(ql)?://", dsn) else ""
 
 
 def _check_server(conn: Connection) -> None:
@@ -201,6 +275,7 @@ def exclusive(dsn: str, schema: str) -> Iterator[Connection]:
     with closing(connect(dsn)) as holder:
         if not holder.pooled:
             _lock(holder, schema, "pg_try_advisory_lock")
+            holder.checked_after_idling = True
             yield holder
             return
         # A pooler may lend the session to others, so an open transaction holds the lock.
@@ -212,9 +287,10 @@ def exclusive(dsn: str, schema: str) -> Iterator[Connection]:
             _lock(holder, schema, "pg_try_advisory_xact_lock")
             holder.execute("SELECT")  # Frees the snapshot above, which would hold up vacuum.
             with connect(dsn) as conn:
+                conn.checked_after_idling = True
                 yield conn
         finally:
-            with suppress(psycopg.Error):
+            with suppress(psycopg.Error), holder.answering_within(CONNECT_TIMEOUT_S):
                 holder.rollback()
 
 

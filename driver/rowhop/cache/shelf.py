@@ -8,7 +8,9 @@ from dataclasses import dataclass, field
 from importlib.resources import files
 from typing import Any
 
+from rowhop.config import addresses
 from rowhop.config.models import CacheOptions
+from rowhop_loader import urls
 from rowhop_loader.errors import InputError, ServerError
 
 try:
@@ -31,7 +33,8 @@ class Shelf:
     """Safe to share among threads."""
 
     def __init__(self, address: Address) -> None:
-        self._prefix = address.prefix
+        self._url, self._prefix = address.url, address.prefix
+        addresses.check_cache(address.url)
         try:
             self._redis: Any = redis.Redis.from_url(
                 address.url,
@@ -52,7 +55,7 @@ class Shelf:
         )
 
     def do(self, action: str, *arguments: str | float) -> Any:
-        with _reported():
+        with _reported(self._url):
             return self._script([self._prefix], [action, *arguments])
 
     def close(self) -> None:
@@ -66,7 +69,7 @@ class Shelf:
         shelf = Shelf(address)
         client, run = shelf._redis, f"{address.prefix}run"
         try:
-            with _reported():
+            with _reported(url):
                 version = str(client.info("server")["redis_version"])
                 settings = {
                     "began": client.time()[0],
@@ -89,9 +92,10 @@ class Shelf:
 
 
 @contextmanager
-def _reported() -> Iterator[None]:
+def _reported(url: str) -> Iterator[None]:
     try:
         yield
     except (redis.RedisError, TypeError) as error:  # TypeError is for an unknown option in the URL.
         cause = str(error).rstrip(".") or type(error).__name__
+        cause = urls.safe_cause(cause, url, addresses.CACHE_CUTS_AT)
         raise ServerError(f"Redis cannot be used: {cause}. Check that it is running.") from None

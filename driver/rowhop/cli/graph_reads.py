@@ -8,6 +8,7 @@ import click
 from rowhop.cli import options
 from rowhop.cli.console import Reporter, show, show_run
 from rowhop.cli.options import Number
+from rowhop.config import addresses
 from rowhop.config.models import (
     HIGHEST_RATE,
     CacheOptions,
@@ -55,7 +56,12 @@ _reading = options.together(
     options.requests,
     options.running,
     click.option("--cache", is_flag=True, help="Put a Redis in front of the database."),
-    click.option("--cache-url", metavar="URL", help="Use this Redis, not a private one."),
+    click.option(
+        "--cache-url",
+        metavar="URL",
+        type=options.Address(addresses.check_cache),
+        help="Use this Redis, not a private one.",
+    ),
     click.option(
         "--cache-ttl",
         "cache_ttl_s",

@@ -9,10 +9,12 @@ from typing import Any, TypeVar, get_args
 import click
 from click.core import ParameterSource
 
-from rowhop.config import presets
+from rowhop.config import addresses, presets
 from rowhop.config.home import home
+from rowhop.config.limits import SMALLEST
 from rowhop.config.models import FOREVER_S, Isolation, Pooler, RunOptions
 from rowhop.server.postgres import PrivateServer
+from rowhop_loader import database
 from rowhop_loader.errors import InputError
 from rowhop_loader.manifest import Layout
 from rowhop_loader.progress import Progress
@@ -28,7 +30,7 @@ _LONGEST_WARMUP_S = 60
 
 
 class Number(click.FloatRange):
-    """A finite number, which `click.FloatRange` does not insist on."""
+    """Unlike `click.FloatRange`, it is finite, and not absurdly small where zero is refused."""
 
     name = "number"
 
@@ -39,7 +41,21 @@ class Number(click.FloatRange):
         number = super().convert(value, param, ctx)
         if not math.isfinite(number):
             self.fail(f"{value} is not a finite number.", param, ctx)
+        if self.min_open and number < SMALLEST:
+            self.fail(f"{value} is too small; the least is {SMALLEST:f}.", param, ctx)
         return number
+
+
+class Address(click.types.StringParamType):
+    """Text that can hold a password, checked before any work is done."""
+
+    def __init__(self, check: Callable[[str], object]) -> None:
+        self._check = check
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        text = super().convert(value, param, ctx)
+        self._check(text)
+        return text
 
 
 def together(*decorators: Callable[[F], F]) -> Callable[[F], F]:
@@ -52,7 +68,10 @@ def together(*decorators: Callable[[F], F]) -> Callable[[F], F]:
 
 
 def named_dsn(dsn: str | None) -> str | None:
-    return dsn if dsn is not None else os.environ.get("ROWHOP_DSN") or None
+    named = dsn if dsn is not None else os.environ.get("ROWHOP_DSN") or None
+    if named:
+        database.parse(named, "ROWHOP_DSN" if dsn is None else "--dsn")
+    return named
 
 
 def resolve_dsn(dsn: str | None, progress: Progress) -> str:
@@ -133,8 +152,8 @@ def as_defaults(
                     raise click.BadParameter("expected a string, a number, true or false.")
                 # As text, so that 2.5 is no whole number and true is no number at all.
                 one = option.type.convert(str(item), option, context)
-            except click.BadParameter as error:
-                raise InputError(f"{origin}, key {key!r}: {error.message}") from None
+            except (click.BadParameter, InputError) as error:
+                raise InputError(f"{origin}, key {key!r}: {error}") from None
             converted.append(folder / one if option.type is PATH else one)
         assert option.name is not None
         defaults[option.name] = converted if option.multiple else converted[0]
@@ -146,6 +165,17 @@ def _apply_preset(context: click.Context, _: click.Parameter, name: str | None) 
         path = presets.locate(name)
         found = as_defaults(context, presets.load_toml(path), str(path), path.parent)
         context.default_map = {**(context.default_map or {}), **found}
+
+
+def _check_standby_url(dsn: str) -> None:
+    if "://" in dsn:
+        database.parse(dsn, "--read-dsn")
+
+
+def _check_index(_: click.Context, __: click.Parameter, url: str | None) -> str | None:
+    if not url:
+        addresses.check_index(os.environ.get("ROWHOP_INDEX", ""))
+    return url
 
 
 as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
@@ -204,6 +234,8 @@ queries = click.option(
 index = click.option(
     "--index",
     metavar="URL",
+    type=Address(addresses.check_index),
+    callback=_check_index,
     help="The index of runs: sqlite:///PATH or postgresql://…. Also ROWHOP_INDEX.  "
     "[default: in $ROWHOP_HOME]",
 )
@@ -215,7 +247,10 @@ report = click.option(
 )
 
 scheduler = click.option(
-    "--scheduler", metavar="ADDRESS", help="Spread the work over this Dask cluster's workers."
+    "--scheduler",
+    metavar="ADDRESS",
+    type=Address(addresses.check_scheduler),
+    help="Spread the work over this Dask cluster's workers.",
 )
 
 isolation = click.option(
@@ -305,6 +340,7 @@ running = together(
         "--read-dsn",
         "read_dsns",
         metavar="TEXT",
+        type=Address(_check_standby_url),
         multiple=True,
         help="Send reads to this streaming standby; repeat it for several.",
     ),

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from importlib.metadata import version
 from typing import Any, TypeVar
 
+from rowhop.config import addresses
 from rowhop_loader import database
 from rowhop_loader.errors import InputError, RowhopError, ServerError
 
@@ -43,6 +44,7 @@ class Cluster:
     """Calls go to one named worker, outside Dask's task graph, which would run a lost one again."""
 
     def __init__(self, scheduler: str, dsn: str) -> None:
+        addresses.check_scheduler(scheduler)
         try:
             from distributed import Client
         except ImportError:

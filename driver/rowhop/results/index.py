@@ -9,9 +9,11 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from rowhop.config import addresses
 from rowhop.config.home import home
 from rowhop.results import record as records
 from rowhop.results.record import Record
+from rowhop_loader import urls
 from rowhop_loader.errors import InputError, RowhopError, ServerError
 
 FORMAT_VERSION = 1
@@ -85,7 +87,8 @@ class Index:
 @contextmanager
 def opened(url: str | None) -> Iterator[Index]:
     """One transaction on the named index, that of ROWHOP_INDEX, or else the one in the home."""
-    address = _address(url or os.environ.get("ROWHOP_INDEX"))
+    url = url or os.environ.get("ROWHOP_INDEX", "")
+    address = _address(url)
     shared = address.get_backend_name() == "postgresql"
     patience = {"connect_timeout": 10} if shared else {"timeout": 30}
     engine = sa.create_engine(address, connect_args=patience, poolclass=sa.NullPool)
@@ -101,7 +104,8 @@ def opened(url: str | None) -> Iterator[Index]:
         name = f"database {address.database}" if shared else address.database
         remedy = "Check the URL." if shared else "Delete it, then run `rowhop runs --rebuild DIR`."
         cause = " ".join(str(error.orig).split())
-        raise ServerError(f"The index of runs ({name}) cannot be used: {cause}. {remedy}") from None
+        cause = urls.safe_cause(f"{name}: {cause}", url, addresses.INDEX_CUTS_AT)
+        raise ServerError(f"The index of runs cannot be used: {cause}. {remedy}") from None
     finally:
         engine.dispose()
 
@@ -143,6 +147,7 @@ def _address(url: str | None) -> sa.URL:
     if not url:
         home().mkdir(parents=True, exist_ok=True)
         return sa.URL.create("sqlite", database=str(home() / "runs.sqlite"))
+    addresses.check_index(url)
     try:
         address = sa.make_url(url)
     except (sa.exc.ArgumentError, ValueError):

@@ -10,6 +10,7 @@ from typing import Any, get_args
 from psycopg.conninfo import make_conninfo
 
 from rowhop.config import properties
+from rowhop.config.limits import SMALLEST
 from rowhop.config.linkbench import profiles, workload
 from rowhop.config.linkbench.models import RequestSpec
 from rowhop.config.models import (
@@ -192,6 +193,9 @@ def _requesting(keys: Properties, load: LoadRequest) -> Requesting:
     isolation: Any = keys.choice("isolation", get_args(Isolation), usual.isolation)
     pooler: Any = keys.choice("pooler", get_args(Pooler), usual.pooler)
     rate = keys.number("requestrate", 0, low=-1e18, high=HIGHEST_RATE / clients)
+    if 0 < rate < SMALLEST:
+        cause = f"{rate:g} is too small; the least is {SMALLEST:f}, or 0 for no limit"
+        raise keys.error("requestrate", cause)
     failures = keys.integer("max_failed_requests", 0, low=-(2**63))
     check_count = keys.flag("check_count", default=False)
     if check_count:
