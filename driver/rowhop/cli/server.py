@@ -55,6 +55,7 @@ def _show_state(private: PrivateServer, address: Address | None, *, as_json: boo
         "dsn": address and address.dsn(),
         "data": str(private.data),
         "log": str(private.log),
+        "program": str(program) if address and (program := private.program()) else None,
     }
     details = [f"{key + ':':<5} {value}" for key, value in list(document.items())[1:] if value]
     heading = f"The private server is {'running' if address else 'stopped'}."

@@ -49,18 +49,19 @@ def execute(request: MatrixRequest, commands: Commands, progress: Progress) -> D
     with ExitStack() as stack:
         servers = stack.enter_context(closing(Servers(request.dsn, progress)))
         steps = {v.name: _Steps(matrix, v, commands) for v in matrix.variants}
-        digest = matrix.digest(*map(servers.identity, matrix.variants))
+        digest = matrix.digest(*(servers.identity(v, str(matrix.path)) for v in matrix.variants))
         folder = request.out or Path("results", f"matrix-{matrix.path.stem}-{digest}")
         order = [(v, n) for n in range(1, matrix.repeats + 1) for v in matrix.variants]
         places = [folder / "runs" / variant.folder / str(repeat) for variant, repeat in order]
-        _check_folder(folder, digest)
+        programs = _check_folder(folder, digest, servers.named_programs(matrix.variants))
         if not all(map(_finished, places)):
             stack.enter_context(alone(home() / "matrix", "matrix"))
             for variant in matrix.variants:
                 servers.check(variant, str(matrix.path))
         stack.enter_context(alone(folder, "matrix"))
         unfinished = folder / "matrix.json.new"
-        unfinished.write_text(json.dumps({"format_version": FORMAT_VERSION, "digest": digest}))
+        identity = {"format_version": FORMAT_VERSION, "digest": digest, "pg_bin": programs}
+        unfinished.write_text(json.dumps(identity))
         unfinished.replace(folder / "matrix.json")
 
         loaded: dict[tuple[str | None, str], Mapping[str, Any]] = {}
@@ -85,6 +86,8 @@ def execute(request: MatrixRequest, commands: Commands, progress: Progress) -> D
                 shutil.rmtree(place, ignore_errors=True)
                 try:
                     make(variant, place)
+                except KeyboardInterrupt:
+                    return Done(folder, runs, made, interrupted=True)
                 except RowhopError as error:
                     return Done(folder, runs, made, refusal=error)
                 if not _finished(place):
@@ -125,7 +128,8 @@ def _finished(place: Path) -> bool:
     return (place / records.NAME).exists() and records.load(place)["status"] != "interrupted"
 
 
-def _check_folder(folder: Path, digest: str) -> None:
+def _check_folder(folder: Path, digest: str, programs: str | None) -> str | None:
+    """Returns the build that the folder's runs are to have, if ROWHOP_PG_BIN ever named one."""
     if (folder / "matrix.json").exists():
         found = records.read_json(folder / "matrix.json")
         if (found.get("format_version"), found.get("digest")) != (FORMAT_VERSION, digest):
@@ -133,6 +137,14 @@ def _check_folder(folder: Path, digest: str) -> None:
                 f"{folder} holds the runs of another matrix, or of this one before it was "
                 "changed. Name another folder with --out."
             )
+        earlier = found.get("pg_bin")
+        if programs and earlier and programs != earlier:
+            raise InputError(
+                f"{folder} holds runs on the PostgreSQL in {earlier}, but ROWHOP_PG_BIN names "
+                f"{programs}. Name another folder with --out."
+            )
+        programs = programs or earlier
     elif (folder / "runs").exists() or (folder / "summary.csv").exists():
         raise InputError(f"{folder} holds files that no matrix made. Name another with --out.")
     records.check_folder(folder)
+    return programs

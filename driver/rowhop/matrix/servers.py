@@ -1,6 +1,7 @@
 """The server of each variant, with its settings in force."""
 
 import re
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -9,6 +10,7 @@ from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
 from rowhop.config.home import home
 from rowhop.matrix.plan import PRIVATE, Variant
+from rowhop.server import installations
 from rowhop.server.postgres import PrivateServer
 from rowhop_loader import database
 from rowhop_loader.errors import InputError
@@ -42,8 +44,13 @@ class Servers:
         server = self._named if variant.server is None else variant.server
         return None if server == PRIVATE else server
 
-    def identity(self, variant: Variant) -> list[object]:
-        given = database.parse(self.dsn_of(variant) or "")
+    def named_programs(self, variants: Iterable[Variant]) -> str | None:
+        """The folder in ROWHOP_PG_BIN, if any of these run on a private server."""
+        named = installations.named()
+        return str(named) if named and any(self.dsn_of(v) is None for v in variants) else None
+
+    def identity(self, variant: Variant, origin: str) -> list[object]:
+        given = database.parse(self.dsn_of(variant) or "", f"{origin}, key 'server'")
         return [given.get(key) for key in ("host", "port", "dbname", "service")]
 
     def check(self, variant: Variant, origin: str) -> None:

@@ -15,13 +15,23 @@ from rowhop_loader.errors import ServerError
 _HOMEBREW = ("/opt/homebrew", "/usr/local", "/home/linuxbrew/.linuxbrew")
 
 
+def named() -> Path | None:
+    """The folder in ROWHOP_PG_BIN."""
+    given = os.environ.get("ROWHOP_PG_BIN")
+    return Path(given).resolve() if given else None
+
+
+def major_version(folder: Path) -> int:
+    return _version(folder / "postgres")[0]
+
+
 def postgres(major: int | None, account: Account) -> Path:
     """The folder with `postgres` and `initdb`, of one major version or else of any that will do.
 
     What PATH or the active conda environment offers comes first, and then the newest.
     """
-    named = os.environ.get("ROWHOP_PG_BIN")
-    groups = [[Path(named)]] if named else [*([f] for f in _chosen()), list(_installed())]
+    given = named()
+    groups = [[given]] if given else [*([f] for f in _chosen()), list(_installed())]
     oldest, unsuitable = OLDEST_SERVER // 10000, []
     for group in groups:
         versions = {folder.resolve(): _version(folder / "postgres") for folder in group}
@@ -35,7 +45,7 @@ def postgres(major: int | None, account: Account) -> Path:
             else:
                 return folder
     wanted = f"{major}, which made the private server's files," if major else f"{oldest} or later"
-    where = f"in ROWHOP_PG_BIN ({named})" if named else "on this machine"
+    where = f"in ROWHOP_PG_BIN ({given})" if given else "on this machine"
     raise ServerError(
         " ".join([f"PostgreSQL {wanted} is not installed {where}.", *dict.fromkeys(unsuitable)])
         + " Install it with `sudo apt-get install postgresql`, `brew install postgresql@18` or "

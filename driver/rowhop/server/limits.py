@@ -1,9 +1,10 @@
-"""Checks before a run that the server has room for its connections and its predicate locks."""
+"""Checks before a run that there is room for its connections, locks and open files."""
 
 import time
 from typing import NamedTuple
 
 from rowhop.config.models import Route, RunOptions
+from rowhop.server import open_files, telemetry
 from rowhop_loader.database import Connection
 from rowhop_loader.errors import ServerError
 
@@ -60,11 +61,14 @@ class _Limit(NamedTuple):
         )
 
 
-def check(conn: Connection, route: Route, options: RunOptions, each: int = 2) -> list[str]:
+def check(
+    conn: Connection, route: Route, options: RunOptions, each: int = 2, stream_files: int = 0
+) -> list[str]:
     """Raise if the clients, with `each` connections, cannot all connect; return any warnings."""
     # Somebody else's pooler holds its own connections, and decides how many.
     if route.private or route.mode == "none":
         _check_connections(conn, route, options, 1 if options.read_dsns else each)
+    open_files.check(route, options, each, stream_files, local=telemetry.is_local(conn))
     at_once = min(options.clients, route.pool_size or options.clients)
     return _predicate_locks(conn, at_once) if options.isolation == "serializable" else []
 

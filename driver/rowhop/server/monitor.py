@@ -9,11 +9,14 @@ from typing import Any
 
 import psutil
 import psycopg
+from psycopg.conninfo import make_conninfo
 
 from rowhop_loader import database
 from rowhop_loader.database import Connection
 from rowhop_loader.errors import RowhopError
 
+PATIENCE_S = 3
+"""A watching connection that is silent for this long is given up."""
 _PERIOD_S = 1.0
 _SETTINGS = {"statement_timeout": "2s", "application_name": "rowhop monitor"}
 _COUNTERS = {
@@ -21,18 +24,23 @@ _COUNTERS = {
     "buffer_hits": "SELECT blks_hit FROM pg_stat_database WHERE datname = current_database()",
     "buffer_reads": "SELECT blks_read FROM pg_stat_database WHERE datname = current_database()",
 }
-# Whether one is running, and a value that changes when one ends, for those too brief to be seen.
+# Whether one is running, and a number that rises when one ends, for those too brief to be seen.
+# Each gives no row where a running one cannot be seen, since its mark would then be wrong.
 _ACTIVITIES = {
+    # Only a role with pg_read_all_stats sees that row. A process at work has no wait event.
     "checkpoint": """
-        SELECT EXISTS (
-            SELECT FROM pg_stat_activity
-            WHERE backend_type = 'checkpointer' AND wait_event <> 'CheckpointerMain'
-        ), (SELECT checkpoint_lsn FROM pg_control_checkpoint())
+        SELECT wait_event IS DISTINCT FROM 'CheckpointerMain',
+            (SELECT checkpoint_lsn - '0/0' FROM pg_control_checkpoint())
+        FROM pg_stat_activity WHERE backend_type = 'checkpointer'
     """,
+    # Any role sees in which database a vacuum runs.
     "vacuum": """
-        SELECT EXISTS (SELECT FROM pg_stat_progress_vacuum WHERE datname = current_database()),
-            sum(pg_stat_get_vacuum_count(oid) + pg_stat_get_autovacuum_count(oid))
-        FROM pg_class WHERE relkind = 'r' AND relnamespace <> 'pg_catalog'::regnamespace
+        SELECT EXISTS (SELECT FROM pg_stat_progress_vacuum WHERE datname = current_database()), (
+            SELECT sum(pg_stat_get_vacuum_count(oid) + pg_stat_get_autovacuum_count(oid))
+            FROM pg_class WHERE relkind = 'r' AND relnamespace <> 'pg_catalog'::regnamespace
+        )
+        WHERE current_setting('track_activities')::boolean
+            AND current_setting('track_counts')::boolean
     """,
 }
 
@@ -51,14 +59,16 @@ class Monitor:
         self.spans: list[Span] = []
         self._conn = conn
         self._postmaster = self._find_postmaster() if local else None
-        self._ended: dict[str, object] = {}
+        self._ended: dict[str, Any] = {}
         self._open: dict[str, Span] = {}
-        self._looked_s = time.monotonic()
+        self._seen_s = dict.fromkeys(_ACTIVITIES, time.monotonic())
+        self._first_look: list[str] | None = None
+        self._last_look: list[str] = []
 
     @property
     def watched(self) -> list[str]:
-        """The kinds of span that it could have seen."""
-        return list(self._ended)
+        """The kinds of span that it could have seen, from the start to the end."""
+        return [kind for kind in self._first_look or () if kind in self._last_look]
 
     def counters(self) -> dict[str, float | None]:
         """Running totals. The log and the CPU time are those of the whole server."""
@@ -69,17 +79,22 @@ class Monitor:
         return found | {"server_cpu_us": self._cpu_us()}
 
     def look(self) -> None:
-        before_s, self._looked_s = self._looked_s, time.monotonic()
+        answered = []
         for kind, query in _ACTIVITIES.items():
             if (row := self._ask(query)) is None:
                 continue
+            answered.append(kind)
+            before_s, self._seen_s[kind] = self._seen_s[kind], time.monotonic()
             running, ended = row
             span = self._open.pop(kind, None)
-            if running or ended != self._ended.get(kind, ended):
+            if running or ended > self._ended.get(kind, ended):
                 if span is None:
                     self.spans.append(span := Span(kind, before_s, before_s))
-                span.end_s, self._open[kind] = self._looked_s, span
+                span.end_s, self._open[kind] = self._seen_s[kind], span
             self._ended[kind] = ended
+        self._last_look = answered
+        if self._first_look is None:
+            self._first_look = answered
 
     def _ask(self, query: str) -> tuple[Any, ...] | None:
         with suppress(psycopg.Error):
@@ -112,8 +127,9 @@ class Monitor:
 @contextmanager
 def watching(dsn: str, *, local: bool) -> Iterator[Monitor]:
     conn, stop = None, Event()
-    with suppress(RowhopError, psycopg.Error):
-        conn = database.connect(dsn, _SETTINGS)
+    with suppress(RowhopError, psycopg.Error, OSError):
+        conn = database.connect(make_conninfo(dsn, connect_timeout=PATIENCE_S), _SETTINGS)
+        conn.patience_s = PATIENCE_S
     monitor = Monitor(conn, local=local)
 
     def watch() -> None:
@@ -130,4 +146,4 @@ def watching(dsn: str, *, local: bool) -> Iterator[Monitor]:
         yield monitor
     finally:
         stop.set()
-        thread.join(1)
+        thread.join()

@@ -86,6 +86,7 @@ class PrivateServer:
             )
         with self._one_at_a_time():
             address = self._await_ready(None)
+            self._check_named_build(running=address is not None)
             if address is None:
                 address = self._await_ready(self._launch(progress, settings or {}))
                 assert address is not None
@@ -114,6 +115,13 @@ class PrivateServer:
                 time.sleep(0.02)
             self._remove_socket_folder(address)
             return True
+
+    def program(self) -> Path | None:
+        """The `postgres` that last started it, by the record that PostgreSQL itself keeps."""
+        with suppress(FileNotFoundError):
+            command = os.fsdecode((self.data / "postmaster.opts").read_bytes())
+            return Path(command.partition(' "')[0].rstrip("\n"))
+        return None
 
     def free_bytes(self) -> int:
         return shutil.disk_usage(self.data).free
@@ -187,6 +195,33 @@ class PrivateServer:
         except (FileNotFoundError, IndexError, ValueError):
             pass
         return None
+
+    def _check_named_build(self, *, running: bool) -> None:
+        """Refuse to measure another build than the one in ROWHOP_PG_BIN."""
+        version = self.data / "PG_VERSION"
+        if not (named := installations.named()) or not version.exists():
+            return
+        wanted, used = (named / "postgres").resolve(), self.program()
+        if running and used and used.resolve() == wanted and wanted.exists():
+            started = (self.data / "postmaster.opts").stat().st_mtime
+            if not started < wanted.stat().st_mtime <= time.time():
+                return
+        installations.postgres(None, machine.server_account(self.data))
+        major, made_by = installations.major_version(named), int(version.read_text())
+        if major != made_by:
+            raise ServerError(
+                f"ROWHOP_PG_BIN names PostgreSQL {major} ({named}), but the private server in "
+                f"{self.folder} was made by version {made_by}, and only that can open its files. "
+                f"Set ROWHOP_HOME to another folder, to get a second server on version {major}; "
+                "or unset ROWHOP_PG_BIN."
+            )
+        if running:
+            other = "an earlier build from there" if used == wanted else used or "another build"
+            raise ServerError(
+                f"ROWHOP_PG_BIN names {named}, but the private server is running on {other}. Run "
+                "`rowhop server stop`; the next command then starts it on the named build, with "
+                "its data."
+            )
 
     def _await_ready(self, launched: subprocess.Popen[bytes] | None) -> Address | None:
         """Wait until the server takes connections, or until it is plain that there is none."""

@@ -11,6 +11,7 @@ from typing import Any
 import psycopg
 
 from rowhop.server import limits
+from rowhop.server.monitor import PATIENCE_S
 from rowhop_loader import database
 from rowhop_loader.database import Connection, scalar
 from rowhop_loader.errors import ServerError
@@ -81,9 +82,13 @@ def following(
         for number, standby in enumerate(standbys, start=1):
             conn = stack.enter_context(database.connect(standby))
             name = f"--read-dsn {number} ({conn.info.host}, port {conn.info.port})"
+            conn.patience_s = primary.patience_s = _STALLED_S
             _check(primary, conn, name)
             limits.check_standby(conn, each * len(range(number - 1, clients, len(standbys))), name)
             lags.append(Lag(conn, {"host": conn.info.host, "port": conn.info.port}))
+
+        for conn in (primary, *(lag.conn for lag in lags)):
+            conn.patience_s = PATIENCE_S
 
         def watch() -> None:
             while not stop.wait(_PERIOD_S):
@@ -99,7 +104,7 @@ def following(
             yield lags
         finally:
             stop.set()
-            thread.join(1)
+            thread.join()
 
 
 def _check(primary: Connection, standby: Connection, name: str) -> None:

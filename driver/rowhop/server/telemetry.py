@@ -3,45 +3,48 @@
 from ipaddress import ip_address
 from typing import Any
 
+from rowhop.config.models import Route
+from rowhop.server import settings
 from rowhop_loader.database import Connection, scalar
 from rowhop_loader.errors import ServerError
 
 DURABILITY = ("fsync", "synchronous_commit", "full_page_writes")
-# These, and any changed number or switch. Text, such as primary_conninfo, can hold passwords.
-_SETTINGS = [
+KEY_SETTINGS = (
     *DURABILITY,
-    "autovacuum",
-    "checkpoint_timeout",
-    "commit_delay",
-    "effective_cache_size",
-    "huge_pages",
-    "max_connections",
-    "max_parallel_workers_per_gather",
-    "max_pred_locks_per_transaction",
-    "max_wal_size",
-    "random_page_cost",
-    "shared_buffers",
+    "synchronous_standby_names",
     "wal_level",
     "wal_sync_method",
+    "data_checksums",
+    "io_method",
+    "shared_buffers",
+    "huge_pages",
     "work_mem",
-]
+    "max_connections",
+    "max_wal_size",
+    "checkpoint_timeout",
+    "autovacuum",
+    "default_table_access_method",
+    "shared_preload_libraries",
+)
+"""Worth showing even at their defaults. A version, a role or an older record may lack some."""
 
 
-def describe(conn: Connection) -> dict[str, Any]:
-    settings = conn.execute(
-        "SELECT name, current_setting(name) FROM pg_settings WHERE name = ANY (%s)"
-        " OR vartype <> 'string' AND source NOT IN ('default', 'override', 'session')"
-        " AND name NOT IN ('port', 'max_stack_depth') ORDER BY name",
-        [_SETTINGS],
-    )
+def describe(conn: Connection, route: Route | None = None) -> dict[str, Any]:
+    """`route` is that of the clients; without it, they are taken to have sessions of their own."""
+    found = settings.read(conn, route)
     return {
         "version": conn.info.parameter_status("server_version"),
         "host": conn.info.host,
-        "local": not conn.info.hostaddr or ip_address(conn.info.hostaddr).is_loopback,
+        "local": is_local(conn),
         "port": conn.info.port,
         "database": conn.info.dbname,
-        "settings": dict(settings.fetchall()),
+        "settings": found.values,
+        "changed_settings": found.changed,
     }
+
+
+def is_local(conn: Connection) -> bool:
+    return not conn.info.hostaddr or ip_address(conn.info.hostaddr).is_loopback
 
 
 def describe_citus(conn: Connection) -> dict[str, Any]:
