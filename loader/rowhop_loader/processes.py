@@ -17,7 +17,7 @@ from rowhop_loader.errors import RowhopError
 A = TypeVar("A")
 R = TypeVar("R")
 
-SIGNALS = (signal.SIGINT, signal.SIGTERM)
+SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 class Processes:
@@ -51,14 +51,29 @@ class Processes:
             ) from None
 
     def _submit(self, function: Callable[[A], R], argument: A) -> Future[R]:
-        with signals_blocked([signal.SIGINT]):
+        with signals_blocked([signal.SIGINT, signal.SIGHUP]):
             return self._pool.submit(function, argument)
 
 
 @contextmanager
 def signals_blocked(numbers: Iterable[int] = SIGNALS) -> Iterator[None]:
     """A new worker inherits the mask. A terminal signals it too, but only this process may act."""
-    resource_tracker.ensure_running()  # Starting it within the block would lift the mask.
+    start_tracker()  # Starting it within the block would lift the mask.
+    with _masked(numbers):
+        yield
+
+
+def start_tracker() -> None:
+    """The helper of `multiprocessing` shields itself from SIGINT and SIGTERM, but not from SIGHUP.
+
+    The first lock or queue starts it, so call this before making any.
+    """
+    with _masked([signal.SIGHUP]):
+        resource_tracker.ensure_running()
+
+
+@contextmanager
+def _masked(numbers: Iterable[int]) -> Iterator[None]:
     before = signal.pthread_sigmask(signal.SIG_BLOCK, numbers)
     try:
         yield

@@ -10,9 +10,11 @@ import click
 from rich import progress as bars
 from rich.console import Console
 
+from rowhop.cli import hangups
 from rowhop.report import text
 from rowhop.results.record import Record
 from rowhop.results.tally import Pulse
+from rowhop_loader.errors import with_file_limit_remedy
 
 EXIT_STATUS = {"complete": 0, "failed": 1, "interrupted": 130}
 _QUIET_S = 5.0
@@ -33,6 +35,7 @@ class Reporter:
         click.echo(text, err=True)
 
     def begin(self, step: str, total: int | None) -> None:
+        hangups.begin_step()
         self._step, self._total, self._done, self._shown_at = step, total, 0, time.monotonic()
         if self._console.is_terminal:
             self._bar = bars.Progress(
@@ -58,6 +61,7 @@ class Reporter:
                 self.note(f"{self._step:<9} {done:>8}")
 
     def end(self, step: str, seconds: float | None) -> None:
+        hangups.end_step()
         self._stop_bar()
         if seconds is not None and self._show_steps:
             self.note(f"{step:<9} {seconds:6.1f} s")
@@ -91,6 +95,8 @@ def show(document: Mapping[str, Any], text: str, *, as_json: bool) -> None:
 def show_run(record: Record, *, as_json: bool) -> int:
     """Print a run's report; return the exit status that it calls for."""
     show(record, text.render(record), as_json=as_json)
-    if record["error"] and as_json:
-        click.echo(f"The run failed: {record['error']}", err=True)
+    failure = f"The run failed: {record['error']}"
+    remedied = with_file_limit_remedy(failure)
+    if record["error"] and (as_json or remedied != failure):
+        click.echo(remedied, err=True)
     return EXIT_STATUS[record["status"]]

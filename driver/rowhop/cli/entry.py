@@ -1,22 +1,48 @@
 """The one place where errors become messages and exit statuses."""
 
 import io
-import resource
+import os
 import signal
 import sys
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import ExitStack
+from pathlib import Path
 
 import click
 import psycopg
 
-from rowhop_loader.errors import RowhopError, without_passwords
+from rowhop.cli import hangups, outlets
+from rowhop.server import open_files
+from rowhop_loader import processes
+from rowhop_loader.errors import RowhopError, with_file_limit_remedy, without_passwords
 
 INTERRUPTED = 130
 
 
 def invoke(command: click.Command, arguments: Sequence[str], usage_status: int = 2) -> int:
     _prepare_process()
+    with ExitStack() as stack:
+        stack.enter_context(hangups.handled())
+        # Python has no stream for one that was closed at the start.
+        stdout, stderr = (
+            stream or stack.enter_context(Path(os.devnull).open("w"))
+            for stream in (sys.stdout, sys.stderr)
+        )
+        try:
+            stdout.fileno(), stderr.fileno()
+        except io.UnsupportedOperation:  # A calling program collects the output in memory.
+            return _status_of(command, arguments, usage_status)
+        results, messages = stack.enter_context(outlets.standard_streams(stdout, stderr))
+        status = _status_of(command, arguments, usage_status)
+        # Results and errors wait for their reader; progress lines are not worth it.
+        results.drain(outlets.BRIEF_WAIT_S if status == INTERRUPTED else None)
+        if results.loss:
+            status = _fail(f"Error: {results.loss} Any run is saved in its folder.", status or 2)
+        messages.drain(None if status == 2 else outlets.BRIEF_WAIT_S)
+    return status
+
+
+def _status_of(command: click.Command, arguments: Sequence[str], usage_status: int) -> int:
     try:
         return int(command.main(list(arguments), command.name, standalone_mode=False) or 0)
     except click.Abort:
@@ -26,25 +52,20 @@ def invoke(command: click.Command, arguments: Sequence[str], usage_status: int =
         error.show(text)
         return _fail(text.getvalue().rstrip() or error.format_message(), usage_status)
     except RowhopError as error:
-        return _fail(f"Error: {error}", error.exit_status)
+        return _fail(with_file_limit_remedy(f"Error: {error}"), error.exit_status)
     except psycopg.Error as error:
         return _fail(f"Error: PostgreSQL says: {str(error).strip()}\n{_remedy(error)}", 2)
     except OSError as error:
-        return _fail(f"Error: {error}. Check the path, its permissions and the free space.", 2)
+        otherwise = " Check the path, its permissions and the free space."
+        return _fail(with_file_limit_remedy(f"Error: {error}.", otherwise), 2)
 
 
 def _prepare_process() -> None:
     # SIGTERM gets the same orderly end as Ctrl-C, which shells switch off for background jobs.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.default_int_handler)
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
-    # Every stream file is open at once, and an official set has up to 2,048.
-    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    with suppress(ValueError, OSError):
-        wanted = 8192 if hard == resource.RLIM_INFINITY else min(hard, 8192)
-        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))
+    open_files.allow(open_files.USUAL)
+    processes.start_tracker()
 
 
 def _remedy(error: psycopg.Error) -> str:
@@ -52,6 +73,8 @@ def _remedy(error: psycopg.Error) -> str:
         return "Use a role that may create schemas in this database, and that made the load."
     if isinstance(error, psycopg.errors.UndefinedTable | psycopg.errors.UndefinedColumn):
         return "If the kit's tables were changed, load again with --replace."
+    if "Too many open files" in str(error):
+        return "Raise `ulimit -n` where the server is started, and restart it."
     return "Check the server's log, then run the command again."
 
 

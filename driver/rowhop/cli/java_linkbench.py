@@ -23,7 +23,7 @@ from rowhop.results.record import Record
 from rowhop.runner import linkbench as runner
 from rowhop.runner import phases
 from rowhop.server import databases
-from rowhop_loader.errors import RowhopError
+from rowhop_loader.errors import RowhopError, with_file_limit_remedy
 from rowhop_loader.linkbench import load as loading
 from rowhop_loader.linkbench.filling import Copied
 
@@ -71,22 +71,30 @@ def linkbench(
         for warning in config.warnings:
             log.say("WARN", warning)
         try:
-            dsn = databases.find(config.server, config.databases, log, create=load)
-            if load and config.requesting:
-                phases.check_server(dsn, config.requesting.run)
-            if load:
-                _load(dsn, config, log)
-            else:
-                log.info("Skipping load data per the cmdline arg")
-            if config.requesting:
-                return _request(dsn, config, config.requesting, log)
-            why = "since requesters is 0" if request else "per the cmdline arg"
-            log.info(f"Skipping request phase {why}")
-            return 0
+            status = _phases(config, log, load=load, request=request)
         except RowhopError as error:
-            error.args = (_FLAG.sub(_as_key, str(error)),)
+            error.args = (_FLAG.sub(_as_key, with_file_limit_remedy(str(error))),)
             log.say("ERROR", str(error))
             raise
+        losses = log.losses()
+    for loss in losses:
+        click.echo(f"Error: {loss} Any run is saved in its folder.", err=True)
+    return status or (2 if losses else 0)
+
+
+def _phases(config: JavaConfig, log: JavaLog, *, load: bool, request: bool) -> int:
+    dsn = databases.find(config.server, config.databases, log, create=load)
+    if load and config.requesting:
+        phases.check_server(dsn, config.requesting.run)
+    if load:
+        _load(dsn, config, log)
+    else:
+        log.info("Skipping load data per the cmdline arg")
+    if config.requesting:
+        return _request(dsn, config, config.requesting, log)
+    why = "since requesters is 0" if request else "per the cmdline arg"
+    log.info(f"Skipping request phase {why}")
+    return 0
 
 
 def run(arguments: Sequence[str]) -> int:

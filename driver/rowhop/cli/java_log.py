@@ -4,10 +4,11 @@ from collections.abc import Iterable
 from contextlib import ExitStack
 from datetime import datetime
 from pathlib import Path
-from typing import Literal, TextIO
 
 import click
 
+from rowhop.cli import hangups
+from rowhop.cli.outlets import BRIEF_WAIT_S, Outlet
 from rowhop.config.linkbench.java import LEVELS, LogOptions
 from rowhop.report import java_lines
 from rowhop.report.java_threads import Sinks
@@ -28,7 +29,8 @@ class JavaLog:
     ) -> None:
         self._options, self._files = options, files
         self._paths = {"log": log, "stats": stats, "stream": stream}
-        self._open: dict[str, TextIO] = {}
+        self._open: dict[str, Outlet | None] = {}
+        self._unopened: list[str] = []
         self.sinks = Sinks(self.info, lambda row: self._write("stream", [row]))
         # Finds a path that cannot be written now, and empties no earlier results before there
         # are new ones.
@@ -56,14 +58,24 @@ class JavaLog:
             self.info(line)
         self._write("stats", java_lines.csv_stats(operations, shown, hdr=hdr))
 
+    def losses(self) -> list[str]:
+        """Waits for the files to be written; returns what to say of those that are incomplete."""
+        opened = [outlet for outlet in self._open.values() if outlet is not None]
+        for outlet in opened:
+            outlet.drain()
+        return [*self._unopened, *(outlet.loss for outlet in opened if outlet.loss)]
+
     def note(self, text: str) -> None:
         self.info(text)
 
+    def begin(self, step: str, total: int | None) -> None:
+        hangups.begin_step()
+
     def end(self, step: str, seconds: float | None) -> None:
+        hangups.end_step()
         if seconds is not None:
             self.info(f"Step {step} took {seconds:.1f} seconds")
 
-    def begin(self, step: str, total: int | None) -> None: ...
     def advance(self, amount: int) -> None: ...
     def pulse(self, phase: str, pulse: Pulse) -> None: ...
 
@@ -72,10 +84,18 @@ class JavaLog:
         if path is None:
             return
         if kind not in self._open:
-            mode: Literal["a", "w"] = "a" if kind == "log" else "w"
-            self._open[kind] = self._files.enter_context(
-                path.open(mode, buffering=1, encoding="utf-8")
-            )
+            self._open[kind] = self._outlet(path, append=kind == "log")
             if kind == "stream":
                 lines = [java_lines.STREAM_HEADER, *lines]
-        self._open[kind].writelines(f"{line}\n" for line in lines)
+        if (outlet := self._open[kind]) is not None:
+            outlet.write("".join(f"{line}\n" for line in lines).encode(errors="backslashreplace"))
+
+    def _outlet(self, path: Path, *, append: bool) -> Outlet | None:
+        try:
+            file = self._files.enter_context(path.open("ab" if append else "wb", buffering=0))
+        except OSError as error:
+            self._unopened.append(f"{path} could not be written: {error.strerror}.")
+            return None
+        outlet = Outlet(file.fileno(), str(path))
+        self._files.callback(outlet.drain, BRIEF_WAIT_S)
+        return outlet

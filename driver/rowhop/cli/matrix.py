@@ -10,7 +10,7 @@ from typing import Any
 
 import click
 
-from rowhop.cli import options
+from rowhop.cli import hangups, options
 from rowhop.cli.console import EXIT_STATUS, Reporter, show
 from rowhop.cli.options import PATH, Number
 from rowhop.config import presets
@@ -102,6 +102,7 @@ def _command(
     defaults = options.as_defaults(click.Context(command), given, origin, folder)
 
     def call(arguments: Sequence[str]) -> object:
+        hangups.check()
         context = command.make_context(" ".join(words), list(arguments), default_map=defaults)
         with context, redirect_stdout(io.StringIO()):
             return command.invoke(context)
