@@ -226,7 +226,7 @@ def test_a_worker_imports_nothing_heavy():
 
 
 def test_streams_that_are_not_all_there_are_refused_or_warned_of(make, network_files, tmp_path):
-    assert make().warnings == []
+    assert make(only="inserts").warnings == []
     for name in ["updateStream.properties", *(f"updateStream_0_{n}_person.csv" for n in (0, 1))]:
         (tmp_path / name).write_bytes((network_files / name).read_bytes())
     forum = tmp_path / "updateStream_0_0_forum.csv"

@@ -183,22 +183,24 @@ def _of_the_run(run: Record) -> Iterator[tuple[str, str, bool | None, str]]:
         snb["tcr"] >= 0.001 and not run["ended_early"],
         f"{snb['tcr']:.4g}.",
     )
+    origin = snb.get("frequencies_from") or f"of SF{snb['frequencies_of_scale']}"
     faults = {
         "an operation never ran": any(
             not run["operations"].get(n, {}).get("count") for n in OPERATIONS
         ),
-        "the frequencies are not those of this scale": tuple(snb["frequencies"].values())
+        f"the frequencies are those {origin}, not this scale's": tuple(snb["frequencies"].values())
         != getattr(SCALES.get(f"{snb['scale_factor']:g}"), "frequencies", None),
         "the interleave is not Datagen's": snb["update_interleave_from"]
         != "updateStream.properties"
         or snb["synthetic"],
     }
     wrong = [fault for fault, found in faults.items() if found]
+    finding = "; ".join(wrong) or "as specified"
     yield (
         "Mix",
         "All 29 operations, at the official frequencies",
         not wrong,
-        f"{'; '.join(wrong).capitalize() or 'As specified'}.",
+        f"{finding[0].upper()}{finding[1:]}.",
     )
     yield (
         "Starting state",

@@ -36,7 +36,7 @@ _workload = options.together(
     click.option(
         "--update-interleave",
         "update_interleave_ms",
-        type=click.IntRange(min=1),
+        type=click.IntRange(1, scale.LONGEST_INTERLEAVE_MS),
         help="Simulated ms between updates.  [default: from updateStream.properties]",
     ),
     click.option(
@@ -91,9 +91,10 @@ def run(
         for warning in warnings:
             reporter.note(warning)
         overruled = {name for name in chosen if options.is_given(context, name)}
-        chosen |= {
-            k: v for k, v in found.items() if k not in overruled | ({"tcr"} if pace else set())
-        }
+        if pace:
+            overruled.add("tcr")
+        chosen |= {name: value for name, value in found.items() if name not in overruled}
+        chosen["origins"] = {k: v for k, v in found["origins"].items() if k not in overruled}
     if chosen["operations"]:
         if chosen["warmup_s"]:
             raise InputError("A run of so many operations takes --warmup-operations, not --warmup.")

@@ -54,6 +54,22 @@ class Route:
 
 
 @dataclass(frozen=True)
+class Origin:
+    """Where a properties file sets a value."""
+
+    place: str
+    """Such as `conf/a.properties, line 3`."""
+    key: str
+
+    @property
+    def file(self) -> str:
+        return Path(self.place.rpartition(", line ")[0]).name
+
+    def __str__(self) -> str:
+        return f"{self.place}, key {self.key}"
+
+
+@dataclass(frozen=True)
 class SnbOptions:
     """With neither `tcr` nor `rate`, the run goes at full speed."""
 
@@ -73,6 +89,8 @@ class SnbOptions:
     ldbc_results: bool = False
     ldbc_name: str = "rowhop"
     ldbc_unit: str = "MICROSECONDS"
+    origins: Mapping[str, Origin] = field(default_factory=dict)
+    """Of the values from a properties file: by field, and for a frequency by its read."""
 
 
 @dataclass(frozen=True)

@@ -19,6 +19,7 @@ from rowhop.runner import saving
 from rowhop.runner.phases import Job, RunProgress, measure
 from rowhop.runner.saving import Destination
 from rowhop.server import limits, pooling
+from rowhop.workloads import variety
 from rowhop.workloads.graph import kernels, paths
 from rowhop.workloads.graph.kernels import Kernels
 from rowhop.workloads.graph.traversals import Traversals
@@ -128,12 +129,16 @@ def _run(
         loaded = _unchanged(conn, dsn, work.schema, progress)
         warnings = [notice.SYNTHETIC] * bool(loaded.source.get("synthetic"))
         warnings += loaded.warnings + definitions.warnings(conn, work.schema, loaded)
-        for text in warnings:
-            progress.note(text)
-        kinds = {read.source_kind for read in work.reads.reads}
+        kinds = sorted({read.source_kind for read in work.reads.reads})
         sources = {
             k: _sample(conn, k, work.places[k], reading.sources, options.seed) for k in kinds
         }
+        distinct = {kind: len(set(ids)) for kind, ids in sources.items()}
+        too_small = "Raise --sources" if reading.sources < variety.FEWEST else "Load more data"
+        remedy = f"{too_small}, for at least {variety.FEWEST} of each kind."
+        warnings += variety.warnings(distinct, "sources", remedy)
+        for text in warnings:
+            progress.note(text)
         workload = GraphWorkload(
             work.reads.reads, sources, options.seed, reading.skew, reading.locality, reading.rate
         )
@@ -155,6 +160,7 @@ def _run(
         record[work.name] = {
             "description": f"{work.description}; up to {pool:,} sources of a kind, {spread}",
             "options": as_recorded(reading) | work.options,
+            "distinct_sources": distinct,
             "cache": described,
             "mean_result_size": {
                 name: round(own.marks / own.service.count, 2)

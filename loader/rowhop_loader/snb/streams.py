@@ -13,6 +13,7 @@ from rowhop_loader.snb import doubts
 from rowhop_loader.snb.folders import STREAM
 
 _TAIL_BYTES = 1 << 16
+_LATEST_MS = 253_402_300_799_999  # The end of the year 9999.
 _HAS_TIME = re.compile(r"[0-9]{9}|^\W*[0-9]+\W*\|")
 _FIRST_FIELD = re.compile(rf'\s*"?[0-9]+"? *([{delimited.SEPARATORS}])( ?)')
 
@@ -44,6 +45,9 @@ def events(path: Path) -> Iterator[tuple[int, int, str]]:
             found = fields.shown(text)
             cause = f"expected a time in milliseconds and then '|', found {found}"
             raise bad_line(path, number, cause) from None
+        if abs(time_ms) > _LATEST_MS:
+            cause = f"{fields.shown(str(time_ms))} is not a time in milliseconds since 1970"
+            raise bad_line(path, number, cause)
         if time_ms < latest:
             raise bad_line(path, number, "it is earlier than the line before; streams go by time")
         latest = time_ms
@@ -109,7 +113,7 @@ def _last_time(path: Path) -> int:
             whole_lines = file.read().rstrip().split(b"\n")[1:]
         if whole_lines and whole_lines[-1].count(b"|") >= 5:
             time_ms = whole_lines[-1].partition(b"|")[0]
-            if time_ms.isdigit():
+            if time_ms.isdigit() and float(time_ms) <= _LATEST_MS:
                 return int(time_ms)
     time_ms_read, number, text = deque(events(path), maxlen=1)[0]
     if text.count("|") < 5:

@@ -3,10 +3,10 @@
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import javaproperties
-
+from rowhop.config import properties
 from rowhop.workloads.snb.operations import Operation
-from rowhop_loader import delimited, fields, headers
+from rowhop.workloads.snb.scale import LONGEST_INTERLEAVE_MS
+from rowhop_loader import fields, headers
 from rowhop_loader.errors import InputError, bad_inputs
 
 _INTERLEAVE_KEY = "ldbc.snb.interactive.update_interleave"
@@ -51,13 +51,16 @@ def read_interleave_ms(folder: Path) -> int | None:
     path = folder / "updateStream.properties"
     if not path.exists():
         return None
+    setting = properties.read(path).get(_INTERLEAVE_KEY)
     try:
-        properties = javaproperties.loads("\n".join(text for _, text in delimited.lines(path)))
-        value = fields.bigint(properties.get(_INTERLEAVE_KEY, ""))
-        if value < 1:
-            raise ValueError("it must be at least 1")
+        if setting is None:
+            raise ValueError("it is missing")
+        value = fields.bigint(setting.value)
+        if not 1 <= value <= LONGEST_INTERLEAVE_MS:
+            raise ValueError(f"{value} is not from 1 to {LONGEST_INTERLEAVE_MS}")
     except ValueError as error:
         raise InputError(
-            f"{path}, key {_INTERLEAVE_KEY}: {error}. Correct it, or give --update-interleave."
+            f"{setting.origin if setting else path}, key {_INTERLEAVE_KEY}: {error}. "
+            "Correct it, or give --update-interleave."
         ) from None
     return value

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from typing import Any
 
 from rowhop.workloads.snb.operations import OPERATIONS
-from rowhop.workloads.snb.scale import SCALES
 
 NOT_LDBC_RESULTS = (
     "These are not LDBC Benchmark Results. The workload is derived from the LDBC Social Network "
@@ -26,19 +25,17 @@ def for_run(details: Mapping[str, Any]) -> str:
     ]
     if not details["operations"]:
         differences.insert(0, "phases are timed, not counted")
-    if (
-        tuple(details["frequencies"].values())
-        != SCALES[details["frequencies_of_scale"]].frequencies
-    ):
-        differences.append("read frequencies of your own")
+    of_scale = details["frequencies_of_scale"]
+    if of_scale is None:
+        differences.append(f"read frequencies of your own ({details['frequencies_from']})")
     if details["synthetic"]:
         differences.append("synthetic data")
     if details["tcr"] is None:
         differences.append("no schedule")
     if len(details["selected"]) < len(OPERATIONS):
         differences.append("only some operations")
-    if float(details["frequencies_of_scale"]) != details["scale_factor"]:
-        differences.append(f"the read frequencies of SF{details['frequencies_of_scale']}")
+    if of_scale and float(of_scale) != details["scale_factor"]:
+        differences.append(f"the read frequencies {details['frequencies_from']}")
     if details["update_interleave_from"] != "updateStream.properties":
         differences.append(f"an update interleave of {details['update_interleave_ms']} ms")
     if details["short_read_dissipation"] != 0.2:

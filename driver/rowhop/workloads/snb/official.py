@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from rowhop.config import properties
-from rowhop.config.models import FOREVER_S
+from rowhop.config.models import FOREVER_S, Origin
 from rowhop.config.properties import Properties
 from rowhop.workloads.snb import scale
 from rowhop_loader.errors import InputError
@@ -29,6 +29,7 @@ TIME_UNITS = {
 }
 """In nanoseconds."""
 
+_MOST_OPERATIONS = 2**60
 _OWN = "ldbc.snb.interactive."
 _CONNECTION = ["endpoint", "user", "password", "databaseName"]
 _READ = """mode operation_count warmup skip thread_count time_compression_ratio
@@ -75,8 +76,8 @@ def read_options(paths: Sequence[Path]) -> tuple[dict[str, Any], list[str]]:
         raise InputError(f"{paths[-1]} enables no operation. Set an _enable key to true.")
     found: dict[str, Any] = {
         "clients": keys.integer("thread_count", 1, 1, 10_000),
-        "operations": keys.integer("operation_count", low=1),
-        "warmup_operations": keys.integer("warmup", 0),
+        "operations": keys.integer("operation_count", low=1, high=_MOST_OPERATIONS),
+        "warmup_operations": keys.integer("warmup", 0, high=_MOST_OPERATIONS),
         "duration_s": FOREVER_S,
         "progress_s": keys.integer("status", 2),
         "only": ",".join(enabled),
@@ -88,6 +89,7 @@ def read_options(paths: Sequence[Path]) -> tuple[dict[str, Any], list[str]]:
             n: keys.integer(k, low=1) for n, k in frequencies.items() if k in keys
         },
     }
+    key_of = {**frequencies, "operations": "operation_count", "tcr": "time_compression_ratio"}
     if not keys.flag("ignore_scheduled_start_times", False):
         found["tcr"] = keys.number("time_compression_ratio", 1, 1e-12, 1e6)
     if (key := f"{_OWN}scale_factor") in keys:
@@ -95,9 +97,14 @@ def read_options(paths: Sequence[Path]) -> tuple[dict[str, Any], list[str]]:
         if found["frequencies"] not in scale.SCALES:
             raise keys.error(key, f"use one of {', '.join(scale.SCALES)}")
         found["update_interleave_ms"] = scale.SCALES[found["frequencies"]].update_interleave_ms
+        key_of["update_interleave_ms"] = key
     if (key := f"{_OWN}update_interleave") in keys:
-        found["update_interleave_ms"] = keys.integer(key, low=1)
+        found["update_interleave_ms"] = keys.integer(key, low=1, high=scale.LONGEST_INTERLEAVE_MS)
+        key_of["update_interleave_ms"] = key
     for option in ("updates", "parameters"):
         if (key := f"{_OWN}{option}_dir") in keys:
             found[option] = Path(keys.text(key))
+    found["origins"] = {
+        name: Origin(keys.settings[key].origin, key) for name, key in key_of.items() if key in keys
+    }
     return found, keys.warnings

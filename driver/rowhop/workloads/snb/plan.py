@@ -6,12 +6,14 @@ from random import Random
 from typing import Any
 
 from rowhop.config.models import RunOptions, SnbOptions
-from rowhop.workloads.snb import fit, inputs, notice, scale, selection, short_reads
+from rowhop.workloads import variety
+from rowhop.workloads.snb import fit, inputs, mix, notice, selection
+from rowhop.workloads.snb.counting import ScheduleCounter
 from rowhop.workloads.snb.inputs import ParameterRow
 from rowhop.workloads.snb.operations import COMPLEX, INSERTS, OPERATIONS, SHORT, in_category
 from rowhop.workloads.snb.pacing import Forecast
 from rowhop.workloads.snb.schedule import Schedule
-from rowhop.workloads.snb.short_reads import SpareIds
+from rowhop.workloads.snb.short_reads import SpareIds, WalkLengths
 from rowhop.workloads.snb.workload import SnbWorkload
 from rowhop_loader.database import Connection
 from rowhop_loader.errors import InputError
@@ -19,6 +21,7 @@ from rowhop_loader.manifest import Manifest
 from rowhop_loader.snb import folders, sizes, streams
 
 _SPARE_IDS = 20_000
+_RATE_TOLERANCE = 0.05
 
 
 @dataclass
@@ -45,63 +48,65 @@ def make(run: RunOptions, options: SnbOptions, loaded: Manifest) -> Plan:
     warnings = [notice.SYNTHETIC] if loaded.source["synthetic"] else []
     persons = loaded.rows["persons"]
     factor = sizes.scale_factor(persons, synthetic=loaded.source["synthetic"])
-    frequencies_of = _frequencies_row(persons, factor, options, warnings)
+    if options.scale and not sizes.agree(options.scale, factor):
+        raise InputError(
+            f"--scale is {options.scale:g}, but the loaded data has {persons:,} persons, which is "
+            f"scale {factor:g}. Leave --scale out, or load data of that size."
+        )
+    # Without a complex read to follow, short reads keep the places of all of them.
+    slots = [op.name for op in reads or (in_category(COMPLEX) if shorts else [])]
+    frequencies = mix.frequencies(persons, factor, options, slots, warnings)
     updates = _input_folder("updates", options.updates, loaded, required=bool(inserts))
     parameters = _input_folder("parameters", options.parameters, loaded, required=bool(reads))
     rows = inputs.read_parameters(parameters, reads) if parameters else {}
     span = _stream_span(updates, selected, warnings) if updates and inserts else None
-    interleave_ms, interleave_from = _interleave(persons, options, updates)
-    if inserts and interleave_from.startswith("the default"):
-        warnings.append(f"{updates} has no updateStream.properties; using {interleave_from}.")
-
-    names = [op.name for op in in_category(COMPLEX)]
-    frequencies = dict(zip(names, scale.SCALES[frequencies_of].frequencies, strict=True))
-    frequencies |= options.read_frequencies
-    # Without a complex read to follow, short reads keep the places of all of them.
-    slots = [op.name for op in reads] or (names if shorts else [])
+    stream_ms = span.last_ms - span.first_ms if span else None
+    interleave_ms, interleave_from = mix.interleave(
+        persons, options, updates, warnings, inserts=bool(inserts)
+    )
     schedule = Schedule(
         start_ms=span.first_ms if span else 0,
-        read_gaps_ms={name: frequencies[name] * interleave_ms for name in slots},
+        read_gaps_ms={name: frequencies.by_read[name] * interleave_ms for name in slots},
         stream_files=tuple(streams.files(updates)) if updates and inserts else (),
         inserts=tuple(op.name for op in inserts),
     )
-    forecast = Forecast(
-        schedule,
-        ops_per_read=bool(reads) + short_reads.mean_length(selected, options.dissipation),
-        stream_ms=span.last_ms - span.first_ms if span else None,
-    )
-    seconds = run.warmup_s + run.duration_s
-    counts = [options.warmup_operations or 0, options.operations] if options.operations else []
-    if counts and options.rate:
-        seconds = sum(counts) / options.rate
-    tcr = forecast.tcr_for(options.rate, seconds) if options.rate else options.tcr
+    warnings += mix.check_gaps(schedule.read_gaps_ms, stream_ms, options)
+    walks = WalkLengths(selected, run.seed, options.dissipation)
+    counter = ScheduleCounter(schedule, lambda count: (count if reads else 0) + walks.total(count))
+    forecast = Forecast(counter, stream_ms, run, options)
+    tcr = options.tcr
+    if options.rate:
+        tcr = forecast.tcr_for(options.rate)
+    elif tcr:
+        forecast.check_tcr(tcr)
     arguments = {name: [row.arguments for row in own] for name, own in rows.items()}
+    distinct = {name: len(set(calls)) for name, calls in arguments.items()}
+    remedy = f"Give each file in {parameters} at least {variety.FEWEST} different rows."
+    warnings += variety.warnings(distinct, "parameter rows", remedy)
     plan = Plan(
         SnbWorkload(selected, schedule, arguments, tcr, options.dissipation, run.seed, SpareIds()),
         rows,
         {
             "scale_factor": factor,
             "synthetic": loaded.source["synthetic"],
-            "frequencies_of_scale": frequencies_of,
-            "frequencies": frequencies,
+            "frequencies_of_scale": frequencies.of_scale,
+            "frequencies_from": frequencies.origin,
+            "frequencies": frequencies.by_read,
             "update_interleave_ms": interleave_ms,
             "update_interleave_from": interleave_from,
+            "rate": options.rate,
             "tcr": tcr,
-            "stream_simulated_ms": forecast.stream_ms,
+            "stream_simulated_ms": stream_ms,
             "operations": options.operations,
             "short_read_dissipation": options.dissipation,
             "selected": list(selected),
             "updates": updates and str(updates),
             "parameters": parameters and str(parameters),
+            "distinct_parameters": distinct,
         },
         warnings,
     )
-    if counts:
-        (plan.warmup_tasks, _), (plan.tasks, simulated_ms) = forecast.phases_of(counts)
-        if tcr is not None:
-            plan.offered_ops_s = round(counts[1] * 1000 / max(1, simulated_ms) / tcr, 1)
-    else:
-        _predict(plan, forecast, run)
+    _predict(plan, forecast, run, options)
     return plan
 
 
@@ -117,23 +122,6 @@ def fit_to_data(plan: Plan, conn: Connection) -> None:
     if SHORT in selected and selected.count(COMPLEX) < len(in_category(COMPLEX)):
         persons, messages = (_sample_ids(conn, t, workload.seed) for t in ("person", "message"))
         plan.workload = replace(workload, spare_ids=SpareIds(persons, messages))
-
-
-def _frequencies_row(persons: int, factor: float, options: SnbOptions, warnings: list[str]) -> str:
-    if options.scale and not sizes.agree(options.scale, factor):
-        raise InputError(
-            f"--scale is {options.scale:g}, but the loaded data has {persons:,} persons, which is "
-            f"scale {factor:g}. Leave --scale out, or load data of that size."
-        )
-    if options.frequencies:
-        return options.frequencies
-    if factor < 1:
-        warnings.append(
-            f"The data is below SF1 (about SF{factor:g}), where the specification defines no read "
-            "frequencies. Using those of SF1."
-        )
-        return "1"
-    return sizes.nearest(persons)
 
 
 def _input_folder(
@@ -168,24 +156,26 @@ def _stream_span(folder: Path, selected: tuple[str, ...], warnings: list[str]) -
     return span
 
 
-def _interleave(persons: int, options: SnbOptions, updates: Path | None) -> tuple[int, str]:
-    if options.update_interleave_ms:
-        return options.update_interleave_ms, "--update-interleave"
-    if updates and (found := inputs.read_interleave_ms(updates)):
-        return found, "updateStream.properties"
-    nearest = sizes.nearest(persons)
-    return scale.SCALES[nearest].update_interleave_ms, f"the default interleave of SF{nearest}"
-
-
-def _predict(plan: Plan, forecast: Forecast, run: RunOptions) -> None:
-    tcr, seconds = plan.workload.tcr, run.warmup_s + run.duration_s
+def _predict(plan: Plan, forecast: Forecast, run: RunOptions, options: SnbOptions) -> None:
+    tcr, stream_ms = plan.workload.tcr, plan.details["stream_simulated_ms"]
+    if options.operations:
+        plan.warmup_tasks, plan.tasks = forecast.counted_tasks()
     if tcr is not None:
-        plan.offered_ops_s = round(forecast.offered_rate(tcr, run.warmup_s, run.duration_s), 1)
-        note = f"Offering {plan.offered_ops_s:,.0f} ops/s, at a time compression of {tcr:.4g}."
-        if forecast.stream_ms is not None:
-            note += f" The update stream lasts {forecast.stream_ms * tcr / 1000:,.0f} s."
+        offer = forecast.offer(tcr)
+        plan.offered_ops_s = round(offer.ops_s, 6)
+        if options.rate and abs(offer.ops_s / options.rate - 1) > _RATE_TOLERANCE:
+            plan.warnings.append(
+                f"The schedule offers {offer.ops_s:.4g} ops/s, not the {options.rate:g} asked for, "
+                "since its operations come in bursts. A longer run comes closer."
+            )
+        note = f"Offering {offer.ops_s:,.0f} ops/s, at a time compression of {tcr:.4g}."
+        if options.operations:
+            note += f" The measured operations are due over {offer.seconds:,.1f} s."
+        if stream_ms is not None:
+            note += f" The update stream lasts {stream_ms * tcr / 1000:,.0f} s."
         plan.notes.append(note)
-    elif forecast.stream_ms is not None:
+    elif stream_ms is not None and not options.operations:
+        seconds = run.warmup_s + run.duration_s
         tasks, operations = forecast.whole_stream()
         plan.warmup_tasks = int(tasks * run.warmup_s / seconds)
         plan.notes.append(

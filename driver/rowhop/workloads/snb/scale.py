@@ -2,6 +2,11 @@
 
 from typing import NamedTuple
 
+LONGEST_INTERLEAVE_MS = 10**10
+"""About 115 days, which is longer than Datagen's whole update stream."""
+LONGEST_GAP_MS = 1000 * LONGEST_INTERLEAVE_MS
+"""Between two reads of a type. No scale's own frequencies reach it."""
+
 
 class Scale(NamedTuple):
     update_interleave_ms: int

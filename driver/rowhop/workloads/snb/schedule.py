@@ -44,9 +44,11 @@ class Schedule:
                 read = next(reads)
             yield update
 
-    def reads_per_ms(self) -> float:
-        return sum(1 / gap for gap in self.read_gaps_ms.values())
-
     def _reads(self, rank: int, name: str) -> Iterator[Read]:
         gap = self.read_gaps_ms[name]
         return (Read(self.start_ms + (k + 1) * gap, rank, name, k) for k in itertools.count())
+
+
+def due_us(elapsed_ms: int, tcr: float) -> int:
+    """The wall time that stands for so much simulated time."""
+    return round(elapsed_ms * 1000 * tcr)

@@ -1,9 +1,10 @@
 """The walk of short reads that follows each complex read, fed by the ids in earlier results."""
 
+from array import array
 from collections import deque
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, cycle, islice
+from itertools import accumulate, chain, cycle, islice
 from operator import itemgetter
 from random import Random
 
@@ -12,6 +13,7 @@ from rowhop.workloads.snb.operations import OPERATIONS
 
 BUFFER_IDS = 1024
 _DECK = 625  # At the standard dissipation, every chance is a whole number of 625ths.
+_WALKS_COUNTED = 1600 * _DECK  # Dealing more would hold up the start of a run.
 _CHAINS = (("IS1", "IS2", "IS3"), ("IS4", "IS5", "IS6", "IS7"))
 
 # The result column of each read that feeds either buffer.
@@ -59,10 +61,27 @@ def chain_counts(seed: int, dissipation: float) -> Iterator[int]:
         yield from deck
 
 
-def mean_length(selected: Collection[str], dissipation: float) -> float:
-    """The expected number of short reads in a walk: 8.7864 for the standard workload."""
-    in_both_chains = sum(name in selected for names in _CHAINS for name in names)
-    return sum(_chances_of_reaching(dissipation)) * in_both_chains / 2
+class WalkLengths:
+    """Counts the short reads of the walks that a seed deals, if none ends for want of ids."""
+
+    def __init__(self, selected: Collection[str], seed: int, dissipation: float) -> None:
+        person, message = (sum(name in selected for name in names) for names in _CHAINS)
+        deck = list(islice(chain_counts(seed, dissipation), _DECK))
+        self._mean = sum(deck) / _DECK * (person + message) / 2
+        # Walks start with either chain in turn, and one of an odd length has that one more often.
+        lengths = (
+            chains // 2 * (person + message) + chains % 2 * first
+            for chains, first in zip(chain_counts(seed, dissipation), cycle([person, message]))
+        )
+        self._undealt, self._totals = accumulate(lengths), array("q", [0])
+
+    def total(self, walks: int) -> int:
+        """In so many walks from the start. Beyond the first million, each counts with the mean."""
+        if not self._mean:
+            return 0
+        counted = min(walks, _WALKS_COUNTED)
+        self._totals.extend(islice(self._undealt, max(0, counted + 1 - len(self._totals))))
+        return self._totals[counted] + round((walks - counted) * self._mean)
 
 
 def _chances_of_reaching(dissipation: float) -> list[float]:

@@ -7,11 +7,13 @@ from typing import Any, TypeAlias
 from rowhop.engine.contract import Call, Script, Statement, Task
 from rowhop.workloads.snb.dependencies import Parents
 from rowhop.workloads.snb.operations import OPERATIONS
-from rowhop.workloads.snb.schedule import Read, Schedule
+from rowhop.workloads.snb.schedule import Read, Schedule, due_us
 from rowhop.workloads.snb.short_reads import SpareIds, Walker, chain_counts
 from rowhop.workloads.snb.updates import Update
 
 Parameters: TypeAlias = Mapping[str, Sequence[tuple[Any, ...]]]
+
+_LATEST_STAMP = 2**63 - 1  # Without inserts, simulated time has no end, but a sample has 64 bits.
 
 
 @dataclass(frozen=True)
@@ -50,7 +52,7 @@ class SnbWorkload:
     def due_us(self, time_ms: int) -> int | None:
         if self.tcr is None:
             return None
-        return round((time_ms - self.schedule.start_ms) * 1000 * self.tcr)
+        return due_us(time_ms - self.schedule.start_ms, self.tcr)
 
 
 class SnbFeed:
@@ -85,7 +87,8 @@ class SnbFeed:
         statement = OPERATIONS[read.name].statement if rows else None
         arguments = rows[read.occurrence % len(rows)] if rows else ()
         script = self._walker.script(statement, arguments, self._walks % 2, chains)
-        return Task(script, self._workload.due_us(read.time_ms), stamp=read.time_ms)
+        stamp = min(read.time_ms, _LATEST_STAMP)
+        return Task(script, self._workload.due_us(read.time_ms), stamp=stamp)
 
     def _insert(self, update: Update) -> Task:
         operation, arguments = update.operation, update.arguments()
