@@ -11,7 +11,7 @@ from pathlib import Path
 
 import psycopg
 
-from rowhop.audit import bundle, checklist, disclosure, system
+from rowhop.audit import bundle, checklist, disclosure, preflight, system
 from rowhop.checks import consistency, durability, validate, validation_file
 from rowhop.checks.acid import suite
 from rowhop.config.models import RunOptions, SnbOptions
@@ -62,8 +62,8 @@ def audit(
 ) -> Record:
     """On the private server, or on the one of a connection string. Later steps may be missing."""
     folder = options.out or Path("results", records.new_run_id("audit"))
-    for place in (folder, folder / "run"):
-        records.check_folder(place)
+    pace = SnbOptions(request.tcr, request.rate, ldbc_results=True)
+    preflight.check_folder(folder, options, pace)
     for path in (request.data, request.validation):
         if path and not path.exists():
             raise InputError(f"There is no {path}. Check the path.")
@@ -71,9 +71,7 @@ def audit(
         deque(validation_file.cases(request.validation), maxlen=0)
     pricing = system.read_pricing(request.pricing) if request.pricing else None
     private = server if isinstance(server, PrivateServer) else None
-    dsn = str(server)
-    if private:
-        dsn = databases.find(private.start(progress).dsn(), [DATABASE], progress, create=True)
+    dsn = private.start(progress).dsn() if private else str(server)
     log_from = private.log.stat().st_size if private else 0
     check_server(dsn, options)
     found: Record = {
@@ -87,12 +85,11 @@ def audit(
         **dict.fromkeys(["load", "validation", "acid", "run", "consistency", "recovery"]),
         "step_seconds": {},
     }
-    steps = _Steps(dsn, private, replace(options, out=folder), request, home, progress, found)
+    steps = _Steps(dsn, private, replace(options, out=folder), pace, request, home, progress, found)
     refusal = None
     with ExitStack() as lock:
-        lock.enter_context(database.exclusive(dsn, DATABASE))
-        steps.load()
-        found["system"] = system.describe(dsn)  # The load may have added an extension.
+        steps.load(lock)
+        found["system"] = system.describe(steps.dsn)  # The load may have added an extension.
         folder.mkdir(parents=True, exist_ok=True)
         try:
             for step in (steps.validate, steps.acid, steps.measure, lock.close, steps.recover):
@@ -118,12 +115,14 @@ class _Steps:
     dsn: str
     private: PrivateServer | None
     options: RunOptions
+    pace: SnbOptions
     request: AuditRequest
     home: Path
     progress: RunProgress
     found: Record
 
-    def load(self) -> None:
+    def load(self, lock: ExitStack) -> None:
+        """Touches no database before the files have proved fit. Then adds the audit's lock."""
         request, data_home = self.request, self.home / "data"
         with self._step(1, "load"):
             path = request.data or samples.network(request.scale, data_home, self.progress)
@@ -134,7 +133,12 @@ class _Steps:
                 request.replace or bool(self.private),
                 room=self.private.free_bytes() if self.private else None,
             )
-            loaded = loading.load(self.dsn, wanted, self.progress)
+            with loading.opened(wanted, self.progress) as files:
+                preflight.check_inputs(path, files.data, self.options, self.pace)
+                if self.private:
+                    self.dsn = databases.find(self.dsn, [DATABASE], self.progress, create=True)
+                lock.enter_context(database.exclusive(self.dsn, DATABASE))
+                loaded = loading.load(self.dsn, wanted, self.progress, files)
         kept = {
             key: getattr(loaded.manifest, key)
             for key in ("layout", "loaded_at", "source", "rows", "steps")
@@ -177,7 +181,7 @@ class _Steps:
             )
 
     def measure(self) -> None:
-        pace = SnbOptions(self.request.tcr, self.request.rate, ldbc_results=True)
+        pace = self.pace
         chosen = bool(pace.tcr or pace.rate)
         if not chosen:
             with self._step(4, "choice of a rate"):
@@ -191,7 +195,7 @@ class _Steps:
             try:
                 self.found["run"] = self._run("run", self.options, pace)
             except StreamTooShortError as error:
-                if chosen:
+                if chosen or not error.highest_rate:
                     raise
                 self.progress.note(
                     "The update stream is too short for that rate, so it is lowered."

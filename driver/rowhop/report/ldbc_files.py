@@ -32,11 +32,17 @@ class _Delays:
         self.most = max(self.most, int(delays_ms.max()))
 
 
+def file_names(name: str) -> list[str]:
+    """The log and the two summaries, for the official driver's `name`."""
+    return [f"{name}-{end}" for end in ("results_log.csv", "results.json", "validation.json")]
+
+
 class LdbcFiles:
     """Like that driver, they know only of operations that ran and succeeded."""
 
     def __init__(self, folder: Path, name: str, unit: str) -> None:
-        self._log, self._name, self._unit = folder / f"{name}-results_log.csv", name, unit
+        log_name, self._results_name, self._lateness_name = file_names(name)
+        self._log, self._unit = folder / log_name, unit
         self._latencies: dict[str, Latency] = {}
         self._delays: dict[str, _Delays] = {}
         self._all_delays = _Delays()
@@ -76,10 +82,10 @@ class LdbcFiles:
 
     def files(self, *, scheduled: bool) -> dict[str, str]:
         """The two summaries by name, if anything was recorded."""
-        found = {"results": self._results(*self._span_ms)} if self._span_ms else {}
+        found = {self._results_name: self._results(*self._span_ms)} if self._span_ms else {}
         if found and scheduled:
-            found["validation"] = self._lateness()
-        return {f"{self._name}-{k}.json": json.dumps(v, indent=2) + "\n" for k, v in found.items()}
+            found[self._lateness_name] = self._lateness()
+        return {name: json.dumps(summary, indent=2) + "\n" for name, summary in found.items()}
 
     def _in_unit(self, microseconds: Any) -> Any:
         return microseconds * 1000 // TIME_UNITS[self._unit]

@@ -6,6 +6,7 @@ from pathlib import Path
 from rowhop.checks import consistency
 from rowhop.checks.consistency import Finding
 from rowhop.config.models import LinkbenchOptions, RunOptions, SnbOptions
+from rowhop.results import folders
 from rowhop.results import record as records
 from rowhop.results.record import Record
 from rowhop.runner import linkbench, samples, snb
@@ -47,8 +48,9 @@ class Demo:
 
 def choose_folder(out: Path | None) -> Path:
     folder = out or Path("results", records.new_run_id("demo"))
+    folders.check_folder(folder, ["demo.json", "report.txt", "report.html"])
     for name in ("snb", "linkbench"):
-        records.check_folder(folder / name)
+        folders.check_run_folder(folder / name, RunOptions())
     return folder
 
 

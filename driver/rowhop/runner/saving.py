@@ -1,15 +1,14 @@
 """Where a run goes, and what is written once it has ended."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from rowhop.config.models import RunOptions
 from rowhop.report import run_report
+from rowhop.results import folders
 from rowhop.results import record as records
-from rowhop.results import timeline
 from rowhop.results.record import Record
-from rowhop_loader.errors import InputError
 from rowhop_loader.progress import Progress
 
 
@@ -19,13 +18,11 @@ class Destination:
     folder: Path
 
     @staticmethod
-    def choose(workload: str, options: RunOptions) -> "Destination":
+    def choose(workload: str, options: RunOptions, also: Iterable[str] = ()) -> "Destination":
+        """`also` names what this run writes besides the files of every run."""
         run_id = records.new_run_id(workload)
         folder = options.out or Path("results", run_id)
-        records.check_folder(folder)
-        for name in (records.CURVES, timeline.NAME, "latency.hlog", "report.html"):
-            if (folder / name).exists():
-                raise InputError(f"The run would replace {folder / name}. Name another --out.")
+        folders.check_run_folder(folder, options, also)
         return Destination(run_id, folder)
 
 

@@ -10,6 +10,7 @@ import psycopg
 
 from rowhop.config.models import HIGHEST_RATE, RunOptions, SnbOptions
 from rowhop.report import search as report
+from rowhop.results import folders
 from rowhop.results import record as records
 from rowhop.results.record import Record
 from rowhop.runner import snb
@@ -37,7 +38,9 @@ def search(
 ) -> Record:
     """Steps up or down until one rate passes and one fails, then halves the gap."""
     folder = options.out or Path("results", records.new_run_id("search"))
-    records.check_folder(folder)
+    folders.check_folder(folder, ["report.html", "charts"])
+    for name in ["full-speed", *(f"trial-{n}" for n in range(1, request.trials + 1))]:
+        folders.check_run_folder(folder / name, options)
     bracket = _Bracket(request)
 
     def run(name: str, rate: float | None) -> Record:
@@ -101,6 +104,8 @@ class _Bracket:
             try:
                 self.runs.append(record := run(f"trial-{number}", rate))
             except StreamTooShortError as error:
+                if not error.highest_rate:
+                    raise
                 self._ceiling = 0.99 * min(rate, error.highest_rate)
                 continue
             self.trials.append(_trial(rate, record, each_class=self._request.each_class))

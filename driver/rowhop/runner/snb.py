@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from rowhop.config.models import FOREVER_S, RunOptions, SnbOptions
-from rowhop.report.ldbc_files import LdbcFiles
+from rowhop.report.ldbc_files import LdbcFiles, file_names
 from rowhop.results.record import Record
 from rowhop.runner import saving
 from rowhop.runner.phases import Job, Listeners, RunProgress, measure
@@ -27,7 +27,9 @@ def run(
     listeners: Listeners | None = None,
 ) -> Record:
     """Run the Interactive workload; return the record that was saved."""
-    destination, listeners = Destination.choose("snb", options), listeners or Listeners()
+    official_files = file_names(snb.ldbc_name) if snb.ldbc_results else []
+    destination = Destination.choose("snb", options, official_files)
+    listeners = listeners or Listeners()
     official = LdbcFiles(destination.folder, snb.ldbc_name, snb.ldbc_unit)
     if snb.ldbc_results:
         listeners = replace(listeners, on_interval=official.record)

@@ -4,7 +4,7 @@ import shutil
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -35,13 +35,38 @@ class LoadRequest:
     """The free bytes of the server's disk, if they are known."""
 
 
-def load(dsn: str, request: LoadRequest, progress: Progress) -> Loaded:
+@dataclass(frozen=True)
+class Opened:
+    """A request's files, unpacked and recognised, but not yet loaded."""
+
+    folder: Path
+    data: DataSet
+    steps: Steps
+    seconds: float
+
+
+@contextmanager
+def opened(request: LoadRequest, progress: Progress) -> Iterator[Opened]:
+    """For a look at the files before `load`. An error in the block removes an unpacked copy."""
+    started, steps = time.monotonic(), Steps(progress)
+    with _unpacked(request, steps, needed=request.path.is_file()) as folder:
+        yield Opened(folder, _recognise(request, folder), steps, time.monotonic() - started)
+
+
+def load(dsn: str, request: LoadRequest, progress: Progress, files: Opened | None = None) -> Loaded:
     started = time.monotonic()
-    steps = Steps(progress)
-    data = None if request.path.is_file() else _recognise(request, request.path)
+    data: DataSet | None
+    if files:
+        started, steps, data = started - files.seconds, files.steps, files.data
+    else:
+        steps = Steps(progress)
+        data = None if request.path.is_file() else _recognise(request, request.path)
+    unpacked = (
+        nullcontext(files.folder) if files else _unpacked(request, steps, needed=data is None)
+    )
     with database.exclusive(dsn, tables.SCHEMA) as conn:
         earlier = replacement.check_target(conn, tables.SCHEMA, may_replace=request.replace)
-        with _unpacked(request, steps, needed=data is None) as folder:
+        with unpacked as folder:
             data = data or _recognise(request, folder)
             file_bytes = staging.total_bytes(data)
             room.check(_BYTES_PER_FILE_BYTE * file_bytes, request.room)
