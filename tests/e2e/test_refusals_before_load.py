@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 
+from tests.support.database import LINKBENCH, rowhop
 from tests.support.graph import write_lines
 
 AUDIT = ["audit", "-T", 1, "--warmup", 0]
@@ -68,3 +69,14 @@ def test_a_huge_interleave_is_refused_from_a_flag_or_a_preset(db):
         (["--config", "p.toml"], "p.toml, key 'update-interleave'"),
     ]:
         assert words in db.rowhop("snb", "run", *arguments, status=2).stderr
+
+
+def test_the_java_command_refuses_a_used_folder_before_its_load(tmp_path):
+    (tmp_path / "out").mkdir()
+    (tmp_path / "out" / "timeline.csv").write_text("of a killed run")
+    (tmp_path / "my.properties").write_text(
+        f"workload_file=paper\nmaxid1=100\nhost={tmp_path}\nuser=nobody\n"
+        "requesters=1\nrequests=1\nmaxtime=1\nout=out"
+    )
+    done = rowhop("-c", "my.properties", "-l", "-r", command=LINKBENCH, cwd=tmp_path, status=2)
+    assert "would replace out/timeline.csv" in done.stderr

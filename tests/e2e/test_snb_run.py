@@ -287,7 +287,7 @@ def test_a_hopeless_rate_still_ends_and_says_how_far_behind_it_fell(network):
 
 
 def test_changed_sql_and_idle_parameters_are_named_in_the_record(network, network_files, tmp_path):
-    assert len(run(network, "--only", "reads", "-T", 0.2)["warnings"]) == 1  # Of the scale.
+    assert len(run(network, "--only", "reads", "-T", 0.2)["warnings"]) == 2  # Scale, few rows.
     network.prepend("ic9_nearby_messages", "RETURN;")
     network.sql("DROP INDEX snb.message_by_date")
     write_lines(

@@ -9,7 +9,6 @@ from rowhop.audit.system import COSTS
 from rowhop.report import charts, checks, document, run_charts, run_report, text
 from rowhop.report.document import Block, Code, Document, Section, Table, Text, facts
 from rowhop.results.record import Record
-from rowhop.server.telemetry import KEY_SETTINGS
 
 _COLUMNS = ("min", "max", "mean", "p50", "p90", "p95", "p99")
 _MISSING = [Text("This step did not run.", "warning")]
@@ -44,7 +43,10 @@ def write(audit: Record, folder: Path, bundled: Sequence[str]) -> None:
             "Appendix: the steps",
             [facts((k, f"{s:,.1f} s") for k, s in audit["step_seconds"].items())],
         ),
-        Section("Appendix: all recorded settings", list(_all_settings(audit["system"]["server"]))),
+        Section(
+            "Appendix: all recorded settings",
+            list(run_report.all_settings(audit["system"]["server"])),
+        ),
     ]
     subtitle = (
         f"A workload derived from LDBC SNB Interactive v1, on PostgreSQL · {audit['started_at']}"
@@ -82,7 +84,7 @@ def _system(audit: Record) -> Iterator[Block]:
     )
     yield facts(audit["system"]["machine"].items(), whose)
     yield facts(((key, server[key]) for key in ("build", "extensions")), "The server")
-    yield _main_settings(server)
+    yield run_report.main_settings(server)
     if pricing:
         total = (
             [("total", sum(pricing[key] for key in COSTS))] if set(COSTS) <= pricing.keys() else []
@@ -93,21 +95,6 @@ def _system(audit: Record) -> Iterator[Block]:
         yield facts(shown, "Pricing for three years, as stated by the sponsor")
     else:
         yield Text("No pricing was given.")
-
-
-def _main_settings(server: Record) -> Table:
-    caption = "The main settings, and the recorded ones that are not at PostgreSQL's default"
-    first = {*KEY_SETTINGS, *server["changed_settings"]}
-    shown = ((name, value or "(empty)") for name, value in server["settings"].items())
-    return facts(((name, value) for name, value in shown if name in first), caption)
-
-
-def _all_settings(server: Record) -> Iterator[Block]:
-    yield Text(
-        "All that can change a result, as far as the role may see them. Text that can hold a "
-        "password is left out."
-    )
-    yield Code("\n".join(f"{name} = {value}" for name, value in server["settings"].items()))
 
 
 def _data(load: Record) -> Iterator[Block]:

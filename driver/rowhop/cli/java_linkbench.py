@@ -17,7 +17,7 @@ from rowhop.config.linkbench import java
 from rowhop.config.linkbench.java import JavaConfig, Requesting
 from rowhop.report import java_lines, text
 from rowhop.report.java_threads import Loaders, Requesters
-from rowhop.results import record as records
+from rowhop.results import folders
 from rowhop.results.load_times import LoadTimes
 from rowhop.results.record import Record
 from rowhop.runner import linkbench as runner
@@ -62,7 +62,7 @@ def linkbench(
         raise click.UsageError("Give -l for the load phase, -r for the request phase, or both.")
     config = java.read(file, overrides, loading=load, requesting=request)
     if config.requesting and config.requesting.run.out:
-        records.check_folder(config.requesting.run.out)
+        folders.check_run_folder(config.requesting.run.out, config.requesting.run)
     with ExitStack() as files:
         log = JavaLog(config.log, files, log_file, stats, stream)
         log.info(f"Config file: {file}")

@@ -11,6 +11,7 @@ from typing import Any, TypeAlias
 from rowhop.config.home import alone, home
 from rowhop.matrix.plan import DATA_SETS, Matrix, Variant
 from rowhop.matrix.servers import Servers
+from rowhop.results import folders
 from rowhop.results import record as records
 from rowhop.results.record import Record
 from rowhop.runner import samples
@@ -144,7 +145,9 @@ def _check_folder(folder: Path, digest: str, programs: str | None) -> str | None
                 f"{programs}. Name another folder with --out."
             )
         programs = programs or earlier
+        folders.check_folder(folder)
     elif (folder / "runs").exists() or (folder / "summary.csv").exists():
         raise InputError(f"{folder} holds files that no matrix made. Name another with --out.")
-    records.check_folder(folder)
+    else:
+        folders.check_folder(folder, ["report.html", "charts"])
     return programs

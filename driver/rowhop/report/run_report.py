@@ -18,6 +18,7 @@ from rowhop.report.document import (
 )
 from rowhop.results.latency import BUCKET_PERCENTILES, PERCENTILES, SAMPLES_BEYOND
 from rowhop.results.record import ON_TIME_RULE, Record, is_on_time, without_stand_ins
+from rowhop.server.telemetry import KEY_SETTINGS
 from rowhop_loader.errors import InputError
 
 FORMATS = ("html", "md", "csv", "svg", "png")
@@ -156,12 +157,27 @@ def setup(record: Record) -> Iterator[Block]:
         ],
         "The data",
     )
-    yield facts(
-        [*((k, v) for k, v in server.items() if k != "settings"), *server["settings"].items()],
-        "The server",
-    )
+    yield facts(((k, v) for k, v in server.items() if not k.endswith("settings")), "The server")
+    yield main_settings(server)
+    yield Text("run.json has every recorded setting.")
     yield facts(record["driver"].items(), "The driver")
     yield facts(((host["address"], host) for host in record["hosts"]), "The driver's hosts")
+
+
+def main_settings(server: Record) -> Table:
+    caption = "The main settings, and the recorded ones that are not at PostgreSQL's default"
+    # The first release recorded few others, and did not say which were changed.
+    first = {*KEY_SETTINGS, *(server.get("changed_settings") or server["settings"])}
+    shown = ((name, value or "(empty)") for name, value in server["settings"].items())
+    return facts(((name, value) for name, value in shown if name in first), caption)
+
+
+def all_settings(server: Record) -> Iterator[Block]:
+    yield Text(
+        "All that can change a result, as far as the role may see them. Text that can hold a "
+        "password is left out."
+    )
+    yield Code("\n".join(f"{name} = {value}" for name, value in server["settings"].items()))
 
 
 def _events(record: Record) -> Text:

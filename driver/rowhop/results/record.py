@@ -1,7 +1,6 @@
 """The run folder and its `run.json`, the source of truth for a run."""
 
 import json
-import os
 import secrets
 from datetime import UTC, datetime
 from pathlib import Path
@@ -15,7 +14,6 @@ from rowhop_loader.errors import InputError
 
 FORMAT_VERSION = 1
 NAME, CURVES = "run.json", "curves.json"
-_TAKEN_BY = {NAME: "a run", "search.json": "a search", "audit.json": "an audit"}
 ON_TIME_RULE = 0.95
 
 _RESERVED_BYTES = 1 << 18
@@ -25,16 +23,6 @@ Record: TypeAlias = dict[str, Any]
 
 def new_run_id(workload: str) -> str:
     return f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{workload}-{secrets.token_hex(2)}"
-
-
-def check_folder(folder: Path) -> None:
-    """Refuse, before any work, a folder that is taken or cannot be made."""
-    for name, what in _TAKEN_BY.items():
-        if (folder / name).exists():
-            raise InputError(f"{folder} already holds {what}. Name another folder with --out.")
-    nearest = next(path for path in (folder, *folder.parents) if path.exists())
-    if not nearest.is_dir() or not os.access(nearest, os.W_OK | os.X_OK):
-        raise InputError(f"{nearest} is not a folder that you can write to. Choose with --out.")
 
 
 def reserve(folder: Path) -> None:

@@ -112,7 +112,7 @@ def measure(
         raise InputError("--scheduler and --read-dsn need direct connections. Use no pooler.")
     if len(options.read_dsns) > options.clients:
         raise InputError("Each client reads one standby. Name fewer, or raise --clients.")
-    folder, server, measuring = destination.folder, telemetry.describe(conn), Event()
+    folder, server, measuring = destination.folder, telemetry.describe(conn, job.route), Event()
     if job.shard_probes:
         server["citus"] = telemetry.describe_citus(conn)
     sql_in_use = definitions.take(conn, job.schema)
