@@ -198,7 +198,8 @@ def test_a_planted_slowdown_is_found_and_named(db):
     assert found["regressions"] == ["COUNT_LINK"]
     assert list(found["comparisons"][0]["differences"]) == ["sql.routine count_link"]
     printed = db.rowhop("compare", "a1", "a2").stdout
-    assert "No regression found" in printed and "inconclusive" in printed  # noqa: PT018
+    assert "No regression" not in printed
+    assert "Could not be judged" in printed
 
 
 @pytest.mark.any_server

@@ -12,7 +12,7 @@ from rowhop.cli.options import PATH, Number
 from rowhop.config.models import Isolation
 from rowhop.report import comparison as comparison_report
 from rowhop.report import run_report, text
-from rowhop.results import comparison, index
+from rowhop.results import comparison, gate, index
 from rowhop.results import record as records
 from rowhop.results.comparison import Side
 from rowhop_loader.errors import InputError
@@ -55,12 +55,24 @@ def report(
     "--fail-over",
     type=Number(zero=True),
     metavar="PERCENT",
-    help="Exit 1 if throughput or an operation's median is worse by more than this.",
+    help="Exit 1 if throughput, an operation's median or a response time is worse by more than "
+    "this, or if a side is late, did other work or broke down.",
+)
+@click.option(
+    "--strict",
+    is_flag=True,
+    help="Also exit 1 if the runs cannot rule out such a slowdown of some figure. Without "
+    "--fail-over, the limit is 5 percent.",
 )
 @options.index
 @options.as_json
 def compare(
-    runs: list[str], baseline: int | None, fail_over: float | None, as_json: bool, **where: str
+    runs: list[str],
+    baseline: int | None,
+    fail_over: float | None,
+    strict: bool,
+    as_json: bool,
+    **where: str,
 ) -> int:
     """Show what changed from the first configuration to each other one.
 
@@ -74,13 +86,19 @@ def compare(
     sides = comparison.sides_of([run for group in groups for run in group], baseline)
     if not baseline and len(groups) > 1 and any(len(group) > 1 for group in groups):
         sides = [Side(name, group) for name, group in zip(runs, groups, strict=True)]
-    found = [comparison.compare(sides[0], side) for side in sides[1:]]
     limit = None if fail_over is None else fail_over / 100
-    parts = [comparison_report.as_json(own, limit) for own in found]
-    names = list(dict.fromkeys(name for part in parts for name in part["regressions"]))
-    document = {"regressions": names, "comparisons": parts, "notice": groups[0][0].get("notice")}
-    show(document, comparison_report.render(found, limit), as_json=as_json)
-    return int(limit is not None and bool(names))
+    comparisons = [comparison.compare(sides[0], side) for side in sides[1:]]
+    judged = [(each, gate.judge(each, limit, strict=strict)) for each in comparisons]
+    outcomes = [outcome for _, outcome in judged]
+    document = {
+        "regressions": list(dict.fromkeys(name for o in outcomes for name in o.regressions)),
+        "unjudged": list(dict.fromkeys(figure.name for o in outcomes for figure in o.unjudged)),
+        "failed": any(outcome.failed for outcome in outcomes),
+        "comparisons": [comparison_report.as_json(*pair) for pair in judged],
+        "notice": groups[0][0].get("notice"),
+    }
+    show(document, comparison_report.render(judged), as_json=as_json)
+    return int(any(outcome.failed for outcome in outcomes))
 
 
 @click.command()

@@ -1,31 +1,29 @@
 """A matrix's `summary.csv`, charts and report."""
 
-import statistics
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from statistics import geometric_mean
 from typing import TypeAlias
 
 from rowhop.matrix.execution import Done
 from rowhop.matrix.plan import Matrix, Variant
 from rowhop.report import charts, document, text
+from rowhop.report import comparison as comparison_report
 from rowhop.report.charts import Bars, Chart, Lines, Series
-from rowhop.report.document import Document, Section, Table, Text
-from rowhop.results import comparison
+from rowhop.report.document import Block, Document, Section, Table, Text
+from rowhop.results import comparison, gate, settings
+from rowhop.results.comparison import OVERALL_PERCENTILES, THROUGHPUT, Change, Comparison, Side
 from rowhop.results.record import Record
 
-Metric: TypeAlias = Callable[[Record], float | None]
 Range: TypeAlias = tuple[float | None, float | None, float | None]
-"""The median, the least and the most."""
+"""A figure, and the two ends of its interval."""
 
-
-def _percentile(name: str) -> Metric:
-    return lambda run: run["service_us"][name] and run["service_us"][name] / 1000
-
-
-_METRICS: dict[str, Metric] = {
-    "throughput": lambda run: run["throughput_ops_s"],
-    **{name: _percentile(name) for name in ("p50", "p95", "p99")},
-}
+_NO_DATA: Range = (None, None, None)
+_SUBTITLE = (
+    "Geometric means of the complete runs of each variant. Lines and shades show the interval of "
+    "a variant's change from its baseline, as `rowhop compare` gives it."
+)
 _UNITS = {
     "throughput": "operations a second",
     "p95": "p95 service time, ms",
@@ -43,53 +41,74 @@ class Summary:
     def write(self) -> None:
         folder = self.done.folder
         document.write_csv(self._csv_rows(), folder / "summary.csv")
-        parts = {
-            "Overview": self._overview(),
-            "Scaling": self._scaling(),
-            "One workload beside another": self._workloads_together(),
-            "Each variant beside its baseline": self._beside_baselines(),
-        }
         sections = [
             Section("Results", [*(Text(w, "warning") for w in self.warnings()), self.table()])
         ]
-        for title, own in parts.items():
-            if drawn := list(own):
+        for title, drawn in self.charts_by_section().items():
+            if drawn:
                 sections.append(Section(title, [charts.pictures(drawn, folder / "charts")]))
-        subtitle = (
-            "Medians of the complete runs of each variant. Lines and shades show their range."
-        )
-        page = Document(f"Matrix {self.matrix.path.stem}", subtitle, sections, self.notices())
+        if blocks := list(self._comparison_tables()):
+            sections.append(Section("Every figure", [Text(comparison_report.LEGEND), *blocks]))
+        page = Document(f"Matrix {self.matrix.path.stem}", _SUBTITLE, sections, self.notices())
         document.write_html(page, folder / "report.html")
+
+    def charts_by_section(self) -> dict[str, list[Chart]]:
+        return {
+            "Overview": list(self._overview()),
+            "Scaling": list(self._scaling()),
+            "One workload beside another": list(self._workloads_together()),
+            "Each variant beside its baseline": list(self._beside_baselines()),
+        }
+
+    @cached_property
+    def comparisons(self) -> dict[str, Comparison]:
+        """By variant, against its baseline, where both have a complete run."""
+        compared = {}
+        for variant in self.matrix.variants:
+            baseline = self.matrix.baseline_of(variant)
+            if baseline is not variant and self._runs(baseline) and self._runs(variant):
+                sides = (Side(each.name, self._runs(each)) for each in (baseline, variant))
+                compared[variant.name] = comparison.compare(*sides)
+        return compared
 
     def table(self) -> Table:
         rows = []
         for variant in self.matrix.variants:
-            rate, low, high = self._range(variant, "throughput")
-            base = self._range(self.matrix.baseline_of(variant), "throughput")[0]
-            times = [self._range(variant, name)[0] for name in ("p50", "p95", "p99")]
+            rates = [run["throughput_ops_s"] for run in self._runs(variant)]
+            rate, change = self._mean(variant, THROUGHPUT), self._change(variant, THROUGHPUT)
+            beside = ["1.00" if rate and self._is_baseline(variant) else "-", "-", "-"]
+            if change and change.change is not None:
+                ratio = f"{1 + change.change:.2f}"
+                beside = [ratio, comparison_report.interval(change), change.verdict]
+            times = [self._mean(variant, name) for name in OVERALL_PERCENTILES]
             rows.append(
                 [
                     variant.name,
-                    str(len(self._runs(variant))),
+                    str(len(rates)),
                     "no data" if rate is None else f"{rate:,.1f}",
-                    "-" if rate is None else f"{low:,.0f} to {high:,.0f}",
-                    f"{rate / base:.2f}" if rate and base else "-",
+                    f"{min(rates):,.0f} to {max(rates):,.0f}" if rates else "-",
+                    *beside,
                     *("-" if ms is None else f"{ms:,.3f}" for ms in times),
                 ]
             )
-        heading = ["", "runs", "ops/s", "range", "to baseline", "p50 ms", "p95 ms", "p99 ms"]
-        return Table(heading, rows)
+        heading = ["", "runs", "ops/s", "range", "to baseline", "interval", "verdict"]
+        return Table([*heading, *(f"{name} ms" for name in OVERALL_PERCENTILES)], rows)
 
     def warnings(self) -> list[str]:
         found = [
-            f"{variant.name}, repeat {repeat}, failed and is in no median: {run['error']}"
+            f"{variant.name}, repeat {repeat}, failed and is in no figure: {run['error']}"
             for variant, repeat, run in self.done.runs
             if run["status"] != "complete"
         ]
         found += [
             f"The repeats of {variant.name} differ in their data, SQL or settings."
             for variant in self.matrix.variants
-            if len({repr(comparison.settings(run)) for run in self._runs(variant)}) > 1
+            if settings.differences_among(self._runs(variant))
+        ]
+        found += [
+            f"{name} was late where its baseline was not."
+            for name, compared in self.comparisons.items()
+            if compared.on_time and compared.on_time.verdict == "slower"
         ]
         said: dict[str, list[str]] = {}
         for _, _, run in self.done.runs:
@@ -105,15 +124,40 @@ class Summary:
     def _runs(self, variant: Variant) -> list[Record]:
         return [r for v, _, r in self.done.runs if v is variant and r["status"] == "complete"]
 
-    def _range(self, variant: Variant, metric: str, per: float | None = 1) -> Range:
-        values = [v for run in self._runs(variant) if (v := _METRICS[metric](run)) is not None]
-        if not values or not per:
-            return None, None, None
-        return statistics.median(values) / per, min(values) / per, max(values) / per
+    def _is_baseline(self, variant: Variant) -> bool:
+        return self.matrix.baseline_of(variant) is variant
+
+    def _mean(self, variant: Variant, metric: str) -> float | None:
+        """Of throughput, or of a percentile of all operations in ms."""
+        values = [
+            run["throughput_ops_s"]
+            if metric == THROUGHPUT
+            else (run["service_us"][metric] or 0) / 1000
+            for run in self._runs(variant)
+        ]
+        return geometric_mean(values) if values and all(values) else None
+
+    def _change(self, variant: Variant, metric: str) -> Change | None:
+        if not (compared := self.comparisons.get(variant.name)):
+            return None
+        if metric == THROUGHPUT:
+            return compared.throughput
+        return next(change for change in compared.overall if change.figure == metric)
+
+    def _range(self, variant: Variant, metric: str) -> Range:
+        mean = self._mean(variant, metric)
+        percent, low, high = _percent_of_baseline(self._change(variant, metric))
+        if mean and percent and low is not None and high is not None:
+            return mean, mean * low / percent, mean * high / percent
+        return mean, mean, mean
 
     def _relative(self, variant: Variant, metric: str) -> Range:
-        base = self._range(self.matrix.baseline_of(variant), metric)[0]
-        return self._range(variant, metric, base and base / 100)
+        """In percent of the baseline."""
+        mean, base = (self._mean(v, metric) for v in (variant, self.matrix.baseline_of(variant)))
+        if not mean or not base:
+            return _NO_DATA
+        middle, low, high = (end and 100 * end / base for end in self._range(variant, metric))
+        return middle, low, high
 
     def _by_workload(self) -> dict[str, list[Variant]]:
         variants = self.matrix.variants
@@ -131,13 +175,27 @@ class Summary:
 
     def _beside_baselines(self) -> Iterator[Chart]:
         for variant in self.matrix.variants:
-            if (baseline := self.matrix.baseline_of(variant)) is not variant:
-                series = [
-                    _series(name, [self._relative(own, metric) for metric in _METRICS])
-                    for name, own in (("baseline", baseline), ("this variant", variant))
-                ]
-                unit = f"% of {_short(baseline)}"
-                yield Bars(f"variant-{variant.folder}", variant.name, unit, list(_METRICS), series)
+            if not (compared := self.comparisons.get(variant.name)):
+                continue
+            changes = [c for c in (compared.throughput, *compared.medians.values()) if c.interval]
+            if changes:
+                names = [f"{c.name} {c.figure}: {c.verdict}" for c in changes]
+                series = _series(variant.name, list(map(_percent_of_baseline, changes)))
+                unit = f"% of {_short(self.matrix.baseline_of(variant))}"
+                yield Bars(f"variant-{variant.folder}", variant.name, unit, names, [series])
+
+    def _comparison_tables(self) -> Iterator[Block]:
+        for name, compared in self.comparisons.items():
+            outcome = gate.judge(compared, None)
+            verdict = " ".join(
+                line if line.endswith(".") else f"{line}."
+                for line in comparison_report.headline(compared, outcome)
+            )
+            yield Text(
+                f"{name} against {compared.baseline.name}. {verdict}",
+                "bad" if outcome.regressions else "plain",
+            )
+            yield comparison_report.table(compared)
 
     def _scaling(self) -> Iterator[Chart]:
         for workload, variants in self._by_workload().items():
@@ -171,7 +229,7 @@ class Summary:
             series = []
             for workload, variants in workloads.items():
                 own = {_short(variant): self._relative(variant, metric) for variant in variants}
-                ranges = [own.get(name, (None, None, None)) for name in names]
+                ranges = [own.get(name, _NO_DATA) for name in names]
                 series.append(_series(text.WORKLOADS[workload], ranges))
             unit = "% of the workload's baseline"
             yield Bars(f"workloads-{metric}", f"Both workloads: {metric}", unit, names, series)
@@ -205,8 +263,15 @@ class Summary:
 
 
 def _series(name: str, ranges: Sequence[Range], x: Sequence[float] = ()) -> Series:
-    medians, least, most = zip(*ranges, strict=True)
-    return Series(name, medians, x, least, most)
+    means, lows, highs = zip(*ranges, strict=True)
+    return Series(name, means, x, lows, highs)
+
+
+def _percent_of_baseline(change: Change | None) -> Range:
+    if not change or change.change is None or not change.interval:
+        return _NO_DATA
+    middle, low, high = (100 * (1 + value) for value in (change.change, *change.interval))
+    return middle, low, high
 
 
 def _short(variant: Variant, without: str = "") -> str:

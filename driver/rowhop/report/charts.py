@@ -31,6 +31,8 @@ _STYLE: dict[Any, Any] = {
     "legend.fontsize": 8.5,
 }
 _LONGEST_NAME = 44
+_WIDEST_INTERVAL = 2.5
+"""Times the largest value. An interval that reaches further is cut off there."""
 
 
 @dataclass(frozen=True)
@@ -125,7 +127,7 @@ def _lines(axes: "Axes", chart: Lines) -> dict[str, Any]:
             markersize=3.5,
         )
         if series.low:
-            low, high = _gaps(series.low), _gaps(series.high)
+            low, high = _gaps(series.low), _cut_off(series.high, chart)
             axes.fill_between(series.x, low, high, color=_COLOURS[colour], alpha=0.15, linewidth=0)
     for kind, start, end in chart.bands:
         named[kind] = axes.axvspan(start, end, color=_BANDS[kind], alpha=0.22, linewidth=0)
@@ -150,7 +152,7 @@ def _bars(axes: "Axes", chart: Bars) -> dict[str, Any]:
         values = _gaps(series.y)
         colour = _COLOURS[number % len(_COLOURS)]
         named[series.name] = axes.barh(places, values, height * 0.92, color=colour)
-        ends = _gaps(series.high) if series.low else values
+        ends = _cut_off(series.high, chart) if series.low else values
         if series.low:
             axes.hlines(places, _gaps(series.low), ends, color="#1c2430", linewidth=1)
         for place, value, end in zip(places, values, ends, strict=True):
@@ -178,6 +180,12 @@ def _number(value: float, _: object = None) -> str:
 
 def _gaps(values: Sequence[float | None]) -> list[float]:
     return [math.nan if value is None else value for value in values]
+
+
+def _cut_off(ends: Sequence[float | None], chart: Chart) -> list[float]:
+    """One unsure figure would otherwise squeeze all the others."""
+    largest = max((y for series in chart.series for y in series.y if y), default=0)
+    return _gaps([end and min(end, _WIDEST_INTERVAL * largest) for end in ends])
 
 
 def _shown(text: str, longest: int = _LONGEST_NAME) -> str:

@@ -1,83 +1,154 @@
-"""A comparison as text and as JSON."""
+"""A comparison as text, as tables for a page, and as JSON."""
 
 import json
+import textwrap
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 
 from rowhop.report import text
-from rowhop.results.comparison import RISK, THROUGHPUT, Change, Comparison
+from rowhop.report.document import Table
+from rowhop.results import gate
+from rowhop.results.comparison import ALL, RISK, SAME_WITHIN, THROUGHPUT, Change, Comparison
+from rowhop.results.gate import Figure, Outcome
 from rowhop.results.record import Record
 
-
-def regressions(found: Comparison, limit: float | None) -> list[str]:
-    """With a limit, what fails the gate; without, what is surely slower."""
-    if limit is None:
-        return list(dict.fromkeys(c.name for c in found.changes if c.verdict == "slower"))
-    names = [change.name for change in found.changes if change.exceeds(limit)]
-    # A run that broke down can look fast, or leave nothing to compare with.
-    broken = any(run["status"] != "complete" for run in [*found.baseline.runs, *found.other.runs])
-    failing = min(run["failed"] for run in found.other.runs) > max(
-        run["failed"] for run in found.baseline.runs
-    )
-    return [*dict.fromkeys(names), *(["failures"] if broken or failing else [])]
+LEGEND = (
+    "Times are in ms, as geometric means of the runs, and are service times unless they say "
+    f"response. All intervals together hold with about {1 - RISK:.0%} confidence."
+)
+_WIDTH = 100
 
 
-def as_json(found: Comparison, limit: float | None) -> Record:
+def as_json(comparison: Comparison, outcome: Outcome) -> Record:
     return {
-        "baseline": [run["run_id"] for run in found.baseline.runs],
-        "runs": [run["run_id"] for run in found.other.runs],
-        "changes": list(map(asdict, found.changes)),
-        "differences": found.differences,
-        "warnings": found.warnings,
-        "regressions": regressions(found, limit),
+        "baseline": [run["run_id"] for run in comparison.baseline.runs],
+        "runs": [run["run_id"] for run in comparison.other.runs],
+        "changes": list(map(asdict, comparison.changes)),
+        "overall": list(map(asdict, comparison.overall)),
+        "responses": list(map(asdict, comparison.responses)),
+        "on_time": asdict(comparison.on_time) if comparison.on_time else None,
+        "work": list(map(asdict, comparison.work)),
+        "differences": comparison.differences,
+        "warnings": comparison.warnings,
+        "regressions": outcome.regressions,
+        "unjudged": list(map(asdict, outcome.unjudged)),
+        "failed": outcome.failed,
     }
 
 
-def render(comparisons: Sequence[Comparison], limit: float | None) -> str:
-    parts = ["\n".join(part) for found in comparisons for part in _sections(found, limit) if part]
-    legend = (
-        f"Service times in ms, as geometric means of the runs. All intervals together hold with "
-        f"{1 - RISK:.0%} confidence."
-    )
-    return "\n\n".join(
-        filter(None, [*parts, legend, text.short_notice(comparisons[0].other.runs[0])])
-    )
+def render(judged: Sequence[tuple[Comparison, Outcome]]) -> str:
+    parts = ["\n".join(lines) for pair in judged for lines in _sections(*pair)]
+    notice = text.short_notice(judged[0][0].other.runs[0])
+    return "\n\n".join(filter(None, [*parts, textwrap.fill(LEGEND, _WIDTH), notice]))
 
 
-def _sections(found: Comparison, limit: float | None) -> Iterator[list[str]]:
+def headline(comparison: Comparison, outcome: Outcome) -> list[str]:
+    """The verdict, and then what it rests on or leaves open, a sentence each."""
+    over = "" if outcome.limit is None else f" over {outcome.limit * 100:g}%"
+    tolerated = f"{(SAME_WITHIN if outcome.limit is None else outcome.limit) * 100:g}%"
+    cleared, unjudged = len(outcome.cleared), len(outcome.unjudged)
+    if outcome.regressions:
+        lines = [f"REGRESSION{over}: {', '.join(outcome.regressions)}"]
+    elif not unjudged:
+        lines = [f"No regression{over} found."]
+    elif cleared:
+        lines = [
+            f"INCONCLUSIVE: a slowdown over {tolerated} is ruled out for only {cleared} of "
+            f"{cleared + unjudged} figures."
+        ]
+    else:
+        lines = [f"INCONCLUSIVE: these runs neither show nor rule out a slowdown over {tolerated}."]
+    if (on_time := comparison.on_time) and gate.ON_TIME in outcome.regressions:
+        behind = sum(run["fell_behind"] for run in comparison.other.measured)
+        lines.append(
+            f"This side was late where the baseline was not: {_share(on_time.after)} on time, "
+            f"against {_share(on_time.before)}"
+            + (f", and {behind} run(s) fell behind the offered rate." if behind else ".")
+        )
+    lines += [
+        f"{work.name} did other work, so its speed says nothing: {work.measure} for each call "
+        f"went from {work.before:,.2f} to {work.after:,.2f}."
+        for work in comparison.work
+        if work.differs
+    ]
+    if unjudged:
+        lines.append(f"Could not be judged: {_listed(outcome.unjudged)}.")
+        if outcome.strict:
+            lines.append("--strict fails on that. Make more repeats or longer runs.")
+    return lines
+
+
+def table(comparison: Comparison) -> Table:
+    """Every figure, with what each call returned beside its median."""
+    returned = {
+        work.name: f"{work.before:,.2f} -> {work.after:,.2f}"
+        + {"rows": " rows", "result size": " in size", "found share": " found"}[work.measure]
+        for work in comparison.work
+    }
+    throughput, *operations = comparison.changes
+    rows = [[*_row(change), ""] for change in (throughput, *comparison.overall)]
+    for change in operations:
+        rows.append(
+            [*_row(change), returned.get(change.name, "") if change.figure == "p50" else ""]
+        )
+    if on_time := comparison.on_time:
+        shares = [_share(on_time.before), _share(on_time.after)]
+        rows.append([gate.ON_TIME, *shares, "-", "-", on_time.verdict, ""])
+    rows += [[*_row(change), ""] for change in comparison.responses]
+    return Table(["", "baseline", "this", "change", "interval", "verdict", "each call"], rows)
+
+
+def interval(change: Change) -> str:
+    if not change.interval:
+        return "-"
+    low, high = change.interval
+    return f"{low:+,.0%} to {high:+,.0%}" if high < 1000 else f"{low:+,.0%} or more"
+
+
+def _sections(comparison: Comparison, outcome: Outcome) -> Iterator[list[str]]:
     before, after = (
-        f"{s.name} ({len(s.runs)} run{'s' * (len(s.runs) > 1)})"
-        for s in (found.baseline, found.other)
+        f"{side.name} ({len(side.runs)} {'run' if len(side.runs) == 1 else 'runs'})"
+        for side in (comparison.baseline, comparison.other)
     )
-    yield [f"{after} against the baseline {before}", _verdict(found, limit)]
-    heading = ["", "baseline", "this", "change", "interval", "verdict"]
-    yield list(text.aligned([heading, *map(_row, found.changes)]))
+    verdict, *reasons = headline(comparison, outcome)
     yield [
-        "Settings that differ:" if found.differences else "No setting differs.",
+        f"{after} against the baseline {before}",
+        verdict,
+        *(textwrap.fill(line, _WIDTH, subsequent_indent="  ") for line in reasons),
+    ]
+    figures = table(comparison)
+    yield list(text.aligned([figures.heading, *figures.rows]))
+    yield [
+        "Settings that differ:" if comparison.differences else "No setting differs.",
         *(
             f"  {key}: {json.dumps(a, ensure_ascii=False)} -> {json.dumps(b, ensure_ascii=False)}"
-            for key, (a, b) in found.differences.items()
+            for key, (a, b) in comparison.differences.items()
         ),
     ]
-    yield [f"Warning: {warning}" for warning in found.warnings]
+    yield [f"Warning: {warning}" for warning in comparison.warnings]
 
 
-def _verdict(found: Comparison, limit: float | None) -> str:
-    over = "" if limit is None else f" over {limit * 100:g}%"
-    if names := regressions(found, limit):
-        return f"REGRESSION{over}: {', '.join(names)}"
-    unsure = sum(change.verdict == "inconclusive" for change in found.changes)
-    return f"No regression{over} found." + f" {unsure} figure(s) are inconclusive." * bool(unsure)
+def _listed(figures: Sequence[Figure]) -> str:
+    names: dict[str, list[str]] = {}
+    for figure in figures:
+        names.setdefault(figure.figure, []).append(figure.name)
+    return "; ".join(
+        THROUGHPUT if of == [THROUGHPUT] else f"{figure} of {', '.join(of)}"
+        for figure, of in names.items()
+    )
+
+
+def _share(share: float) -> str:
+    """Rounded down, so that a late run never reads 100%."""
+    return f"{int(share * 10_000) / 100:.2f}%"
 
 
 def _row(change: Change) -> list[str]:
-    name = f"{change.name} {change.figure}"
+    name = f"{'all' if change.name == ALL else change.name} {change.figure}"
+    if change.pooled:
+        name += ", pooled"
     if change.before is None or change.after is None or change.change is None:
         return [name, "-", "-", "-", "-", change.verdict]
     sides = (change.before, change.after)
     values = [f"{v:,.1f}" if change.name == THROUGHPUT else f"{v / 1000:,.3f}" for v in sides]
-    interval = "no repeats"
-    if change.interval:
-        low, high = change.interval
-        interval = f"{low:+.0%} to {high:+.0%}" if high < 1000 else "unbounded"
-    return [name, *values, f"{change.change:+.1%}", interval, change.verdict]
+    return [name, *values, f"{change.change:+,.1%}", interval(change), change.verdict]

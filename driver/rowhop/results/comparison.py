@@ -1,35 +1,35 @@
 """What changed between runs, how sure that is, and what they did differently."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Literal
+from statistics import fmean
+from typing import Literal, TypeAlias
 
-from rowhop.results import statistics
+from rowhop.results import figures, lateness, settings, statistics, work
+from rowhop.results.figures import Sides
+from rowhop.results.lateness import OnTime
 from rowhop.results.record import Record
+from rowhop.results.statistics import Design, Estimate, Measured, Risks
+from rowhop.results.work import Work
 from rowhop_loader.errors import InputError
 
 RISK = 0.05
 """Of any false finding in one comparison, however many figures it has."""
 SAME_WITHIN = 0.05
-ENOUGH_CALLS = 20
 THROUGHPUT = "throughput"
+ALL = "all operations"
+MEDIAN, TAIL, RESPONSE = "p50", "p99", "response p90"
+OVERALL_PERCENTILES = ("p50", "p95", "p99")
 
-_PER_RUN = {"out", "progress_s", "report", "seed"}
-_INPUTS = ("parameters", "updates")
-_OF_WORKLOAD = {
-    "snb": (
-        "tcr",
-        "operations",
-        "selected",
-        "frequencies",
-        "update_interleave_ms",
-        "short_read_dissipation",
-    ),
-    "linkbench": ("profile", "options", "requests"),
-    "traverse": ("options", "cache"),
-    "ssca": ("options", "cache"),
-}
+_NOISINESS = {"ops/s": 1.0, MEDIAN: 1.0, "response p50": 2.5}
+_TAIL_NOISINESS = 4.0
+"""How much more a figure is assumed to vary between runs than a median of service time."""
+
+Verdict: TypeAlias = Literal[
+    "slower", "faster", "no change", "inconclusive", "too few calls", "other work", "offered rate"
+]
 
 
 @dataclass(frozen=True)
@@ -41,26 +41,37 @@ class Side:
     guessed: bool = False
     """Whether only their order set them apart from the other side's."""
 
+    @property
+    def measured(self) -> Sequence[Record]:
+        """The runs behind its figures: the complete ones, if it has any."""
+        return [run for run in self.runs if run["status"] == "complete"] or self.runs
+
 
 @dataclass(frozen=True)
 class Change:
+    """Of one figure. Times are in microseconds, and a change of 0.1 is 10% more."""
+
     name: str
     figure: str
     before: float | None
     after: float | None
     change: float | None = None
     interval: tuple[float, float] | None = None
-    verdict: Literal["slower", "faster", "no change", "inconclusive", "too few calls"] = (
-        "too few calls"
-    )
+    verdict: Verdict = "too few calls"
     slowdown: float = 0.0
     least_slowdown: float = 0.0
     """Between the best run of this side and the worst of the baseline."""
+    own_change: float | None = None
+    """The change beyond that of the other operations of its class."""
+    pooled: bool = False
+    """Whether it is of the calls of all repeats together, since some run had few."""
 
-    def exceeds(self, limit: float) -> bool:
-        """Tails are left out: they swing too widely to gate on."""
-        shown = self.verdict == "slower" and self.slowdown > limit
-        return self.figure != "p99" and (shown or self.least_slowdown > limit)
+    @property
+    def worst_slowdown(self) -> float:
+        """The largest that the interval allows."""
+        if not self.interval:
+            return math.inf
+        return -self.interval[0] if self.name == THROUGHPUT else self.interval[1]
 
 
 @dataclass(frozen=True)
@@ -68,118 +79,161 @@ class Comparison:
     baseline: Side
     other: Side
     changes: list[Change]
-    differences: dict[str, tuple[Any, Any]]
+    """Throughput first, then each operation's p50 and p99 of service time."""
+    overall: list[Change]
+    """Percentiles of the service time of all operations together."""
+    responses: list[Change]
+    """Of response time, overall and for each operation. Empty unless all runs were scheduled."""
+    on_time: OnTime | None
+    work: list[Work]
+    differences: settings.Differences
     warnings: list[str]
+
+    @property
+    def throughput(self) -> Change:
+        return self.changes[0]
+
+    @property
+    def medians(self) -> dict[str, Change]:
+        return {change.name: change for change in self.changes if change.figure == MEDIAN}
 
 
 def sides_of(runs: Sequence[Record], baseline: int | None = None) -> list[Side]:
     """Runs with the same settings are repeats. If all are, the first half is the baseline."""
     if len({run["run_id"] for run in runs}) < max(2, len(runs)):
         raise InputError("Name two runs or more, each once: a run is no repeat of itself.")
-    groups: dict[str, list[Record]] = {}
-    for run in runs:
-        groups.setdefault(repr(settings(run)), []).append(run)
-    parts: list[Sequence[Record]] = list(groups.values())
-    if baseline or len(parts) == 1:
+    parts: Sequence[Sequence[Record]] = [] if baseline else settings.grouped(runs)
+    guessed = len(parts) == 1 and len(runs) > 2
+    if len(parts) < 2:
         cut = baseline or (len(runs) + 1) // 2
         if cut >= len(runs):
             raise InputError(f"--baseline {cut} leaves none of the {len(runs)} runs to compare.")
         parts = [runs[:cut], runs[cut:]]
-    guessed = not baseline and len(groups) == 1 and len(runs) > 2
     return [Side(part[0]["label"] or part[0]["run_id"], part, guessed) for part in parts]
 
 
-def settings(run: Record) -> dict[str, Any]:
-    """All that describes how a run was made, and nothing that it measured."""
-    own = run.get(run["workload"], {})
-    nested = {
-        **{key: value for key, value in run["options"].items() if key not in _PER_RUN},
-        "pooler": run["pooler"],
-        "layout": run["data"]["layout"],
-        "data": run["data"]["fingerprint"],
-        "sql": run["data"]["definitions"],
-        "queries": run["queries"],
-        "server": {key: run["server"][key] for key in ("version", "settings", "port", "database")},
-        # A private server's socket moves at each start, and an archive is unpacked anew.
-        "server.host": None if run["server"]["host"].startswith("/") else run["server"]["host"],
-        "server.citus": run["server"].get("citus"),
-        "inputs": {
-            k: own[k] for k in _INPUTS if own.get(k) not in (None, run["data"]["source"].get(k))
-        },
-        "standbys": len(run["standbys"]),
-        "hosts": len(run["hosts"]),
-        "driver": run["driver"],
-        run["workload"]: {key: own.get(key) for key in _OF_WORKLOAD.get(run["workload"], ())},
-    }
-    return dict(sorted(_flat(nested, "")))
-
-
 def compare(baseline: Side, other: Side) -> Comparison:
-    runs = [*baseline.runs, *other.runs]
-    if len(workloads := {run["workload"] for run in runs}) > 1:
+    if len(workloads := {run["workload"] for run in [*baseline.runs, *other.runs]}) > 1:
         raise InputError(f"These runs are of {' and '.join(sorted(workloads))}. Name one kind.")
-    names = dict.fromkeys(name for run in runs for name in run["operations"])
-    figures = [(THROUGHPUT, "ops/s"), *((name, p) for name in names for p in ("p50", "p99"))]
-    values = {
-        figure: [[_value(run, *figure) for run in side.runs] for side in (baseline, other)]
-        for figure in figures
+    sides = (baseline.measured, other.measured)
+    design = Design(len(sides[0]), len(sides[1]), _made_in_turn(sides))
+    returned = work.compare(sides)
+    other_work = {measure.name for measure in returned if measure.differs}
+    if other_work or _operations_differ([*sides[0], *sides[1]]):
+        other_work |= {THROUGHPUT, ALL}
+    measured = {
+        MEDIAN: figures.medians(sides),
+        TAIL: figures.tails(sides, "service_us", "p99"),
+        RESPONSE: figures.tails(sides, "response_us", "p90"),
     }
-    known = {figure for figure, sides in values.items() if all(map(all, sides))}
-    changes = [
-        _change(*figure, values[figure], RISK / len(known))
-        if figure in known
-        else Change(*figure, None, None)
-        for figure in figures
-        if figure in known or figure[1] != "p99"
+    # The machine's shift is much the same question for every figure, so it is asked only a few
+    # times over. Each figure's own noise is a question of its own.
+    risks = Risks(shared=RISK / 4, own=RISK / 2 / max(1, sum(map(len, measured.values()))))
+    judge = _Judge(design, risks, other_work)
+    medians, tails, responses = (judge.each(figure, each) for figure, each in measured.items())
+    changes = [_throughput(sides, judge)]
+    for name in figures.operation_names(sides):
+        changes.append(medians.get(name) or judge.one(name, MEDIAN, None))
+        changes += [tails[name]] if name in tails else []
+    overall = [
+        judge.one(ALL, percentile, figures.overall(sides, "service_us", percentile))
+        for percentile in OVERALL_PERCENTILES
     ]
-    first, second = settings(baseline.runs[0]), settings(other.runs[0])
-    differences = {
-        key: (first.get(key), second.get(key))
-        for key in sorted(first | second)
-        if first.get(key) != second.get(key) and not key.startswith("data.")
-    }
-    return Comparison(baseline, other, changes, differences, list(_warnings(baseline, other)))
-
-
-def _flat(nested: dict[str, Any], prefix: str) -> Iterator[tuple[str, Any]]:
-    for key, value in nested.items():
-        if isinstance(value, dict):
-            yield from _flat(value, f"{prefix}{key}.")
-        else:
-            yield prefix + key, value
-
-
-def _value(run: Record, name: str, figure: str) -> float:
-    """0 where the run cannot say."""
-    if name == THROUGHPUT:
-        return float(run["throughput_ops_s"])
-    own = run["operations"].get(name)
-    if not own or own["count"] < ENOUGH_CALLS or figure in own["thin_percentiles"]:
-        return 0
-    return float(own["service_us"][figure])
-
-
-def _change(name: str, figure: str, sides: list[list[float]], risk: float) -> Change:
-    before, after = sides
-    ratio, bounds = statistics.ratio(before, after, risk)
-    rate = name == THROUGHPUT
-    verdict: Literal["slower", "faster", "no change", "inconclusive"] = "inconclusive"
-    if bounds and bounds[0] >= 1 - SAME_WITHIN and bounds[1] <= 1 + SAME_WITHIN:
-        verdict = "no change"
-    elif bounds and not bounds[0] <= 1 <= bounds[1]:
-        verdict = "slower" if (ratio > 1) != rate else "faster"
-    typical = statistics.ratio([1], before, risk)[0]
-    return Change(
-        name,
-        figure,
-        typical,
-        typical * ratio,
-        ratio - 1,
-        (bounds[0] - 1, bounds[1] - 1) if bounds else None,
-        verdict,
-        1 - ratio if rate else ratio - 1,
-        1 - max(after) / min(before) if rate else min(after) / max(before) - 1,
+    on_time = lateness.compare(sides)
+    overall_responses = [
+        judge.one(ALL, f"response {percentile}", figures.overall(sides, "response_us", percentile))
+        for percentile in (("p50", "p90") if on_time else ())
+    ]
+    differences = settings.differences(baseline.runs[0], other.runs[0])
+    return Comparison(
+        baseline,
+        other,
+        changes,
+        overall,
+        [*overall_responses, *responses.values()],
+        on_time,
+        returned,
+        {key: values for key, values in differences.items() if not key.startswith("data.")},
+        list(_warnings(baseline, other)),
     )
+
+
+@dataclass(frozen=True)
+class _Judge:
+    design: Design
+    risks: Risks
+    other_work: set[str]
+    """The names whose speed says nothing, since the sides did other work."""
+
+    def each(self, figure: str, by_name: Mapping[str, Measured]) -> dict[str, Change]:
+        peers = {
+            name: replace(measured, is_peer=measured.is_peer and name not in self.other_work)
+            for name, measured in by_name.items()
+        }
+        estimates = statistics.estimates(peers, self.design, self.risks, _noisiness(figure))
+        return {name: self._change(name, figure, by_name[name], estimates[name]) for name in peers}
+
+    def one(self, name: str, figure: str, measured: Measured | None) -> Change:
+        if not measured:
+            verdict: Verdict = "other work" if name in self.other_work else "too few calls"
+            return Change(name, figure, None, None, verdict=verdict)
+        estimate = statistics.alone(measured, self.design, self.risks, _noisiness(figure))
+        return self._change(name, figure, measured, estimate)
+
+    def _change(self, name: str, figure: str, measured: Measured, estimate: Estimate) -> Change:
+        before, after = measured.before.values, measured.after.values
+        change, low, high = map(math.expm1, (estimate.shift, estimate.low, estimate.high))
+        is_rate = name == THROUGHPUT
+        verdict: Verdict = "inconclusive"
+        if name in self.other_work:
+            verdict = "other work"
+        elif low >= -SAME_WITHIN and high <= SAME_WITHIN:
+            verdict = "no change"
+        elif not low <= 0 <= high:
+            verdict = "slower" if (change > 0) != is_rate else "faster"
+        if is_rate:
+            slowdown, least = -change, -math.expm1(max(after) - min(before))
+        else:
+            slowdown, least = change, math.expm1(min(after) - max(before))
+        return Change(
+            name,
+            figure,
+            math.exp(fmean(before)),
+            math.exp(fmean(after)),
+            change,
+            (low, high),
+            verdict,
+            slowdown,
+            least,
+            None if estimate.own_shift is None else math.expm1(estimate.own_shift),
+            pooled=not measured.is_peer,
+        )
+
+
+def _noisiness(figure: str) -> float:
+    return _NOISINESS.get(figure, _TAIL_NOISINESS)
+
+
+def _throughput(sides: Sides, judge: _Judge) -> Change:
+    """A side that kept up with a schedule could have done more, so it can only be the faster."""
+    change = judge.one(THROUGHPUT, "ops/s", figures.throughput(sides))
+    baseline_kept_up, other_kept_up = map(lateness.kept_up, sides)
+    if change.verdict in ("other work", "too few calls"):
+        return change
+    if other_kept_up and (baseline_kept_up or change.verdict != "faster"):
+        return replace(change, verdict="offered rate")
+    if baseline_kept_up and change.verdict != "slower":
+        return replace(change, verdict="offered rate")
+    return change
+
+
+def _operations_differ(runs: Sequence[Record]) -> bool:
+    return len({frozenset(run["operations"]) for run in runs}) > 1
+
+
+def _made_in_turn(sides: Sides) -> bool:
+    first, second = sorted(sorted(run["started_at"] for run in runs) for runs in sides)
+    return bool(first[-1] >= second[0])
 
 
 def _warnings(baseline: Side, other: Side) -> Iterator[str]:
@@ -190,19 +244,33 @@ def _warnings(baseline: Side, other: Side) -> Iterator[str]:
             f"{', '.join(Path(run['folder']).name for run in baseline.runs)}. If that is wrong, "
             "name the baseline's runs first and give --baseline."
         )
-    if any(len({settings(run).get(f"inputs.{key}") for run in runs}) > 1 for key in _INPUTS):
+    differing = settings.differences_among(runs)
+    if any(key in differing for key in settings.INPUTS):
         yield "The parameters or the update streams differ, so these runs did not do the same work."
-    if len({repr(sorted(run["data"]["fingerprint"].items())) for run in runs}) > 1:
+    if any(key.startswith("data.") for key in differing):
         yield "The data differs between these runs, so they did not do the same work."
+    if _operations_differ(runs):
+        yield "These runs chose different operations, so their throughputs do not compare."
     if len(profiles := {str(run.get("profile")) for run in runs}) > 1:
         yield f"The profiles differ ({', '.join(sorted(profiles))}), and do not compare."
     if len({run.get("linkbench", {}).get("runs_before") for run in runs}) > 1:
         yield "Some of these runs met a graph that others had changed. Use --reset for each."
     for side in (baseline, other):
-        if len({repr(settings(run)) for run in side.runs}) > 1:
-            yield f"The runs of {side.name} differ in their settings, yet count as repeats."
+        if keys := settings.differences_among(side.runs):
+            yield (
+                f"The runs of {side.name} differ in their settings, yet count as repeats: "
+                f"{', '.join(keys)}."
+            )
     for run in runs:
         if run["status"] != "complete" or run["failed"]:
             yield f"Run {run['run_id']} is {run['status']}, with {run['failed']:,} failures."
-    if min(len(baseline.runs), len(other.runs)) < 3:
-        yield "Runs vary by chance. Give three repeats of each side or more, made in turn."
+        if run.get("steady") is False:
+            yield (
+                f"Run {run['run_id']} was not steady: its throughput shifted as it ran, so its "
+                "figures mix two states. Its report says when."
+            )
+    if min(len(baseline.measured), len(other.measured)) < 3:
+        yield (
+            "With under three runs a side, only a gross change can show. Give three repeats of "
+            "each side or more, made in turn."
+        )

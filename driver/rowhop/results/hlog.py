@@ -1,9 +1,16 @@
-"""Writes HdrHistogram's interval log format, version 1.3, with one tag for each operation."""
+"""HdrHistogram's interval log format, version 1.3, with one tag for each operation."""
 
+import zlib
+from collections.abc import Collection
 from datetime import UTC, datetime
 from pathlib import Path
 
+import numpy as np
+from hdrh.codec import HdrCookieException, HdrLengthException
+from hdrh.histogram import HdrHistogram
+
 from rowhop.results.latency import Histogram, Integers
+from rowhop_loader.errors import bad_line
 
 
 class IntervalLog:
@@ -34,3 +41,21 @@ class IntervalLog:
 
     def close(self) -> None:
         self._file.close()
+
+
+def read(path: Path, tags: Collection[str]) -> dict[str, list[int]]:
+    """The values under some tags, to three digits. A last line that was cut short is left out."""
+    values: dict[str, list[int]] = {tag: [] for tag in tags}
+    with path.open(encoding="ascii", errors="replace") as file:
+        for number, line in enumerate(file, start=1):
+            tag = line.partition(",")[0].removeprefix("Tag=")
+            if tag not in values or not line.endswith("\n"):
+                continue
+            try:
+                histogram = HdrHistogram.decode(line.rpartition(",")[2].strip())
+            except (ValueError, zlib.error, HdrCookieException, HdrLengthException):
+                raise bad_line(path, number, "it is not as rowhop wrote it") from None
+            counts = np.ctypeslib.as_array(histogram.counts)
+            for index in np.flatnonzero(counts).tolist():
+                values[tag] += [histogram.get_value_from_index(index)] * int(counts[index])
+    return values
