@@ -2,11 +2,12 @@
 
 import sys
 from collections.abc import Callable
+from datetime import UTC, datetime
 from pathlib import Path
 
 import click
 
-from benchmarks import driver_cpu, graph_reads, growth, linkbench, snb, snb_reads
+from benchmarks import driver_cpu, gate, gate_runs, graph_reads, growth, linkbench, snb, snb_reads
 from benchmarks import stage as staging
 from benchmarks.ldbc_peer import LdbcPeer
 from benchmarks.linkbench_peer import LinkbenchPeer
@@ -196,6 +197,63 @@ def official_validation(peer: Path, data: Path, file: Path) -> bool:
         return LdbcPeer(stage, peer, data).validate("official", file)
     finally:
         stage.drop("official")
+
+
+@main.command("gate")
+@click.option(
+    "--out",
+    type=click.Path(resolve_path=True, path_type=Path),
+    help="A new folder that keeps the runs.  [default: gate-<time> in the work folder]",
+)
+@click.option("--analyse", "kept", type=_FOLDER, help="Make no runs, and use those kept there.")
+@click.option(
+    "--workload",
+    "workloads",
+    type=click.Choice(list(gate_runs.SUBJECTS)),
+    multiple=True,
+    default=list(gate_runs.SUBJECTS),
+    help="Repeat it for several.  [default: all]",
+)
+@click.option(
+    "--rounds",
+    type=_COUNT,
+    default=19,
+    show_default=True,
+    help="Each has three equal runs, and one for each size of slowdown.",
+)
+@click.option(
+    "--seconds",
+    type=click.FloatRange(min=0.1),
+    default=1.2,
+    show_default=True,
+    help="Measured in each run, after a warm-up a third as long.",
+)
+@click.option("--clients", type=_COUNT, default=2, show_default=True)
+@click.option("--nodes", type=_COUNT, default=100_000, show_default=True, help="For LinkBench.")
+@click.option("--scale", type=float, default=0.1, show_default=True, help="For SNB.")
+def gate_rates(
+    out: Path | None,
+    kept: Path | None,
+    workloads: list[str],
+    rounds: int,
+    seconds: float,
+    clients: int,
+    nodes: int,
+    scale: float,
+) -> bool:
+    """How often `compare --fail-over` fails equal runs, and finds a planted slowdown."""
+    if kept:
+        return gate.analyse(kept)
+    if out and out.exists():
+        raise click.UsageError(f"{out} exists. Name a new --out, or give it to --analyse.")
+    stage = _stage()
+    out = out or stage.folder / f"gate-{datetime.now(UTC):%Y%m%d-%H%M%S}"
+    click.echo(f"The runs are kept in {out}")
+    options = ["-c", str(clients), "-T", str(seconds), "--warmup", f"{seconds / 3:.3f}"]
+    for name in dict.fromkeys(workloads):
+        template = gate_runs.load(stage, name, scale if name == "snb" else nodes)
+        gate_runs.make(stage, gate_runs.SUBJECTS[name], template, out / name, rounds, options)
+    return gate.analyse(out)
 
 
 if __name__ == "__main__":

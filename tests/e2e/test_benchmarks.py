@@ -1,11 +1,12 @@
 """The benchmarks' own checks. No figure is judged here."""
 
+import json
 import sys
 from pathlib import Path
 
 import pytest
 
-from benchmarks import figures, snb_reads
+from benchmarks import figures, gate, snb_reads
 from rowhop.workloads.snb.operations import OPERATIONS
 from rowhop_loader.errors import RowhopError
 from tests.support.database import rowhop
@@ -35,3 +36,31 @@ def test_a_benchmark_runs_on_a_server_of_its_own_and_stops_it(tmp_path):
     printed = rowhop(*arguments, command=command, cwd=root).stdout
     assert "IC1, median ms" in printed
     assert "stopped" in rowhop("server", "status", ROWHOP_HOME=tmp_path).stdout
+
+
+def test_the_gate_is_tried_on_neighbouring_runs_with_either_side_as_the_baseline():
+    assert list(gate.equal_pairs([1, 2, 3, 4, 5, 6], 3, in_turn=True)) == [
+        ([1, 3, 5], [2, 4, 6]),
+        ([2, 4, 6], [1, 3, 5]),
+    ]
+    assert next(gate.equal_pairs([1, 2, 3, 4, 5, 6], 3, in_turn=False)) == ([1, 2, 3], [4, 5, 6])
+
+
+def test_the_gate_benchmark_plants_slowdowns_keeps_its_runs_and_analyses_them_again(tmp_path):
+    def benchmark(*arguments):
+        command, root = [sys.executable, "-m", "benchmarks"], Path(__file__).parents[2]
+        # One round has too few comparisons to meet the target.
+        done = rowhop("--work", tmp_path, "gate", *arguments, command=command, cwd=root, status=1)
+        return done.stdout
+
+    kept = tmp_path / "kept"
+    small = ["--workload", "linkbench", "--nodes", 200, "--rounds", 1, "--seconds", 0.6]
+    printed = benchmark(*small, "--out", kept)
+    runs = [json.loads(path.read_text()) for path in sorted(kept.glob("*/*/run.json"))]
+    assert [run["label"] for run in runs] == ["equal", "10%", "equal", "25%", "equal", "100%"]
+    routines = [run["data"]["definitions"]["routine get_node"] for run in runs]
+    assert len(set(routines[::2])) == 1
+    assert routines[0] not in routines[1::2]
+    again = benchmark("--analyse", kept)
+    assert "Comparisons behind a rate" in again
+    assert printed.endswith(again)

@@ -1,0 +1,107 @@
+"""Makes the real runs that the gate is tried on: equal ones, and ones with a planted slowdown."""
+
+import io
+import shutil
+import statistics
+from collections.abc import Sequence
+from contextlib import redirect_stderr, redirect_stdout
+from dataclasses import dataclass
+from pathlib import Path
+
+import click
+
+from benchmarks.stage import Stage, loader_version
+from rowhop.cli.main import rowhop
+from rowhop.results import record as records
+from rowhop.results.record import Record
+from rowhop_loader import database
+from rowhop_loader.errors import RowhopError
+
+EQUAL = "equal"
+PLANTED_PERCENTS = (10, 25, 100)
+_COPY = "gate_copy"
+
+
+@dataclass(frozen=True)
+class Subject:
+    workload: str
+    operation: str
+    """The one that is slowed down."""
+    routine: str
+    run_options: Sequence[str] = ()
+
+
+SUBJECTS = {
+    "linkbench": Subject("linkbench", "GET_NODE", "linkbench.get_node"),
+    "snb": Subject("snb", "IS2", "snb.is2_recent_messages", ["--max-speed"]),
+}
+
+
+def load(stage: Stage, workload: str, size: float) -> str:
+    """Loads so many nodes, or SNB at that scale, unless it is there. Returns the database."""
+    name, contents = f"gate_{workload}", (size, loader_version())
+    if stage.holds(name, contents):
+        return name
+    stage.drop(name)
+    if workload == "snb":
+        # Runs read the update streams and parameters from this folder.
+        shutil.rmtree(data := stage.folder / "gate-data", ignore_errors=True)
+        stage.rowhop("snb", "generate", "--scale", size, "--out", data)
+        stage.rowhop("snb", "load", data, on=name)
+    else:
+        stage.rowhop("linkbench", "load", "--nodes", int(size), on=name)
+    stage.mark(name, contents)
+    return name
+
+
+def make(
+    stage: Stage, subject: Subject, template: str, folder: Path, rounds: int, options: Sequence[str]
+) -> None:
+    """In each round, every size of slowdown gets one run, just after an equal run."""
+    medians_us: list[float] = []
+    plan = [percent for _ in range(rounds) for size in PLANTED_PERCENTS for percent in (0, size)]
+    for number, percent in enumerate(plan, start=1):
+        stage.copy(template, _COPY)
+        if percent:
+            # The latest equal runs follow the machine's drift.
+            _plant(stage, subject.routine, statistics.median(medians_us[-3:]) * percent / 100)
+        label = f"{percent}%" if percent else EQUAL
+        own_options = [*options, "--seed", str(number), "--label", label]
+        run = _run(stage, subject, folder / f"{number:04}", own_options)
+        median_us = run["operations"][subject.operation]["service_us"]["p50"]
+        if median_us is None:
+            raise RowhopError(f"A run never called {subject.operation}. Raise --seconds.")
+        if not percent:
+            medians_us.append(median_us)
+        click.echo(
+            f"{subject.workload} run {number} of {len(plan)}, {label}: "
+            f"{run['throughput_ops_s']:,.0f} ops/s, {subject.operation} {median_us} µs",
+            err=True,
+        )
+    stage.drop(_COPY)
+
+
+def _plant(stage: Stage, routine: str, spin_us: float) -> None:
+    """Makes the routine spin first. A sleep would be too coarse, and would leave a core free."""
+    spin = (
+        "DECLARE spin_until timestamptz := "
+        f"clock_timestamp() + interval '{round(spin_us)} microseconds';\n"
+        "BEGIN WHILE clock_timestamp() < spin_until LOOP END LOOP; END;"
+    )
+    with database.connect(stage.dsn(_COPY)) as conn:
+        source = database.scalar(conn, "SELECT pg_get_functiondef(%s::regproc)", routine)
+        if "\nBEGIN\n" not in source:
+            raise RowhopError(f"{routine} is not PL/pgSQL. Choose another routine in SUBJECTS.")
+        conn.execute(source.replace("\nBEGIN\n", f"\nBEGIN\n{spin}\n", 1))
+
+
+def _run(stage: Stage, subject: Subject, out: Path, options: Sequence[str]) -> Record:
+    """Within this process, since starting the command would take a good part of a short run."""
+    words = [subject.workload, "run", *subject.run_options, *options]
+    words += ["--dsn", stage.dsn(_COPY), "--out", str(out)]
+    with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()):
+        rowhop.main(words, "rowhop", standalone_mode=False)
+    run = records.load(out)
+    if run["status"] != "complete":
+        raise RowhopError(f"The run in {out} is {run['status']}: {run['error']}")
+    return run
