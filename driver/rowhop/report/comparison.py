@@ -14,7 +14,8 @@ from rowhop.results.record import Record
 
 LEGEND = (
     "Times are in ms, as geometric means of the runs, and are service times unless they say "
-    f"response. All intervals together hold with about {1 - RISK:.0%} confidence."
+    f"response. The intervals are wide enough for chance to fail the gate in under {RISK:.0%} of "
+    "comparisons, unless the machine's speed jumps between runs."
 )
 _WIDTH = 100
 

@@ -16,7 +16,7 @@ from rowhop.results.work import Work
 from rowhop_loader.errors import InputError
 
 RISK = 0.05
-"""Of any false finding in one comparison, however many figures it has."""
+"""That chance makes some gated figure "slower", however many figures a comparison has."""
 SAME_WITHIN = 0.05
 THROUGHPUT = "throughput"
 ALL = "all operations"
@@ -126,9 +126,10 @@ def compare(baseline: Side, other: Side) -> Comparison:
         TAIL: figures.tails(sides, "service_us", "p99"),
         RESPONSE: figures.tails(sides, "response_us", "p90"),
     }
-    # The machine's shift is much the same question for every figure, so it is asked only a few
-    # times over. Each figure's own noise is a question of its own.
-    risks = Risks(shared=RISK / 4, own=RISK / 2 / max(1, sum(map(len, measured.values()))))
+    # Half of the risk goes to the shifts of throughput and of up to three classes, and half to
+    # the gated figures' own noise. An interval misses on the slow side half as often as it misses.
+    gated = len(measured[MEDIAN]) + len(measured[RESPONSE])
+    risks = Risks(shared=RISK / 4, own=RISK / max(2, gated))
     judge = _Judge(design, risks, other_work)
     medians, tails, responses = (judge.each(figure, each) for figure, each in measured.items())
     changes = [_throughput(sides, judge)]
