@@ -1,7 +1,6 @@
 """Sessions whose calls each bring their own BEGIN: behind a pooler, and on Citus."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from typing import Any
 
 import psycopg
@@ -90,9 +89,8 @@ class ShardedSession(SharedSession):
 
     def _prepare(self, statement: Statement, *, named: bool) -> Prepared:
         """Only a bare call is delegated. Each of its rows then comes as one composite value."""
-        bare = statement.sql.replace("SELECT * FROM ", "SELECT ", 1)
-        prepared = super()._prepare(replace(statement, sql=bare), named=named)
-        prepared.composite = bare != statement.sql and prepared.sql == bare.encode()
+        prepared = super()._prepare(statement, named=named)
+        prepared.composite = self._text(statement) != super()._text(statement)
         if prepared.composite:
             prepared.codec.set_loader_types([self._conn.adapters.types.get_oid("record")], BINARY)
             prepared.knows_columns = True
@@ -101,6 +99,11 @@ class ShardedSession(SharedSession):
     def decode(self, start: int, stop: int) -> Rows:
         rows = super().decode(start, stop)
         return [row for (row,) in rows] if self._current and self._current.composite else rows
+
+    def _text(self, statement: Statement) -> str:
+        text = super()._text(statement)
+        is_call = text.replace("_queries.", ".", 1) == statement.sql
+        return text.replace("SELECT * FROM ", "SELECT ", 1) if is_call else text
 
     def _note(self, notice: psycopg.errors.Diagnostic) -> None:
         if notice.sqlstate in CONFLICTS:

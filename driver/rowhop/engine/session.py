@@ -247,9 +247,12 @@ class Session:
                 "Connect to the primary server itself, or through pgbouncer."
             )
 
+    def _text(self, statement: Statement) -> str:
+        return self._target.replaced.get(statement.operation, statement.sql)
+
     def _prepare(self, statement: Statement, *, named: bool) -> Prepared:
         """Without a name, this only shows that the statement is sound."""
-        text = self._target.replaced.get(statement.operation, statement.sql).encode()
+        text = self._text(statement).encode()
         # Named after the text, so that no pooler can run another statement under this name.
         name = b"rowhop_" + hashlib.sha256(text).hexdigest()[:16].encode() if named else b""
         oids = [self._conn.adapters.types.get_oid(kind) for kind in statement.parameter_types]

@@ -187,13 +187,6 @@ def _adapt(
             if any(token.word in KEY_COLUMNS for token in sql_tokens.tokens(file.text))
             and file.name != "ADD_NODE"  # The kit's own has no key to go by either.
         ]
-    if loaded.layout == "citus":
-        warnings += [
-            f"Your {statement.operation} returns rows, so it runs on the Citus coordinator. That "
-            "costs more than the kit's way of sending the whole call to one shard."
-            for statement, text in own_calls.items()
-            if text.startswith("SELECT * FROM")
-        ]
     return list(dict.fromkeys(warnings))
 
 
