@@ -13,8 +13,8 @@ from benchmarks.ldbc_peer import LdbcPeer
 from benchmarks.linkbench_peer import LinkbenchPeer
 from rowhop.cli import entry
 from rowhop.cli.options import F, together
-from rowhop.config.home import home
 from rowhop.config.linkbench.workload import PROFILES
+from rowhop_core.home import home
 
 _FOLDER = click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path)
 _COUNT = click.IntRange(min=1)

@@ -13,7 +13,7 @@ from rowhop.config.models import LinkbenchOptions, RunOptions
 from rowhop.engine.coordinator import process_count
 from rowhop.runner import linkbench as runner
 from rowhop.server import installations, machine
-from rowhop_loader.errors import RowhopError
+from rowhop_core.errors import RowhopError
 
 _NODES = 100_000
 

@@ -13,7 +13,7 @@ from rowhop.results import comparison, gate
 from rowhop.results import record as records
 from rowhop.results.comparison import Comparison, Side
 from rowhop.results.record import Record
-from rowhop_loader.errors import InputError
+from rowhop_core.errors import InputError
 
 LIMITS_PERCENT = (0, 5, 10, 25)
 MOST_FALSE_ALARMS_PERCENT = 5

@@ -14,8 +14,8 @@ from benchmarks.stage import Stage, loader_version
 from rowhop.cli.main import rowhop
 from rowhop.results import record as records
 from rowhop.results.record import Record
-from rowhop_loader import database
-from rowhop_loader.errors import RowhopError
+from rowhop_core import database
+from rowhop_core.errors import RowhopError
 
 EQUAL = "equal"
 PLANTED_PERCENTS = (10, 25, 100)

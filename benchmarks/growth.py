@@ -15,7 +15,7 @@ from benchmarks.figures import short
 from benchmarks.stage import Stage
 from rowhop.results.latency import HIGHEST_US
 from rowhop.results.record import Record
-from rowhop_loader.errors import RowhopError
+from rowhop_core.errors import RowhopError
 from rowhop_loader.snb import sizes
 from rowhop_loader.snb.synthetic import generate
 

@@ -19,8 +19,8 @@ from psycopg.types.numeric import Int4, Int8
 from benchmarks.stage import HOST, ROLE, Ran, Stage
 from rowhop.workloads.snb import inputs
 from rowhop.workloads.snb.operations import OPERATIONS, Operation
-from rowhop_loader import database
-from rowhop_loader.errors import InputError, RowhopError
+from rowhop_core import database
+from rowhop_core.errors import InputError, RowhopError
 from rowhop_loader.snb import datagen, folders, sizes
 
 DATABASE = "ldbc"

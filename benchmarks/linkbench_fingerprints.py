@@ -26,10 +26,10 @@ from rowhop.engine.contract import Rows
 from rowhop.engine.session import Target
 from rowhop.workloads.linkbench.statements import LIST_LIMIT
 from rowhop.workloads.linkbench.workload import LinkbenchWorkload
-from rowhop_loader import database
+from rowhop_core import database
+from rowhop_core.progress import Silent
 from rowhop_loader.linkbench import load as loading
 from rowhop_loader.linkbench.graph import FIRST_LINK_TYPE, GraphSpec
-from rowhop_loader.progress import Silent
 
 Figures = dict[str, dict[str, float]]
 

@@ -9,7 +9,7 @@ import javaproperties
 
 from benchmarks.stage import HOST, ROLE, Ran, Stage
 from rowhop.config.linkbench import profiles
-from rowhop_loader.errors import InputError, RowhopError
+from rowhop_core.errors import InputError, RowhopError
 from rowhop_loader.linkbench.rows import Generation
 
 _DATABASE = "linkbench"  # It knows no other.

@@ -8,8 +8,9 @@ import click
 from benchmarks import figures, ldbc_peer
 from benchmarks.ldbc_peer import LdbcPeer
 from benchmarks.stage import Stage, loader_version
-from rowhop_loader import database, manifest
-from rowhop_loader.errors import RowhopError
+from rowhop_core import database
+from rowhop_core.errors import RowhopError
+from rowhop_loader import manifest
 from rowhop_loader.manifest import Manifest
 
 DATABASE = "snb"

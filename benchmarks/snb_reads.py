@@ -16,9 +16,9 @@ from benchmarks.figures import Spread, short
 from benchmarks.ldbc_peer import LdbcPeer
 from rowhop.workloads.snb import inputs
 from rowhop.workloads.snb.operations import COMPLEX, Operation, in_category
-from rowhop_loader import database
-from rowhop_loader.database import Connection
-from rowhop_loader.errors import RowhopError
+from rowhop_core import database
+from rowhop_core.database import Connection
+from rowhop_core.errors import RowhopError
 from rowhop_loader.snb import folders
 
 _PATIENCE_MS = 10_000

@@ -21,12 +21,13 @@ import psutil
 from psycopg import sql
 from psycopg.conninfo import make_conninfo
 
-from rowhop.config.home import alone
 from rowhop.server import databases, machine
 from rowhop.server.postgres import PrivateServer
-from rowhop_loader import database
-from rowhop_loader.errors import RowhopError
-from rowhop_loader.progress import Silent
+from rowhop_core import database
+from rowhop_core.errors import RowhopError
+from rowhop_core.home import alone
+from rowhop_core.progress import Silent
+from rowhop_loader import schema as loader_sql
 
 HOST, ROLE = "127.0.0.1", "benchmark"
 
@@ -130,8 +131,9 @@ def opened(folder: Path) -> Iterator[Stage]:
 @cache
 def loader_version() -> str:
     """A checksum of the loader and its SQL, so that no figure comes from an outdated load."""
-    top = Path(database.__file__).parent
-    files = sorted([*top.rglob("*.py"), *(top / "sql").resolve().rglob("*.sql*")])
+    top, core = Path(loader_sql.__file__).parent, Path(database.__file__).parent
+    sources = [*top.rglob("*.py"), *core.rglob("*.py")]
+    files = sorted([*sources, *(top / "sql").resolve().rglob("*.sql*")])
     return hashlib.sha256(b"".join(map(Path.read_bytes, files))).hexdigest()
 
 

@@ -9,7 +9,7 @@ import statistics
 import sys
 import time
 
-from rowhop_loader import database
+from rowhop_core import database
 
 ROUNDS = 5
 WALKING = """

@@ -14,9 +14,9 @@ from hypothesis import settings
 
 from rowhop.server import installations
 from rowhop.server.postgres import PrivateServer
+from rowhop_core.errors import ServerError
+from rowhop_core.progress import Silent
 from rowhop_loader import archive
-from rowhop_loader.errors import ServerError
-from rowhop_loader.progress import Silent
 from rowhop_loader.snb.synthetic.generate import GenerateRequest, generate
 from tests.support.database import Database
 from tests.support.graph import START, Growth, day

@@ -9,7 +9,7 @@ from typing import Any, BinaryIO
 
 import zstandard
 
-from rowhop_loader.errors import InputError
+from rowhop_core.errors import InputError
 
 # Small, because a few kilobytes of zstd can stand for many megabytes.
 _READ_BYTES = 16 * 1024

@@ -6,7 +6,7 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from rowhop_loader.distributions import Integers
+from rowhop_core.distributions import Integers
 
 Bytes: TypeAlias = NDArray[np.uint8]
 Column: TypeAlias = tuple[int, Integers | int]

@@ -10,8 +10,8 @@ from typing import Any, TypeVar
 
 import psycopg
 
-from rowhop_loader.database import Connection, connect
-from rowhop_loader.errors import NoRoomError
+from rowhop_core.database import Connection, connect
+from rowhop_core.errors import NoRoomError
 
 T = TypeVar("T")
 

@@ -4,7 +4,7 @@ import select
 from collections.abc import Iterable
 from threading import Event
 
-from rowhop_loader.database import Connection
+from rowhop_core.database import Connection
 
 
 class StoppedError(Exception):

@@ -2,7 +2,7 @@
 
 import hashlib
 
-from rowhop_loader.database import Connection
+from rowhop_core.database import Connection
 from rowhop_loader.manifest import Manifest
 from rowhop_loader.schema import routine_sources
 

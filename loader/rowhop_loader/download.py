@@ -14,8 +14,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import quote, unquote, urlsplit
 
-from rowhop_loader.errors import InputError, ServerError
-from rowhop_loader.progress import Progress, Steps
+from rowhop_core.errors import InputError, ServerError
+from rowhop_core.progress import Progress, Steps
 
 _TIMEOUT_S = 30
 _TRIES = 4

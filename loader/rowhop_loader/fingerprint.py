@@ -2,8 +2,8 @@
 
 from collections import Counter
 
+from rowhop_core.database import Connection
 from rowhop_loader.bulk import Crew
-from rowhop_loader.database import Connection
 from rowhop_loader.manifest import Fingerprint
 from rowhop_loader.partitions import Leaf, leaves
 

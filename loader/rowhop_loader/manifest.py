@@ -5,8 +5,8 @@ from typing import Any, Literal, TypeAlias
 
 from psycopg.types.json import Jsonb
 
-from rowhop_loader.database import Connection, scalar
-from rowhop_loader.errors import ServerError
+from rowhop_core.database import Connection, scalar
+from rowhop_core.errors import ServerError
 
 FORMAT_VERSION = 1
 

@@ -7,7 +7,7 @@ from itertools import pairwise
 import psycopg
 from psycopg import sql
 
-from rowhop_loader.database import Connection, scalar
+from rowhop_core.database import Connection, scalar
 
 # Every range that a lookup cannot prune costs it a probe, so there are only a few.
 RANGES = 3

@@ -6,9 +6,9 @@ from dataclasses import replace
 
 import psycopg
 
+from rowhop_core.database import Connection, connect, scalar
+from rowhop_core.errors import AlreadyLoadedError, ServerError
 from rowhop_loader import definitions, manifest
-from rowhop_loader.database import Connection, connect, scalar
-from rowhop_loader.errors import AlreadyLoadedError, ServerError
 from rowhop_loader.manifest import Manifest
 from rowhop_loader.partitions import move_registration
 from rowhop_loader.schema import install_routines

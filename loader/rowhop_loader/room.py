@@ -1,6 +1,6 @@
 """Refuses a load that clearly cannot fit."""
 
-from rowhop_loader.errors import ServerError
+from rowhop_core.errors import ServerError
 
 
 def check(needed_bytes: float, free_bytes: int | None) -> None:

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 
+from rowhop_core.database import Connection
 from rowhop_loader import sql_tokens
-from rowhop_loader.database import Connection
 
 
 @dataclass(frozen=True)

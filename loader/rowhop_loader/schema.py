@@ -7,7 +7,7 @@ from importlib.resources.abc import Traversable
 
 from jinja2 import Environment, FunctionLoader, StrictUndefined
 
-from rowhop_loader.database import Connection
+from rowhop_core.database import Connection
 
 
 def _folder() -> Traversable:

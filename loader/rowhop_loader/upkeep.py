@@ -5,8 +5,8 @@ from functools import partial
 
 import psycopg
 
+from rowhop_core.database import Connection, scalar
 from rowhop_loader.bulk import Crew
-from rowhop_loader.database import Connection, scalar
 from rowhop_loader.partitions import leaves
 
 _VACUUM_TRIES = 50

@@ -6,7 +6,7 @@ import pytest
 from psycopg.conninfo import make_conninfo
 
 from rowhop.server import installations, machine
-from rowhop_loader.errors import ServerError
+from rowhop_core.errors import ServerError
 from tests.support.database import Database, rowhop
 
 pytestmark = pytest.mark.any_server

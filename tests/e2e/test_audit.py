@@ -11,7 +11,7 @@ from rowhop.checks.durability import Journal
 from rowhop.results.samples import Write
 from rowhop.workloads.snb import updates
 from rowhop.workloads.snb.operations import OPERATIONS
-from rowhop_loader import database
+from rowhop_core import database
 from rowhop_loader.snb import streams
 from tests.support.graph import Growth, day
 

@@ -8,7 +8,7 @@ import pytest
 
 from benchmarks import figures, gate, snb_reads
 from rowhop.workloads.snb.operations import OPERATIONS
-from rowhop_loader.errors import RowhopError
+from rowhop_core.errors import RowhopError
 from tests.support.database import rowhop
 
 

@@ -11,8 +11,8 @@ from rowhop.cli import main
 from rowhop.config.linkbench import java
 from rowhop.config.models import Route, RunOptions
 from rowhop.server import limits
-from rowhop_loader import database
-from rowhop_loader.errors import InputError, ServerError
+from rowhop_core import database
+from rowhop_core.errors import InputError, ServerError
 from tests.support.database import COMMAND, rowhop
 from tests.support.java_files import write_java_files
 

@@ -8,7 +8,7 @@ import subprocess
 import psutil
 import pytest
 
-from rowhop_loader.progress import Silent
+from rowhop_core.progress import Silent
 from tests.support.database import wait_until
 from tests.support.runs import finish
 from tests.support.servers import own_server

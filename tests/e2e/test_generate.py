@@ -6,7 +6,7 @@ import pytest
 
 from rowhop.workloads.snb import inputs, updates
 from rowhop.workloads.snb.operations import COMPLEX, INSERTS, in_category
-from rowhop_loader.progress import Silent
+from rowhop_core.progress import Silent
 from rowhop_loader.snb import sizes, streams
 from rowhop_loader.snb.synthetic import friendships, people
 from rowhop_loader.snb.synthetic.generate import GenerateRequest, generate

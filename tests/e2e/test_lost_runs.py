@@ -16,7 +16,7 @@ from psycopg.conninfo import conninfo_to_dict
 
 from rowhop.results import index
 from rowhop.server import standbys
-from rowhop_loader import database
+from rowhop_core import database
 from tests.support.database import COMMAND, LINKBENCH, environment, wait_until
 from tests.support.java_files import write_java_files
 from tests.support.runs import assert_adds_up, finish

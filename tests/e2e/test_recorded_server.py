@@ -14,8 +14,8 @@ from rowhop.engine.contract import Statement
 from rowhop.engine.explicit import open_session
 from rowhop.engine.session import Target
 from rowhop.server import monitor, pooling, telemetry, tied
-from rowhop_loader import database
-from rowhop_loader.progress import Silent
+from rowhop_core import database
+from rowhop_core.progress import Silent
 from tests.support.database import rowhop, wait_until
 from tests.support.servers import own_server, programs
 

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from rowhop_loader.errors import InputError
+from rowhop_core.errors import InputError
 from rowhop_loader.snb import tables
 
 

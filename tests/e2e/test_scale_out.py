@@ -8,7 +8,7 @@ from contextlib import ExitStack
 import pytest
 from psycopg.conninfo import conninfo_to_dict
 
-from rowhop_loader.errors import ServerError
+from rowhop_core.errors import ServerError
 from tests.support.database import wait_until
 from tests.support.runs import assert_adds_up, finish
 from tests.support.servers import dask_cluster, has_citus, plain_server

@@ -13,7 +13,7 @@ import pytest
 import zstandard
 from psycopg.conninfo import make_conninfo
 
-from rowhop_loader.errors import InputError, ServerError
+from rowhop_core.errors import InputError, ServerError
 from rowhop_loader.snb import staging
 from tests.support.database import Database, wait_until
 from tests.support.graph import START, Graph, Growth, day

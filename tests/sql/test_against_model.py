@@ -6,7 +6,7 @@ import pytest
 
 from rowhop.checks import consistency
 from rowhop.workloads.snb.operations import OPERATIONS
-from rowhop_loader.progress import Silent
+from rowhop_core.progress import Silent
 from tests.support.graph import Growth, day
 from tests.support.model import Model
 

@@ -15,8 +15,8 @@ from rowhop.workloads.graph import kernels, paths
 from rowhop.workloads.graph.kernels import Kernels
 from rowhop.workloads.graph.traversals import Traversals
 from rowhop.workloads.graph.workload import GraphWorkload
-from rowhop_loader.errors import InputError
-from rowhop_loader.progress import Silent
+from rowhop_core.errors import InputError
+from rowhop_core.progress import Silent
 from rowhop_loader.ssca import load as ssca
 from rowhop_loader.ssca.rmat import Rmat
 from tests.support.graph import Growth, day

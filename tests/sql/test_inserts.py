@@ -7,8 +7,8 @@ import pytest
 
 from rowhop.checks import consistency
 from rowhop.engine.session import CallError
-from rowhop_loader import database
-from rowhop_loader.progress import Silent
+from rowhop_core import database
+from rowhop_core.progress import Silent
 from rowhop_loader.snb import reset
 from tests.support.database import wait_until, with_placeholders
 from tests.support.graph import Graph, day

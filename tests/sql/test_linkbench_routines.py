@@ -10,9 +10,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rowhop.checks import consistency
+from rowhop_core.progress import Silent
 from rowhop_loader.linkbench import routing
 from rowhop_loader.linkbench.graph import FIRST_LINK_TYPE as TYPE
-from rowhop_loader.progress import Silent
 
 pytestmark = pytest.mark.any_server
 

@@ -12,8 +12,8 @@ from rowhop.workloads.graph import kernels, paths
 from rowhop.workloads.graph.traversals import Traversals
 from rowhop.workloads.linkbench.statements import STATEMENTS
 from rowhop.workloads.snb.operations import OPERATIONS
-from rowhop_loader import database
-from rowhop_loader.errors import InputError
+from rowhop_core import database
+from rowhop_core.errors import InputError
 from tests.conftest import dropped_afterwards
 from tests.release.stored import RELEASES
 from tests.support.servers import has_citus, plain_server

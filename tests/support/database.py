@@ -17,8 +17,8 @@ from rowhop.config.linkbench import profiles
 from rowhop.engine.connections import Sessions
 from rowhop.engine.session import Target
 from rowhop.workloads.snb.operations import OPERATIONS
+from rowhop_core.progress import Silent
 from rowhop_loader.linkbench import load as linkbench
-from rowhop_loader.progress import Silent
 from rowhop_loader.snb.load import LoadRequest, load
 
 COMMAND = [sys.executable, "-m", "rowhop"]

@@ -6,7 +6,7 @@ from datetime import UTC, date, datetime, timedelta
 from random import Random
 
 from rowhop.workloads.snb.operations import OPERATIONS
-from rowhop_loader.fields import epoch_ms
+from rowhop_core.fields import epoch_ms
 from rowhop_loader.snb.shapes import SERIALIZERS
 
 # id: (name, type, parent). A continent shares its name with a country, as in the real data.

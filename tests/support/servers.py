@@ -9,7 +9,7 @@ from socket import create_server
 
 from rowhop.server import installations, machine, tied
 from rowhop.server.postgres import PrivateServer
-from rowhop_loader.progress import Silent
+from rowhop_core.progress import Silent
 from tests.support.database import Database, environment, wait_until
 
 

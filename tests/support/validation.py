@@ -5,7 +5,7 @@ from datetime import date
 
 from rowhop.checks import answers, validation_file
 from rowhop.workloads.snb.operations import OPERATIONS
-from rowhop_loader.fields import epoch_ms
+from rowhop_core.fields import epoch_ms
 
 
 def line_for(name, arguments, rows):

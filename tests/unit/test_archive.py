@@ -5,8 +5,8 @@ from random import Random
 import pytest
 import zstandard
 
+from rowhop_core.errors import InputError
 from rowhop_loader import archive
-from rowhop_loader.errors import InputError
 
 FILES = {"set/a.csv": Random(1).randbytes(300_000), "set/deep/b.csv": b"b\n"}
 

@@ -8,7 +8,7 @@ import pytest
 
 from rowhop.report.comparison import headline
 from rowhop.results import gate, hlog, statistics
-from rowhop_loader.errors import InputError
+from rowhop_core.errors import InputError
 from tests.support.database import rowhop
 from tests.support.simulated_runs import TEN, compared, drifting, example, simulated
 

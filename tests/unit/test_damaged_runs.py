@@ -7,7 +7,7 @@ from random import Random
 import pytest
 
 from rowhop.cli.main import rowhop
-from rowhop_loader.errors import InputError
+from rowhop_core.errors import InputError
 from tests.release.stored import RELEASES
 
 ABSENT = object()

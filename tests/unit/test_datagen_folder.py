@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from rowhop_core.errors import InputError
+from rowhop_core.fields import epoch_ms, from_epoch_ms
 from rowhop_loader import partitions
-from rowhop_loader.errors import InputError
-from rowhop_loader.fields import epoch_ms, from_epoch_ms
 from rowhop_loader.snb import datagen
 from rowhop_loader.snb.shapes import SERIALIZERS
 from tests.support.graph import Graph, day, write_lines

@@ -7,7 +7,7 @@ from psycopg.conninfo import conninfo_to_dict
 
 from rowhop.config import properties
 from rowhop.config.linkbench import curves, java, profiles
-from rowhop_loader.errors import InputError
+from rowhop_core.errors import InputError
 from tests.support.java_files import write_java_files
 
 

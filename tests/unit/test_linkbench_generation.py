@@ -16,8 +16,8 @@ from rowhop.config.linkbench.models import Pattern
 from rowhop.results.reservoir import Reservoir
 from rowhop.workloads.linkbench import access, history
 from rowhop.workloads.linkbench.workload import LinkbenchWorkload
+from rowhop_core.distributions import Distribution, Shuffler, Zipf, generator
 from rowhop_loader import binary_copy
-from rowhop_loader.distributions import Distribution, Shuffler, Zipf, generator
 from rowhop_loader.linkbench.degrees import DEGREE_SHUFFLE, Curve, DegreeRule, Degrees
 from rowhop_loader.linkbench.graph import GraphSpec, ListLengths
 from rowhop_loader.linkbench.payloads import Payloads, PayloadSpec

@@ -11,7 +11,7 @@ from rowhop.cli.main import rowhop
 from rowhop.cli.matrix import _command
 from rowhop.matrix import plan
 from rowhop.workloads.snb import official
-from rowhop_loader.errors import InputError
+from rowhop_core.errors import InputError
 
 PRESETS = sorted(Path(__file__).parents[2].glob("configs/matrices/*.toml"))
 

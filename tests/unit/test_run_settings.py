@@ -6,7 +6,7 @@ import json
 import pytest
 
 from rowhop.results import comparison, settings
-from rowhop_loader.errors import InputError
+from rowhop_core.errors import InputError
 from tests.release.stored import RELEASES
 from tests.support.simulated_runs import compared, example
 

@@ -14,7 +14,7 @@ from rowhop.config.models import FOREVER_S, RunOptions, SnbOptions
 from rowhop.workloads.snb import notice, official, plan
 from rowhop.workloads.snb.operations import OPERATIONS
 from rowhop.workloads.snb.scale import SCALES
-from rowhop_loader.errors import InputError
+from rowhop_core.errors import InputError
 from rowhop_loader.manifest import Manifest
 from tests.support.graph import Growth, day, write_lines
 

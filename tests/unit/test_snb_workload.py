@@ -15,8 +15,8 @@ from rowhop.workloads.snb import plan, selection, short_reads, updates
 from rowhop.workloads.snb.dependencies import Parents
 from rowhop.workloads.snb.operations import OPERATIONS
 from rowhop.workloads.snb.schedule import Read, Schedule
-from rowhop_loader.errors import InputError
-from rowhop_loader.fields import epoch_ms
+from rowhop_core.errors import InputError
+from rowhop_core.fields import epoch_ms
 from rowhop_loader.manifest import Manifest
 from rowhop_loader.snb import sizes, streams
 from tests.support.graph import Graph, Growth, day, write_lines

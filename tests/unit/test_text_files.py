@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 from rowhop.config import presets
 from rowhop.workloads.snb import updates
 from rowhop.workloads.snb.operations import OPERATIONS
-from rowhop_loader import fields, headers
-from rowhop_loader.errors import InputError
+from rowhop_core import fields, headers
+from rowhop_core.errors import InputError
 
 HEADERS = ("Person.id", "Person.id", "note")
 texts = st.text(st.characters(codec="utf-8", exclude_characters="|\r\n\ufeff\0"), max_size=20)

@@ -9,8 +9,8 @@ from redis.connection import parse_url
 
 from rowhop.cache.shelf import Address, Shelf
 from rowhop.results import index
-from rowhop_loader import database
-from rowhop_loader.errors import InputError, without_passwords
+from rowhop_core import database
+from rowhop_core.errors import InputError, without_passwords
 
 PIECES = ["s3cret", "4711", "a b", *"@/?#:&=,[]", "@s3cret", "4711/", "?s3cret="]
 passwords = st.lists(st.sampled_from(PIECES), min_size=1, max_size=6).map("".join)

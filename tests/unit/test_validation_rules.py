@@ -6,7 +6,7 @@ import pytest
 
 from rowhop.checks import answers, validation_file
 from rowhop.workloads.snb.operations import OPERATIONS
-from rowhop_loader.errors import InputError
+from rowhop_core.errors import InputError
 from tests.support.graph import Growth, day, write_lines
 from tests.support.validation import line_for
 

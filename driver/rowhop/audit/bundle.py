@@ -10,7 +10,7 @@ from pathlib import Path
 
 from rowhop.results.record import Record
 from rowhop.server.postgres import PrivateServer
-from rowhop_loader.errors import without_passwords
+from rowhop_core.errors import without_passwords
 
 NAME = "supplementary.tar.gz"
 

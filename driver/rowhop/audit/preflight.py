@@ -7,7 +7,7 @@ from rowhop.config.models import RunOptions, SnbOptions
 from rowhop.report import ldbc_files
 from rowhop.results import folders
 from rowhop.workloads.snb import plan
-from rowhop_loader.errors import InputError
+from rowhop_core.errors import InputError
 from rowhop_loader.manifest import Manifest
 from rowhop_loader.snb.datagen import DataSet
 

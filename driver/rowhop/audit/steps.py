@@ -23,8 +23,8 @@ from rowhop.server import databases
 from rowhop.server.postgres import PrivateServer
 from rowhop.workloads.snb import notice
 from rowhop.workloads.snb.pacing import StreamTooShortError
-from rowhop_loader import database
-from rowhop_loader.errors import InputError, RowhopError
+from rowhop_core import database
+from rowhop_core.errors import InputError, RowhopError
 from rowhop_loader.manifest import Layout
 from rowhop_loader.snb import load as loading
 

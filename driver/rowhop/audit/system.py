@@ -9,12 +9,12 @@ from contextlib import suppress
 from pathlib import Path
 
 from rowhop.config import presets
-from rowhop.config.home import home
 from rowhop.results.record import Record
 from rowhop.server import machine, telemetry
-from rowhop_loader import database
-from rowhop_loader.database import Connection, scalar
-from rowhop_loader.errors import InputError
+from rowhop_core import database
+from rowhop_core.database import Connection, scalar
+from rowhop_core.errors import InputError
+from rowhop_core.home import home
 
 _WORDS = ("sponsor", "provider", "region", "machine", "storage", "network", "available", "currency")
 COSTS = ("hardware", "licence", "support")

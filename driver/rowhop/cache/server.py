@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from rowhop.server import tied
-from rowhop_loader.errors import ServerError
+from rowhop_core.errors import ServerError
 
 _PATIENCE_S = 10
 

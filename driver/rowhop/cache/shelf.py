@@ -10,8 +10,8 @@ from typing import Any
 
 from rowhop.config import addresses
 from rowhop.config.models import CacheOptions
-from rowhop_loader import urls
-from rowhop_loader.errors import InputError, ServerError
+from rowhop_core import urls
+from rowhop_core.errors import InputError, ServerError
 
 try:
     import redis

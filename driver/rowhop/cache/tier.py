@@ -17,7 +17,7 @@ from rowhop.cache.stampede import Protection
 from rowhop.config.models import CacheOptions
 from rowhop.engine.contract import Call, Rows, Statement, Store
 from rowhop.workloads.graph.workload import Reads
-from rowhop_loader.errors import RowhopError, ServerError
+from rowhop_core.errors import RowhopError, ServerError
 
 
 @dataclass(frozen=True)

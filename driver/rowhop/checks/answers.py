@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from rowhop.engine.contract import Rows
 from rowhop.workloads.snb.operations import Operation
-from rowhop_loader.fields import epoch_ms
+from rowhop_core.fields import epoch_ms
 
 _AFFILIATIONS = ("friendUniversities", "friendCompanies")
 _UNORDERED = ("friendEmails", "friendLanguages", "tagNames", *_AFFILIATIONS)

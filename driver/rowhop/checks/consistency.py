@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from rowhop_loader import bulk, database, fingerprint, manifest, schema
-from rowhop_loader.errors import ServerError
-from rowhop_loader.progress import Progress, Steps
+from rowhop_core import database
+from rowhop_core.errors import ServerError
+from rowhop_core.progress import Progress, Steps
+from rowhop_loader import bulk, fingerprint, manifest, schema
 from rowhop_loader.ssca import load as ssca
 from rowhop_loader.ssca.rmat import MAX_WEIGHT
 

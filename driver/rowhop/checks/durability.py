@@ -13,8 +13,8 @@ from rowhop.results.samples import Write
 from rowhop.server import telemetry
 from rowhop.workloads import calls
 from rowhop.workloads.snb.operations import OPERATIONS
+from rowhop_core.database import Connection, scalar
 from rowhop_loader import schema
-from rowhop_loader.database import Connection, scalar
 
 _AT_ONCE = 2000
 _EXAMPLES = 5

@@ -12,9 +12,10 @@ import psycopg
 from rowhop.workloads import own_queries
 from rowhop.workloads.snb import inputs, updates
 from rowhop.workloads.snb.operations import COMPLEX, OPERATIONS, SHORT, Operation
-from rowhop_loader import database, manifest
-from rowhop_loader.database import Connection
-from rowhop_loader.errors import InputError, ServerError
+from rowhop_core import database
+from rowhop_core.database import Connection
+from rowhop_core.errors import InputError, ServerError
+from rowhop_loader import manifest
 from rowhop_loader.manifest import Manifest
 from rowhop_loader.snb import folders, streams
 from rowhop_loader.snb.tables import SCHEMA

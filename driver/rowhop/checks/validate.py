@@ -17,11 +17,11 @@ from rowhop.server import pooling
 from rowhop.workloads import own_queries
 from rowhop.workloads.snb import fit
 from rowhop.workloads.snb.operations import OPERATIONS
-from rowhop_loader import database
-from rowhop_loader.database import Connection
-from rowhop_loader.errors import InputError, ServerError
-from rowhop_loader.fields import epoch_ms
-from rowhop_loader.progress import Progress, Steps
+from rowhop_core import database
+from rowhop_core.database import Connection
+from rowhop_core.errors import InputError, ServerError
+from rowhop_core.fields import epoch_ms
+from rowhop_core.progress import Progress, Steps
 from rowhop_loader.snb import reset
 from rowhop_loader.snb.tables import SCHEMA
 

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 from rowhop.workloads.snb import arguments as kinds
 from rowhop.workloads.snb.operations import INSERTS, OPERATIONS, Argument, Operation
-from rowhop_loader import delimited
-from rowhop_loader.errors import bad_line
+from rowhop_core import delimited
+from rowhop_core.errors import bad_line
 
 MAX_LINE_BYTES = 64 << 20
 

@@ -9,11 +9,11 @@ from rowhop.audit.steps import AuditRequest
 from rowhop.cli import options
 from rowhop.cli.console import EXIT_STATUS, Reporter, show
 from rowhop.cli.options import PATH, Number
-from rowhop.config.home import home
 from rowhop.config.models import FOREVER_S, HIGHEST_RATE
 from rowhop.report import text
 from rowhop.runner import samples
 from rowhop.server.postgres import PrivateServer
+from rowhop_core.home import home
 
 
 @click.command()

@@ -8,13 +8,13 @@ from rowhop.checks import consistency as consistency_checks
 from rowhop.checks.acid import suite
 from rowhop.cli import options
 from rowhop.cli.console import EXIT_STATUS, Reporter, show
-from rowhop.config.home import home
 from rowhop.config.models import FOREVER_S, RunOptions
 from rowhop.report import checks as report
 from rowhop.runner import recovery as crashing
 from rowhop.server.postgres import PrivateServer
 from rowhop.workloads.snb import notice
-from rowhop_loader.errors import InputError
+from rowhop_core.errors import InputError
+from rowhop_core.home import home
 
 
 @click.group()

@@ -14,7 +14,7 @@ from rowhop.cli import hangups
 from rowhop.report import text
 from rowhop.results.record import Record
 from rowhop.results.tally import Pulse
-from rowhop_loader.errors import with_file_limit_remedy
+from rowhop_core.errors import with_file_limit_remedy
 
 EXIT_STATUS = {"complete": 0, "failed": 1, "interrupted": 130}
 _QUIET_S = 5.0

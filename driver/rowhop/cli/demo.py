@@ -10,7 +10,6 @@ import click
 from rowhop.cli import options
 from rowhop.cli.console import EXIT_STATUS, Reporter, show
 from rowhop.cli.options import Number
-from rowhop.config.home import home
 from rowhop.config.linkbench.workload import MAX_NODES
 from rowhop.config.models import FOREVER_S, RunOptions
 from rowhop.report import run_report, text
@@ -19,6 +18,7 @@ from rowhop.results.record import FORMAT_VERSION
 from rowhop.runner import demo as runner
 from rowhop.server import databases
 from rowhop.workloads.snb import notice
+from rowhop_core.home import home
 from rowhop_loader.snb.synthetic import generate
 
 _SMALL = "These sizes only show that everything works; they do not compare with published figures."

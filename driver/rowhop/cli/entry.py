@@ -13,8 +13,8 @@ import psycopg
 
 from rowhop.cli import hangups, outlets
 from rowhop.server import open_files
-from rowhop_loader import processes
-from rowhop_loader.errors import RowhopError, with_file_limit_remedy, without_passwords
+from rowhop_core import processes
+from rowhop_core.errors import RowhopError, with_file_limit_remedy, without_passwords
 
 INTERRUPTED = 130
 

@@ -20,7 +20,7 @@ from rowhop.config.models import (
 )
 from rowhop.results.record import Record
 from rowhop.runner import graph_reads as runner
-from rowhop_loader.errors import InputError
+from rowhop_core.errors import InputError
 from rowhop_loader.ssca import load as loading
 from rowhop_loader.ssca import rmat
 

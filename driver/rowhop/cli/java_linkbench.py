@@ -23,7 +23,7 @@ from rowhop.results.record import Record
 from rowhop.runner import linkbench as runner
 from rowhop.runner import phases
 from rowhop.server import databases
-from rowhop_loader.errors import RowhopError, with_file_limit_remedy
+from rowhop_core.errors import RowhopError, with_file_limit_remedy
 from rowhop_loader.linkbench import load as loading
 from rowhop_loader.linkbench.filling import Copied
 

@@ -15,7 +15,7 @@ from rowhop.report import text
 from rowhop.results.load_times import LoadTimes
 from rowhop.runner import linkbench as runner
 from rowhop.runner import spread_load
-from rowhop_loader import database
+from rowhop_core import database
 from rowhop_loader.linkbench import load as loading
 from rowhop_loader.linkbench.degrees import DegreeRule
 

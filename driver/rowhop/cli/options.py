@@ -10,14 +10,14 @@ import click
 from click.core import ParameterSource
 
 from rowhop.config import addresses, presets
-from rowhop.config.home import home
 from rowhop.config.limits import SMALLEST
 from rowhop.config.models import FOREVER_S, Isolation, Pooler, RunOptions
 from rowhop.server.postgres import PrivateServer
-from rowhop_loader import database
-from rowhop_loader.errors import InputError
+from rowhop_core import database
+from rowhop_core.errors import InputError
+from rowhop_core.home import home
+from rowhop_core.progress import Progress
 from rowhop_loader.manifest import Layout
-from rowhop_loader.progress import Progress
 
 T = TypeVar("T")
 F = TypeVar("F", bound=Callable[..., Any])

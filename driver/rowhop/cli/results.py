@@ -15,7 +15,7 @@ from rowhop.report import run_report, text
 from rowhop.results import comparison, gate, index
 from rowhop.results import record as records
 from rowhop.results.comparison import Side
-from rowhop_loader.errors import InputError
+from rowhop_core.errors import InputError
 
 
 @click.command()

@@ -4,9 +4,9 @@ import click
 
 from rowhop.cli import options
 from rowhop.cli.console import Reporter, show
-from rowhop.config.home import home
 from rowhop.matrix.servers import own_server
 from rowhop.server.postgres import Address, PrivateServer
+from rowhop_core.home import home
 
 
 @click.group()

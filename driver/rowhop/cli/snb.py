@@ -12,12 +12,12 @@ from rowhop.checks import validate as validation
 from rowhop.cli import options, snb_data, snb_run
 from rowhop.cli.console import Reporter, show
 from rowhop.cli.options import PATH
-from rowhop.config.home import home
 from rowhop.config.models import RunOptions
 from rowhop.report import text
 from rowhop.workloads.snb import notice
-from rowhop_loader import database
-from rowhop_loader.errors import InputError
+from rowhop_core import database
+from rowhop_core.errors import InputError
+from rowhop_core.home import home
 from rowhop_loader.snb import load as loading
 from rowhop_loader.snb import reset as resetting
 from rowhop_loader.snb import sizes

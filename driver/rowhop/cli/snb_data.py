@@ -9,11 +9,11 @@ import click
 from rowhop.cli import options
 from rowhop.cli.console import Reporter, show
 from rowhop.cli.options import PATH, Number
-from rowhop.config.home import home
 from rowhop.report import text
 from rowhop.workloads.snb import notice
+from rowhop_core.errors import InputError
+from rowhop_core.home import home
 from rowhop_loader.download import Site
-from rowhop_loader.errors import InputError
 from rowhop_loader.snb import fetch as fetching
 from rowhop_loader.snb import sizes
 from rowhop_loader.snb.synthetic import generate as generating

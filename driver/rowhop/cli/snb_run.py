@@ -13,7 +13,7 @@ from rowhop.report import search as search_report
 from rowhop.runner import search as searching
 from rowhop.runner import snb as runner
 from rowhop.workloads.snb import official, scale
-from rowhop_loader.errors import InputError
+from rowhop_core.errors import InputError
 
 inputs = options.together(
     click.option("--updates", type=PATH, help="The folder of update streams."),

@@ -1,7 +1,7 @@
 """Refuses an address of the index, Redis or Dask whose password would be taken for its host."""
 
-from rowhop_loader import urls
-from rowhop_loader.errors import InputError
+from rowhop_core import urls
+from rowhop_core.errors import InputError
 
 # The characters that end a password: for SQLAlchemy, and for urllib, which redis-py uses.
 INDEX_CUTS_AT = "@"

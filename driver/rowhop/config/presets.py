@@ -7,8 +7,8 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from rowhop_loader import delimited
-from rowhop_loader.errors import InputError, bad_inputs
+from rowhop_core import delimited
+from rowhop_core.errors import InputError, bad_inputs
 
 
 def locate(name: str, kind: str = "workloads") -> Path:

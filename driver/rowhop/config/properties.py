@@ -8,9 +8,9 @@ from pathlib import Path
 
 import javaproperties
 
-from rowhop_loader import delimited
-from rowhop_loader.errors import InputError, bad_inputs
-from rowhop_loader.fields import shown
+from rowhop_core import delimited
+from rowhop_core.errors import InputError, bad_inputs
+from rowhop_core.fields import shown
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,8 @@ from importlib.metadata import version
 from typing import Any, TypeVar
 
 from rowhop.config import addresses
-from rowhop_loader import database
-from rowhop_loader.errors import InputError, RowhopError, ServerError
+from rowhop_core import database
+from rowhop_core.errors import InputError, RowhopError, ServerError
 
 T = TypeVar("T")
 

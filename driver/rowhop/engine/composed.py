@@ -16,7 +16,7 @@ from rowhop.engine.session import (
     Session,
     Target,
 )
-from rowhop_loader.errors import RowhopError
+from rowhop_core.errors import RowhopError
 
 
 class Connections:

@@ -22,9 +22,9 @@ from rowhop.engine.session import Target
 from rowhop.engine.tickets import Share
 from rowhop.results.samples import Batch
 from rowhop.results.tally import LATE_NS, Tally
+from rowhop_core.errors import ServerError
+from rowhop_core.processes import SIGNALS
 from rowhop_loader.bulk import usable_cores
-from rowhop_loader.errors import ServerError
-from rowhop_loader.processes import SIGNALS
 
 _MAX_CLIENTS_PER_PROCESS = 200  # select takes descriptors below 1,024 only.
 _STOP_PATIENCE_S = 5

@@ -18,7 +18,7 @@ from rowhop.engine.session import (
     Session,
     Target,
 )
-from rowhop_loader.errors import ServerError
+from rowhop_core.errors import ServerError
 
 _SYNC = pq.ExecStatus.PIPELINE_SYNC
 _INTERNAL = "XX000"

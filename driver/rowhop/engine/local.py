@@ -9,7 +9,7 @@ from multiprocessing.process import BaseProcess
 from rowhop.engine import worker
 from rowhop.engine.messages import Assignment
 from rowhop.engine.tickets import Tickets
-from rowhop_loader.processes import signals_blocked
+from rowhop_core.processes import signals_blocked
 
 _HEAD_START_NS = 20_000_000
 

@@ -24,7 +24,7 @@ from rowhop.engine.session import (
 )
 from rowhop.engine.tickets import NO_LIMIT, Tickets
 from rowhop.results.samples import LAGGED, NO_STAMP, SLOWEST_KEPT, Batch, Failure, SlowCall, Write
-from rowhop_loader.errors import RowhopError
+from rowhop_core.errors import RowhopError
 
 _TICK_NS = 100_000_000
 _DEPENDENCY_POLL_NS = 100_000

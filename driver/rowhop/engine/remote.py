@@ -17,7 +17,7 @@ from rowhop.engine.cluster import SILENCE_S, Cluster, Host, silent
 from rowhop.engine.messages import Assignment, Fatal, Idle, Phase
 from rowhop.engine.tickets import NO_LIMIT
 from rowhop.results.samples import COLUMNS, Batch
-from rowhop_loader.errors import RowhopError
+from rowhop_core.errors import RowhopError
 
 _HEAD_START_NS = 500_000_000
 _PAUSE_S = 0.05

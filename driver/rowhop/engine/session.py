@@ -15,8 +15,8 @@ from psycopg.pq.abc import PGresult
 
 from rowhop.config.models import Isolation, Route
 from rowhop.engine.contract import Composition, Rows, Statement
-from rowhop_loader import database
-from rowhop_loader.errors import ServerError
+from rowhop_core import database
+from rowhop_core.errors import ServerError
 
 CONNECTION_LOST = "08006"
 CANCELLED = "57014"

@@ -16,7 +16,7 @@ from rowhop.engine.connections import Sessions, on_standby
 from rowhop.engine.loop import Loop
 from rowhop.engine.messages import Assignment, Fatal, Phase
 from rowhop.engine.tickets import Tickets
-from rowhop_loader.errors import RowhopError
+from rowhop_core.errors import RowhopError
 
 
 def main(assignment: Assignment, tickets: Tickets, pipe: Connection) -> None:

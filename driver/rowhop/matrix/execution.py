@@ -8,15 +8,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from rowhop.config.home import alone, home
 from rowhop.matrix.plan import DATA_SETS, Matrix, Variant
 from rowhop.matrix.servers import Servers
 from rowhop.results import folders
 from rowhop.results import record as records
 from rowhop.results.record import Record
 from rowhop.runner import samples
-from rowhop_loader.errors import InputError, RowhopError
-from rowhop_loader.progress import Progress
+from rowhop_core.errors import InputError, RowhopError
+from rowhop_core.home import alone, home
+from rowhop_core.progress import Progress
 
 FORMAT_VERSION = 1
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from rowhop.config import presets
-from rowhop_loader.errors import InputError
+from rowhop_core.errors import InputError
 
 Layer: TypeAlias = dict[str, Any]
 """A table of the file that says something about a run. A later one wins."""

@@ -8,13 +8,13 @@ from dataclasses import dataclass
 import psycopg
 from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
-from rowhop.config.home import home
 from rowhop.matrix.plan import PRIVATE, Variant
 from rowhop.server import installations
 from rowhop.server.postgres import PrivateServer
-from rowhop_loader import database
-from rowhop_loader.errors import InputError
-from rowhop_loader.progress import Progress
+from rowhop_core import database
+from rowhop_core.errors import InputError
+from rowhop_core.home import home
+from rowhop_core.progress import Progress
 
 # The kit sets these in each of its sessions, whatever the server says.
 _OVERRULED = {*map(str.lower, database.SETTINGS), "default_transaction_read_only"}

@@ -19,7 +19,7 @@ from rowhop.report.document import (
 from rowhop.results.latency import BUCKET_PERCENTILES, PERCENTILES, SAMPLES_BEYOND
 from rowhop.results.record import ON_TIME_RULE, Record, is_on_time, without_stand_ins
 from rowhop.server.telemetry import KEY_SETTINGS
-from rowhop_loader.errors import InputError
+from rowhop_core.errors import InputError
 
 FORMATS = ("html", "md", "csv", "svg", "png")
 _STATS = ("min", "mean", *PERCENTILES, "max")

@@ -13,7 +13,7 @@ from rowhop.results.lateness import OnTime
 from rowhop.results.record import Record
 from rowhop.results.statistics import Design, Estimate, Measured, Risks
 from rowhop.results.work import Work
-from rowhop_loader.errors import InputError
+from rowhop_core.errors import InputError
 
 RISK = 0.05
 """That chance makes some gated figure "slower", however many figures a comparison has."""

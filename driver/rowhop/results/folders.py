@@ -7,7 +7,7 @@ from pathlib import Path
 from rowhop.config.models import RunOptions
 from rowhop.results import record as records
 from rowhop.results import timeline
-from rowhop_loader.errors import InputError
+from rowhop_core.errors import InputError
 
 _TAKEN_BY = {
     records.NAME: "a run",

@@ -10,7 +10,7 @@ from hdrh.codec import HdrCookieException, HdrLengthException
 from hdrh.histogram import HdrHistogram
 
 from rowhop.results.latency import Histogram, Integers
-from rowhop_loader.errors import bad_line
+from rowhop_core.errors import bad_line
 
 
 class IntervalLog:

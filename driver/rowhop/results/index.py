@@ -10,11 +10,11 @@ from typing import Any
 import sqlalchemy as sa
 
 from rowhop.config import addresses
-from rowhop.config.home import home
 from rowhop.results import record as records
 from rowhop.results.record import Record
-from rowhop_loader import urls
-from rowhop_loader.errors import InputError, RowhopError, ServerError
+from rowhop_core import urls
+from rowhop_core.errors import InputError, RowhopError, ServerError
+from rowhop_core.home import home
 
 FORMAT_VERSION = 1
 

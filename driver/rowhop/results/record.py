@@ -10,7 +10,7 @@ from rowhop.config.models import FOREVER_S
 from rowhop.results import stored
 from rowhop.results.details import RUN_TYPES
 from rowhop.results.run import Run
-from rowhop_loader.errors import InputError
+from rowhop_core.errors import InputError
 
 FORMAT_VERSION = 1
 NAME, CURVES = "run.json", "curves.json"

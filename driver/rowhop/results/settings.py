@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 
 from rowhop.config import models
 from rowhop.results.record import Record
-from rowhop_loader import database
+from rowhop_core import database
 
 Differences: TypeAlias = dict[str, tuple[Any, Any]]
 

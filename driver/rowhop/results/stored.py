@@ -6,7 +6,7 @@ from typing import Annotated, Self, TypeAlias, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError
 
-from rowhop_loader.errors import InputError, bad_line
+from rowhop_core.errors import InputError, bad_line
 
 Count: TypeAlias = Annotated[int, Field(ge=0, lt=2**63)]
 Amount: TypeAlias = Count | Annotated[float, Field(ge=0, lt=2**63)]

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rowhop.results.tally import Interval
-from rowhop_loader.errors import bad_line
+from rowhop_core.errors import bad_line
 
 NAME = "timeline.csv"
 WARMUP, MEASURE = "warm-up", "measure"

@@ -11,7 +11,8 @@ from rowhop.results import record as records
 from rowhop.results.record import Record
 from rowhop.runner import linkbench, samples, snb
 from rowhop.runner.phases import RunProgress, check_server
-from rowhop_loader import database, manifest, replacement
+from rowhop_core import database
+from rowhop_loader import manifest, replacement
 from rowhop_loader.linkbench import load as linkbench_load
 from rowhop_loader.snb import load as snb_load
 

@@ -25,9 +25,10 @@ from rowhop.workloads.graph.kernels import Kernels
 from rowhop.workloads.graph.traversals import Traversals
 from rowhop.workloads.graph.workload import GraphWorkload, Reads
 from rowhop.workloads.snb import notice
-from rowhop_loader import bulk, database, definitions, fingerprint, manifest
-from rowhop_loader.database import Connection
-from rowhop_loader.errors import InputError, ServerError
+from rowhop_core import database
+from rowhop_core.database import Connection
+from rowhop_core.errors import InputError, ServerError
+from rowhop_loader import bulk, definitions, fingerprint, manifest
 from rowhop_loader.manifest import Manifest
 from rowhop_loader.snb import reset
 from rowhop_loader.ssca import load as ssca_load

@@ -18,14 +18,15 @@ from rowhop.runner.saving import Destination
 from rowhop.server import limits, pooling
 from rowhop.workloads.linkbench.statements import STATEMENTS
 from rowhop.workloads.linkbench.workload import LinkbenchWorkload
-from rowhop_loader import bulk, database, definitions, fingerprint, manifest, upkeep
-from rowhop_loader.database import Connection
-from rowhop_loader.errors import InputError, ServerError
+from rowhop_core import database
+from rowhop_core.database import Connection
+from rowhop_core.errors import InputError, ServerError
+from rowhop_core.progress import Steps
+from rowhop_loader import bulk, definitions, fingerprint, manifest, upkeep
 from rowhop_loader.linkbench import load as loading
 from rowhop_loader.linkbench.graph import GraphSpec
 from rowhop_loader.linkbench.load import SCHEMA, TABLES
 from rowhop_loader.manifest import Manifest
-from rowhop_loader.progress import Steps
 
 _HITS = ("GET_NODE", "UPDATE_NODE", "DELETE_NODE", "ADD_LINK", "UPDATE_LINK", "DELETE_LINK")
 

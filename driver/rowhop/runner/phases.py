@@ -29,11 +29,12 @@ from rowhop.runner.saving import Destination
 from rowhop.server import limits, monitor, pooling, standbys, telemetry
 from rowhop.server.monitor import Monitor
 from rowhop.workloads import own_queries
-from rowhop_loader import database, definitions
-from rowhop_loader.database import Connection
-from rowhop_loader.errors import InputError
+from rowhop_core import database
+from rowhop_core.database import Connection
+from rowhop_core.errors import InputError
+from rowhop_core.progress import Progress
+from rowhop_loader import definitions
 from rowhop_loader.manifest import Manifest
-from rowhop_loader.progress import Progress
 
 
 class RunProgress(Progress, Protocol):

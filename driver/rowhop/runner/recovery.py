@@ -19,8 +19,9 @@ from rowhop.runner import linkbench, samples, snb
 from rowhop.runner.phases import Listeners, RunProgress
 from rowhop.server import databases
 from rowhop.server.postgres import NAME, PrivateServer
-from rowhop_loader import database, manifest
-from rowhop_loader.errors import RowhopError, ServerError, without_passwords
+from rowhop_core import database
+from rowhop_core.errors import RowhopError, ServerError, without_passwords
+from rowhop_loader import manifest
 from rowhop_loader.linkbench import load as linkbench_load
 from rowhop_loader.snb import load as snb_load
 

@@ -5,8 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from rowhop.config.linkbench import profiles
+from rowhop_core.progress import Progress
 from rowhop_loader.linkbench.load import LoadRequest
-from rowhop_loader.progress import Progress
 from rowhop_loader.snb.synthetic import generate
 
 SMALLEST, LARGEST = generate.SMALLEST, generate.LARGEST

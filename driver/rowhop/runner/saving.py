@@ -9,7 +9,7 @@ from rowhop.report import run_report
 from rowhop.results import folders
 from rowhop.results import record as records
 from rowhop.results.record import Record
-from rowhop_loader.progress import Progress
+from rowhop_core.progress import Progress
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from rowhop.results.record import Record
 from rowhop.runner import snb
 from rowhop.runner.phases import RunProgress
 from rowhop.workloads.snb.pacing import StreamTooShortError
-from rowhop_loader.errors import RowhopError
+from rowhop_core.errors import RowhopError
 
 _STEP = 1.3
 

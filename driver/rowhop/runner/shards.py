@@ -1,7 +1,7 @@
 """What a run on Citus checks before it starts, and what it may claim."""
 
 from rowhop.engine.contract import Statement
-from rowhop_loader.database import Connection
+from rowhop_core.database import Connection
 from rowhop_loader.linkbench import citus
 
 CLAIM = (

@@ -12,7 +12,8 @@ from rowhop.server import limits, pooling
 from rowhop.workloads.snb import notice
 from rowhop.workloads.snb import plan as planning
 from rowhop.workloads.snb.operations import COMPLEX, OPERATIONS, SHORT
-from rowhop_loader import database, definitions, manifest, upkeep
+from rowhop_core import database
+from rowhop_loader import definitions, manifest, upkeep
 from rowhop_loader.snb import reset, tables
 from rowhop_loader.snb.tables import SCHEMA
 

@@ -9,8 +9,8 @@ from threading import Event, Thread
 import psycopg
 
 from rowhop.engine.cluster import SILENCE_S, Cluster, Host, silent
+from rowhop_core.errors import ServerError
 from rowhop_loader import bulk
-from rowhop_loader.errors import ServerError
 from rowhop_loader.linkbench import filling
 from rowhop_loader.linkbench.filling import Copied, Filler, OnCopied
 from rowhop_loader.linkbench.graph import GraphSpec

@@ -6,9 +6,9 @@ import psycopg
 from psycopg import sql
 from psycopg.conninfo import make_conninfo
 
-from rowhop_loader import database
-from rowhop_loader.errors import ServerError
-from rowhop_loader.progress import Progress
+from rowhop_core import database
+from rowhop_core.errors import ServerError
+from rowhop_core.progress import Progress
 
 
 def find(server: str, names: Sequence[str], progress: Progress, *, create: bool) -> str:

@@ -9,8 +9,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from rowhop.server.machine import Account
-from rowhop_loader.database import OLDEST_SERVER
-from rowhop_loader.errors import ServerError
+from rowhop_core.database import OLDEST_SERVER
+from rowhop_core.errors import ServerError
 
 _HOMEBREW = ("/opt/homebrew", "/usr/local", "/home/linuxbrew/.linuxbrew")
 

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from rowhop.config.models import Route, RunOptions
 from rowhop.server import open_files, telemetry
-from rowhop_loader.database import Connection
-from rowhop_loader.errors import ServerError
+from rowhop_core.database import Connection
+from rowhop_core.errors import ServerError
 
 _PATIENCE_S = 1  # A session that was just closed keeps its slot for a moment.
 _LOCKS_FOR_EACH_CALL = 1000

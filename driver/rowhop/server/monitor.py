@@ -11,9 +11,9 @@ import psutil
 import psycopg
 from psycopg.conninfo import make_conninfo
 
-from rowhop_loader import database
-from rowhop_loader.database import Connection
-from rowhop_loader.errors import RowhopError
+from rowhop_core import database
+from rowhop_core.database import Connection
+from rowhop_core.errors import RowhopError
 
 PATIENCE_S = 3
 """A watching connection that is silent for this long is given up."""

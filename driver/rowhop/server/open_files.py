@@ -5,8 +5,8 @@ import resource
 from contextlib import suppress
 
 from rowhop.config.models import Route, RunOptions
+from rowhop_core.errors import InputError
 from rowhop_loader.bulk import usable_cores
-from rowhop_loader.errors import InputError
 
 USUAL = 8192
 """Every stream file is open at once, and an official set has up to 2,048."""

@@ -12,9 +12,9 @@ from psycopg.conninfo import make_conninfo
 
 from rowhop.config.models import Route
 from rowhop.server import installations, machine, templates, tied
-from rowhop_loader import database
-from rowhop_loader.database import Connection
-from rowhop_loader.errors import InputError, ServerError
+from rowhop_core import database
+from rowhop_core.database import Connection
+from rowhop_core.errors import InputError, ServerError
 
 _PORT = 6432  # Only names the socket, in a folder of its own.
 _PATIENCE_S = 10

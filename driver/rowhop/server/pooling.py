@@ -6,9 +6,9 @@ from contextlib import contextmanager
 
 from rowhop.config.models import Route, RunOptions
 from rowhop.server import installations, pgbouncer
-from rowhop_loader import database
-from rowhop_loader.database import Connection, scalar
-from rowhop_loader.errors import InputError
+from rowhop_core import database
+from rowhop_core.database import Connection, scalar
+from rowhop_core.errors import InputError
 
 _TRACKS_STATEMENTS = (1, 21)
 _PROBES = 5

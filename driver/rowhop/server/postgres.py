@@ -21,10 +21,10 @@ from psycopg.conninfo import make_conninfo
 
 from rowhop.server import installations, machine, templates
 from rowhop.server.machine import Account
-from rowhop_loader import database
+from rowhop_core import database
+from rowhop_core.errors import ServerError
+from rowhop_core.progress import Progress
 from rowhop_loader.bulk import usable_cores
-from rowhop_loader.errors import ServerError
-from rowhop_loader.progress import Progress
 
 NAME = "rowhop"
 """Of the role and of the database."""

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import psycopg
 
 from rowhop.config.models import Route
-from rowhop_loader import database
-from rowhop_loader.database import Connection
+from rowhop_core import database
+from rowhop_core.database import Connection
 
 # Any other text, such as primary_conninfo, archive_command or an extension's, can hold a password.
 _HARMLESS_TEXT = {

@@ -12,9 +12,9 @@ import psycopg
 
 from rowhop.server import limits
 from rowhop.server.monitor import PATIENCE_S
-from rowhop_loader import database
-from rowhop_loader.database import Connection, scalar
-from rowhop_loader.errors import ServerError
+from rowhop_core import database
+from rowhop_core.database import Connection, scalar
+from rowhop_core.errors import ServerError
 
 _PERIOD_S = 0.02
 _STALLED_S = 10

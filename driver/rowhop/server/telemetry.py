@@ -5,8 +5,8 @@ from typing import Any
 
 from rowhop.config.models import Route
 from rowhop.server import settings
-from rowhop_loader.database import Connection, scalar
-from rowhop_loader.errors import ServerError
+from rowhop_core.database import Connection, scalar
+from rowhop_core.errors import ServerError
 
 DURABILITY = ("fsync", "synchronous_commit", "full_page_writes")
 KEY_SETTINGS = (

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from rowhop.engine.contract import Statement
-from rowhop_loader import delimited, sql_tokens
-from rowhop_loader.errors import InputError, bad_inputs
+from rowhop_core import delimited
+from rowhop_core.errors import InputError, bad_inputs
+from rowhop_loader import sql_tokens
 
 _CREATES = (
     r"(?im)^\s*(?P<create>CREATE)\s+(?:OR\s+REPLACE\s+)?(?:FUNCTION|PROCEDURE)\s+"

@@ -15,9 +15,9 @@ from psycopg import pq, sql
 from rowhop.engine.contract import Statement
 from rowhop.workloads import calls, own_files
 from rowhop.workloads.own_files import OwnFile
+from rowhop_core.database import Connection
+from rowhop_core.errors import InputError
 from rowhop_loader import definitions, manifest, replacement, routines, sql_tokens
-from rowhop_loader.database import Connection
-from rowhop_loader.errors import InputError
 from rowhop_loader.linkbench import adapting
 from rowhop_loader.linkbench.key_use import KEY_COLUMNS
 from rowhop_loader.routines import Routine

@@ -3,8 +3,8 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 
+from rowhop_core.database import Connection
 from rowhop_loader import routines
-from rowhop_loader.database import Connection
 from rowhop_loader.linkbench import citus, key_use, routing
 from rowhop_loader.manifest import Manifest
 from rowhop_loader.routines import Routine

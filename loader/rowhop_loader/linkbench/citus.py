@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
-from rowhop_loader.database import Connection, scalar
-from rowhop_loader.errors import ServerError
+from rowhop_core.database import Connection, scalar
+from rowhop_core.errors import ServerError
 from rowhop_loader.routines import Routine
 from rowhop_loader.schema import render
 

@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from rowhop_loader.distributions import Floats, Integers, Shuffler, Zipf
+from rowhop_core.distributions import Floats, Integers, Shuffler, Zipf
 
 DEGREE_SHUFFLE = 20343988438726021
 

@@ -8,9 +8,9 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from rowhop_core.database import Connection, scalar
 from rowhop_loader.bulk import Crew
 from rowhop_loader.copying import copy_blocks
-from rowhop_loader.database import Connection, scalar
 from rowhop_loader.linkbench import routing
 from rowhop_loader.linkbench.graph import GraphSpec
 from rowhop_loader.linkbench.rows import COLUMNS, Batch, Generation

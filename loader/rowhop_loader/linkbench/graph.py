@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from rowhop_loader.distributions import Integers
+from rowhop_core.distributions import Integers
 from rowhop_loader.linkbench.degrees import Curve, DegreeRule, Degrees
 from rowhop_loader.linkbench.payloads import PayloadSpec
 

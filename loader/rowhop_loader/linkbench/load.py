@@ -7,16 +7,17 @@ from functools import partial
 
 import numpy as np
 
-from rowhop_loader import bulk, database, fingerprint, manifest, replacement, room, upkeep
-from rowhop_loader.database import Connection
-from rowhop_loader.errors import ServerError
+from rowhop_core import database
+from rowhop_core.database import Connection
+from rowhop_core.errors import ServerError
+from rowhop_core.progress import Progress, Steps
+from rowhop_loader import bulk, fingerprint, manifest, replacement, room, upkeep
 from rowhop_loader.linkbench import adapting, citus, filling
 from rowhop_loader.linkbench.filling import Copied, Filler, OnCopied
 from rowhop_loader.linkbench.graph import GraphSpec, ListLengths
 from rowhop_loader.linkbench.rows import Generation
 from rowhop_loader.manifest import Fingerprint, Layout, Loaded, Manifest
 from rowhop_loader.partitions import leaves
-from rowhop_loader.progress import Progress, Steps
 from rowhop_loader.schema import render, statements
 
 SCHEMA = "linkbench"

@@ -6,10 +6,10 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.random import Generator
 
-from rowhop_loader import keyed
+from rowhop_core import keyed
+from rowhop_core.distributions import Integers, log_normal
+from rowhop_core.keyed import Keys
 from rowhop_loader.binary_copy import Bytes
-from rowhop_loader.distributions import Integers, log_normal
-from rowhop_loader.keyed import Keys
 
 MAX_LINK_BYTES = 254
 MAX_NODE_BYTES = 2**20 - 1

@@ -8,7 +8,7 @@ import textwrap
 from collections.abc import Callable, Iterable
 from itertools import pairwise
 
-from rowhop_loader.database import Connection
+from rowhop_core.database import Connection
 from rowhop_loader.linkbench import key_use
 from rowhop_loader.routines import Routine
 

@@ -8,10 +8,11 @@ from typing import TypeAlias
 
 import numpy as np
 
-from rowhop_loader import binary_copy, keyed
-from rowhop_loader.distributions import Integers, generator
-from rowhop_loader.errors import InputError
-from rowhop_loader.keyed import Keys
+from rowhop_core import keyed
+from rowhop_core.distributions import Integers, generator
+from rowhop_core.errors import InputError
+from rowhop_core.keyed import Keys
+from rowhop_loader import binary_copy
 from rowhop_loader.linkbench.graph import FIRST_LINK_TYPE, NODE_TYPE, GraphSpec, ListLengths
 from rowhop_loader.linkbench.payloads import MAX_LINK_BYTES, MAX_NODE_BYTES, Payloads
 

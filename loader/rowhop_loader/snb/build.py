@@ -8,12 +8,13 @@ from typing import Any
 
 import psycopg
 
-from rowhop_loader import bulk, fields, partitions, upkeep
+from rowhop_core import fields
+from rowhop_core.database import Connection
+from rowhop_core.errors import InputError
+from rowhop_core.progress import Steps
+from rowhop_loader import bulk, partitions, upkeep
 from rowhop_loader.bulk import Crew
-from rowhop_loader.database import Connection
-from rowhop_loader.errors import InputError
 from rowhop_loader.manifest import Layout
-from rowhop_loader.progress import Steps
 from rowhop_loader.snb import faults, staging, tables
 from rowhop_loader.snb.datagen import DataSet
 from rowhop_loader.snb.tables import sql, statements

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-from rowhop_loader import fields, headers
-from rowhop_loader.delimited import Table
-from rowhop_loader.errors import InputError, bad_inputs
+from rowhop_core import fields, headers
+from rowhop_core.delimited import Table
+from rowhop_core.errors import InputError, bad_inputs
 from rowhop_loader.snb import doubts, folders, streams
 from rowhop_loader.snb.shapes import SERIALIZERS, Serializer, Shape
 

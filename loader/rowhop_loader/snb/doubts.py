@@ -5,8 +5,8 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from datetime import date
 from pathlib import Path
 
-from rowhop_loader import fields
-from rowhop_loader.delimited import Table
+from rowhop_core import fields
+from rowhop_core.delimited import Table
 from rowhop_loader.snb.shapes import Shape
 
 _PLAUSIBLE_MS = range(*(fields.epoch_ms(date(year, 1, 1)) for year in (1980, 2100)))

@@ -7,10 +7,11 @@ from pathlib import Path
 
 import psycopg
 
-from rowhop_loader import fields, schema
+from rowhop_core import fields
+from rowhop_core.database import Connection
+from rowhop_core.errors import InputError, bad_inputs, bad_line
+from rowhop_loader import schema
 from rowhop_loader.bulk import Crew
-from rowhop_loader.database import Connection
-from rowhop_loader.errors import InputError, bad_inputs, bad_line
 from rowhop_loader.snb.datagen import DataSet, Source
 
 

@@ -6,10 +6,10 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from rowhop_core.errors import InputError
+from rowhop_core.progress import Progress, Steps
 from rowhop_loader import archive, new_folder
 from rowhop_loader.download import NotThereError, Site
-from rowhop_loader.errors import InputError
-from rowhop_loader.progress import Progress, Steps
 from rowhop_loader.snb import datagen, folders
 
 OFFICIAL = "https://datasets.ldbcouncil.org"

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from rowhop_loader.errors import InputError
+from rowhop_core.errors import InputError
 
 MAX_DEPTH = 32
 TABLE_PART = re.compile(r"(?P<stem>[A-Za-z_]+)_(?P<part>\d+_\d+)\.csv(\.gz)?")

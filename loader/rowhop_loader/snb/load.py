@@ -9,10 +9,11 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
-from rowhop_loader import archive, bulk, database, fingerprint, replacement, room, upkeep
-from rowhop_loader.errors import InputError
+from rowhop_core import database
+from rowhop_core.errors import InputError
+from rowhop_core.progress import Progress, Steps
+from rowhop_loader import archive, bulk, fingerprint, replacement, room, upkeep
 from rowhop_loader.manifest import Layout, Loaded, Manifest
-from rowhop_loader.progress import Progress, Steps
 from rowhop_loader.snb import datagen, shapes, staging, tables
 from rowhop_loader.snb.build import build
 from rowhop_loader.snb.datagen import DataSet

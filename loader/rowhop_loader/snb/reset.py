@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 
 import psycopg
 
+from rowhop_core.database import Connection
+from rowhop_core.errors import ServerError
+from rowhop_core.progress import Progress, Steps
 from rowhop_loader import bulk, fingerprint, manifest, upkeep
-from rowhop_loader.database import Connection
-from rowhop_loader.errors import ServerError
 from rowhop_loader.manifest import Fingerprint, Manifest
 from rowhop_loader.partitions import leaves
-from rowhop_loader.progress import Progress, Steps
 from rowhop_loader.snb import tables
 from rowhop_loader.snb.tables import SCHEMA, sql
 

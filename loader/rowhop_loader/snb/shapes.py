@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Literal, TypeAlias
 
-from rowhop_loader import fields
+from rowhop_core import fields
 
 Kind: TypeAlias = Literal["bigint", "integer", "text", "time", "date"]
 

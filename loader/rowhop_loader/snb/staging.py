@@ -9,11 +9,11 @@ from threading import Event
 import numpy as np
 import psycopg
 
-from rowhop_loader import delimited, fields
+from rowhop_core import delimited, fields
+from rowhop_core.database import Connection
+from rowhop_core.delimited import Table
 from rowhop_loader.bulk import Crew
 from rowhop_loader.copying import copy_blocks
-from rowhop_loader.database import Connection
-from rowhop_loader.delimited import Table
 from rowhop_loader.snb.datagen import DataSet, Source
 
 SLICE_BYTES = 48 << 20

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from itertools import chain, islice, takewhile
 from pathlib import Path
 
-from rowhop_loader import delimited, fields
-from rowhop_loader.errors import InputError, bad_line
+from rowhop_core import delimited, fields
+from rowhop_core.errors import InputError, bad_line
 from rowhop_loader.snb import doubts
 from rowhop_loader.snb.folders import STREAM
 

@@ -5,13 +5,14 @@ from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
 from functools import partial
 
-from rowhop_loader import binary_copy, bulk, database, fingerprint, replacement, room, upkeep
+from rowhop_core import database
+from rowhop_core.database import Connection
+from rowhop_core.errors import InputError
+from rowhop_core.progress import Progress, Steps
+from rowhop_loader import binary_copy, bulk, fingerprint, replacement, room, upkeep
 from rowhop_loader.copying import copy_blocks
-from rowhop_loader.database import Connection
-from rowhop_loader.errors import InputError
 from rowhop_loader.manifest import Layout, Loaded, Manifest
 from rowhop_loader.partitions import leaves
-from rowhop_loader.progress import Progress, Steps
 from rowhop_loader.schema import render
 from rowhop_loader.ssca.rmat import Rmat
 

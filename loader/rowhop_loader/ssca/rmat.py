@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rowhop_loader import keyed
-from rowhop_loader.distributions import Integers
+from rowhop_core import keyed
+from rowhop_core.distributions import Integers
 
 QUADRANTS = (0.55, 0.1, 0.1, 0.25)
 """Those of SSCA#2."""

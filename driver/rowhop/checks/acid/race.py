@@ -12,9 +12,9 @@ from typing import Any, TypeAlias
 import psycopg
 
 from rowhop.engine.session import CONFLICTS
+from rowhop_core.database import Connection
+from rowhop_core.errors import ServerError
 from rowhop_loader.bulk import Crew
-from rowhop_loader.database import Connection
-from rowhop_loader.errors import ServerError
 
 _PATIENCE_S = 5
 

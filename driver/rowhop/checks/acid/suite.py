@@ -10,9 +10,10 @@ from rowhop.checks.acid.cases import CASES, Case
 from rowhop.checks.acid.race import History, Race, Transaction, committed
 from rowhop.config.models import Isolation
 from rowhop.results.record import Record
-from rowhop_loader import bulk, database, replacement
-from rowhop_loader.database import Connection
-from rowhop_loader.progress import Progress, Steps
+from rowhop_core import database
+from rowhop_core.database import Connection
+from rowhop_core.progress import Progress, Steps
+from rowhop_loader import bulk, replacement
 
 Verdict: TypeAlias = Literal["pass", "inconclusive", "fail"]
 

@@ -4,8 +4,8 @@ import tomllib
 from importlib.resources import files
 from pathlib import Path
 
-from rowhop_loader import delimited, fields
-from rowhop_loader.errors import InputError, bad_line
+from rowhop_core import delimited, fields
+from rowhop_core.errors import InputError, bad_line
 from rowhop_loader.linkbench.degrees import Curve
 
 FOLDER = Path(str(files("rowhop") / "configs" / "linkbench"))

@@ -22,7 +22,7 @@ from rowhop.config.models import (
     RunOptions,
 )
 from rowhop.config.properties import Properties, Setting
-from rowhop_loader.errors import InputError
+from rowhop_core.errors import InputError
 from rowhop_loader.linkbench.graph import GraphSpec
 from rowhop_loader.linkbench.load import DEFAULT_PARTITIONS, SCHEMA, TABLES, LoadRequest
 from rowhop_loader.manifest import Layout

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from rowhop_loader.distributions import Distribution
+from rowhop_core.distributions import Distribution
 from rowhop_loader.linkbench.payloads import PayloadSpec
 
 

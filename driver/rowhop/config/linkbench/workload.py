@@ -7,7 +7,7 @@ from typing import Any, get_args, get_type_hints
 from rowhop.config.linkbench import curves
 from rowhop.config.linkbench.models import LinkAccess, Pattern, RequestSpec
 from rowhop.config.properties import Properties
-from rowhop_loader.distributions import Distribution
+from rowhop_core.distributions import Distribution
 from rowhop_loader.linkbench.degrees import Curve, DegreeRule
 from rowhop_loader.linkbench.graph import GraphSpec
 from rowhop_loader.linkbench.payloads import MAX_NODE_BYTES, PayloadSpec

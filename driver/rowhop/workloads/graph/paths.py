@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from rowhop_loader.errors import InputError
+from rowhop_core.errors import InputError
 
 _EDGES = """
     person knows person            person hasInterest tag          person workAt organisation

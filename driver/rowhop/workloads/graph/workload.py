@@ -8,7 +8,7 @@ from typing import Any, Protocol, TypeAlias
 import numpy as np
 
 from rowhop.engine.contract import Rows, Script, Statement, Store, Task
-from rowhop_loader import keyed
+from rowhop_core import keyed
 
 Adjacency: TypeAlias = Mapping[int, Sequence[Any]]
 """By vertex, the columns of its row of neighbours."""

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.random import Generator
 
 from rowhop.config.linkbench.models import LinkAccess, Pattern
-from rowhop_loader.distributions import Distribution, Integers, Sampler, Shuffler, below
+from rowhop_core.distributions import Distribution, Integers, Sampler, Shuffler, below
 from rowhop_loader.linkbench.degrees import DEGREE_SHUFFLE
 from rowhop_loader.linkbench.graph import GraphSpec
 

@@ -13,7 +13,7 @@ from numpy.random import Generator
 
 from rowhop.config.linkbench.models import RequestSpec
 from rowhop.workloads.linkbench import access
-from rowhop_loader.distributions import Integers, Sampler, below
+from rowhop_core.distributions import Integers, Sampler, below
 from rowhop_loader.linkbench.graph import FIRST_LINK_TYPE, GraphSpec, ListLengths
 from rowhop_loader.linkbench.payloads import MAX_LINK_BYTES, MAX_NODE_BYTES, Payloads
 

@@ -13,7 +13,7 @@ from rowhop.engine.contract import Script, Statement, Task
 from rowhop.workloads.linkbench.arguments import Arguments
 from rowhop.workloads.linkbench.history import Cursors
 from rowhop.workloads.linkbench.statements import LIST_LIMIT, STATEMENTS
-from rowhop_loader.distributions import generator
+from rowhop_core.distributions import generator
 from rowhop_loader.linkbench.graph import GraphSpec
 
 _TICKETS_PER_BATCH = 1024

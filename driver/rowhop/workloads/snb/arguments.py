@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from rowhop_loader import fields
+from rowhop_core import fields
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,8 +12,8 @@ from rowhop.workloads.snb.inputs import ParameterRow
 from rowhop.workloads.snb.operations import NO_PARENT, OPERATIONS, Entity, Operation
 from rowhop.workloads.snb.schedule import Schedule
 from rowhop.workloads.snb.updates import merged
-from rowhop_loader.database import Connection
-from rowhop_loader.errors import InputError
+from rowhop_core.database import Connection
+from rowhop_core.errors import InputError
 
 _SAMPLED_UPDATES = 2000
 _SLACK = timedelta(days=366)

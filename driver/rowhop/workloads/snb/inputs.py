@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 from rowhop.config import properties
 from rowhop.workloads.snb.operations import Operation
 from rowhop.workloads.snb.scale import LONGEST_INTERLEAVE_MS
-from rowhop_loader import fields, headers
-from rowhop_loader.errors import InputError, bad_inputs
+from rowhop_core import fields, headers
+from rowhop_core.errors import InputError, bad_inputs
 
 _INTERLEAVE_KEY = "ldbc.snb.interactive.update_interleave"
 # IC3's file alone has another order than its routine.

@@ -8,7 +8,7 @@ from rowhop.config.models import SnbOptions
 from rowhop.workloads.snb import inputs
 from rowhop.workloads.snb.operations import COMPLEX, in_category
 from rowhop.workloads.snb.scale import LONGEST_GAP_MS, SCALES
-from rowhop_loader.errors import InputError
+from rowhop_core.errors import InputError
 from rowhop_loader.snb import sizes
 
 

@@ -8,7 +8,7 @@ from rowhop.config import properties
 from rowhop.config.models import FOREVER_S, Origin
 from rowhop.config.properties import Properties
 from rowhop.workloads.snb import scale
-from rowhop_loader.errors import InputError
+from rowhop_core.errors import InputError
 
 _SHORT = "PersonProfile PersonPosts PersonFriends MessageContent MessageCreator MessageForum"
 _ADDED = "Person PostLike CommentLike Forum ForumMembership Post Comment Friendship"

@@ -8,7 +8,7 @@ from rowhop.config.models import FOREVER_S, HIGHEST_RATE, RunOptions, SnbOptions
 from rowhop.workloads.snb import updates
 from rowhop.workloads.snb.counting import Position, ScheduleCounter, first_true
 from rowhop.workloads.snb.schedule import due_us
-from rowhop_loader.errors import InputError
+from rowhop_core.errors import InputError
 
 _SPEED_STEP = 1.25
 _HALVINGS = 45

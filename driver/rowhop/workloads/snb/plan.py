@@ -15,8 +15,8 @@ from rowhop.workloads.snb.pacing import Forecast
 from rowhop.workloads.snb.schedule import Schedule
 from rowhop.workloads.snb.short_reads import SpareIds, WalkLengths
 from rowhop.workloads.snb.workload import SnbWorkload
-from rowhop_loader.database import Connection
-from rowhop_loader.errors import InputError
+from rowhop_core.database import Connection
+from rowhop_core.errors import InputError
 from rowhop_loader.manifest import Manifest
 from rowhop_loader.snb import folders, sizes, streams
 

@@ -1,7 +1,7 @@
 """Which operations `--only` selects."""
 
 from rowhop.workloads.snb.operations import COMPLEX, INSERTS, OPERATIONS, SHORT, in_category
-from rowhop_loader.errors import InputError
+from rowhop_core.errors import InputError
 
 _GROUPS = {"COMPLEX": [COMPLEX], "SHORT": [SHORT], "READS": [COMPLEX, SHORT], "INSERTS": [INSERTS]}
 

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from rowhop.workloads.snb.operations import INSERTS, Operation, in_category
-from rowhop_loader import delimited
-from rowhop_loader.errors import bad_line
-from rowhop_loader.fields import shown
+from rowhop_core import delimited
+from rowhop_core.errors import bad_line
+from rowhop_core.fields import shown
 from rowhop_loader.snb import streams
 
 _BY_TYPE = {operation.name[3:]: operation for operation in in_category(INSERTS)}

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.random import Generator
 
-from rowhop_loader.distributions import Integers, below, log_normal
+from rowhop_core.distributions import Integers, below, log_normal
 from rowhop_loader.snb.synthetic import clock, profiles, words
 from rowhop_loader.snb.synthetic.draws import Lists
 from rowhop_loader.snb.synthetic.forums import GROUP, WALL, Forums

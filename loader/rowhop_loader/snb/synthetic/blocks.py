@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from rowhop_loader.distributions import generator
+from rowhop_core.distributions import generator
 from rowhop_loader.snb.synthetic import activity, clock, facts, forums, messages, profiles
 from rowhop_loader.snb.synthetic.friendships import Friendships
 from rowhop_loader.snb.synthetic.lines import Lines, encoded, encoded_slices

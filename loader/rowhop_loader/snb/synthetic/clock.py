@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.random import Generator
 
-from rowhop_loader.distributions import Integers, below
+from rowhop_core.distributions import Integers, below
 
 HOUR = 3_600_000
 DAY = 24 * HOUR

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
-from rowhop_loader.distributions import Floats, Integers, below
+from rowhop_core.distributions import Floats, Integers, below
 
 _STRIDE = 1_000_003  # A prime above any list's length.
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rowhop_loader.distributions import Integers
+from rowhop_core.distributions import Integers
 from rowhop_loader.snb.synthetic import clock
 from rowhop_loader.snb.synthetic.messages import TEXT, Likes, Messages
 from rowhop_loader.snb.synthetic.people import NONE, People

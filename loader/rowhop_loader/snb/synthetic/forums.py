@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
-from rowhop_loader.distributions import Integers, below
+from rowhop_core.distributions import Integers, below
 from rowhop_loader.snb.synthetic import clock
 from rowhop_loader.snb.synthetic.draws import Lists, rounded, skewed, some_of, spread
 from rowhop_loader.snb.synthetic.friendships import Friendships

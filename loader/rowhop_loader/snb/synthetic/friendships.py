@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 from numpy.random import Generator
 
-from rowhop_loader.distributions import Integers, generator
+from rowhop_core.distributions import Integers, generator
 from rowhop_loader.snb.synthetic import clock
 from rowhop_loader.snb.synthetic.draws import hashed, rounded, spread
 from rowhop_loader.snb.synthetic.people import People

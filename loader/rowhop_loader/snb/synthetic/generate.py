@@ -10,11 +10,11 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+from rowhop_core.errors import InputError
+from rowhop_core.processes import Processes
+from rowhop_core.progress import Progress, Steps
 from rowhop_loader import new_folder
 from rowhop_loader.bulk import default_jobs
-from rowhop_loader.errors import InputError
-from rowhop_loader.processes import Processes
-from rowhop_loader.progress import Progress, Steps
 from rowhop_loader.snb import shapes, sizes
 from rowhop_loader.snb.synthetic import blocks, clock, friendships, parameters, people
 from rowhop_loader.snb.synthetic.facts import Facts

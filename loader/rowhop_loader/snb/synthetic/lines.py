@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from rowhop_loader.distributions import Integers
+from rowhop_core.distributions import Integers
 from rowhop_loader.snb.synthetic import clock
 from rowhop_loader.snb.synthetic.draws import Lists
 

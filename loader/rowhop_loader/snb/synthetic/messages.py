@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
-from rowhop_loader.distributions import Integers, below, generator
+from rowhop_core.distributions import Integers, below, generator
 from rowhop_loader.snb.synthetic import clock
 from rowhop_loader.snb.synthetic.draws import (
     Lists,

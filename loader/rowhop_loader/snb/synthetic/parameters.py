@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
-from rowhop_loader.distributions import Integers, below, generator
+from rowhop_core.distributions import Integers, below, generator
 from rowhop_loader.snb.synthetic import clock
 from rowhop_loader.snb.synthetic.facts import TRIP_DAYS, Facts
 from rowhop_loader.snb.synthetic.friendships import Friendships

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from rowhop_loader.distributions import Integers, below, generator
+from rowhop_core.distributions import Integers, below, generator
 from rowhop_loader.snb.synthetic import clock
 from rowhop_loader.snb.synthetic.draws import Weighted, falling, skewed
 from rowhop_loader.snb.synthetic.world import FIRST_NAMES, LAST_NAMES, world

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.random import Generator
 
-from rowhop_loader.distributions import Integers, below
+from rowhop_core.distributions import Integers, below
 from rowhop_loader.snb.synthetic import words
 from rowhop_loader.snb.synthetic.draws import Lists, skewed, some_of, spread
 from rowhop_loader.snb.synthetic.friendships import Friendships

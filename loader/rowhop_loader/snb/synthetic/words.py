@@ -2,7 +2,7 @@
 
 from numpy.random import Generator
 
-from rowhop_loader.distributions import below
+from rowhop_core.distributions import below
 from rowhop_loader.snb.synthetic.draws import falling
 
 _ONSETS = [*"bdfghjklmnprstvz", "br", "dr", "kl", "sh", "st", "th"]

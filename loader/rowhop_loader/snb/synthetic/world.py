@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 from numpy.random import Generator
 
-from rowhop_loader.distributions import Integers, below, generator
+from rowhop_core.distributions import Integers, below, generator
 from rowhop_loader.snb.datagen import SYNTHETIC_URL
 from rowhop_loader.snb.synthetic import words
 from rowhop_loader.snb.synthetic.draws import Lists, Weighted, falling, skewed

@@ -5,7 +5,7 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from rowhop_loader.distributions import Floats, Integers
+from rowhop_core.distributions import Floats, Integers
 
 Keys: TypeAlias = NDArray[np.uint64]
 

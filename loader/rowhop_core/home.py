@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from rowhop_loader.errors import InputError
+from rowhop_core.errors import InputError
 
 
 def home() -> Path:

@@ -12,8 +12,8 @@ from io import BufferedIOBase, BufferedReader, RawIOBase
 from pathlib import Path
 from typing import Any
 
-from rowhop_loader import dates
-from rowhop_loader.errors import InputError, bad_line
+from rowhop_core import dates
+from rowhop_core.errors import InputError, bad_line
 
 MAX_LINE_BYTES = 4 << 20
 """Room for SNB's longest text, 1 MB."""

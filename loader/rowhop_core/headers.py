@@ -7,9 +7,9 @@ from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
-from rowhop_loader.delimited import SEPARATORS, TITLE_LINES, Table, lines
-from rowhop_loader.errors import InputError, bad_line
-from rowhop_loader.fields import is_whole, shown
+from rowhop_core.delimited import SEPARATORS, TITLE_LINES, Table, lines
+from rowhop_core.errors import InputError, bad_line
+from rowhop_core.fields import is_whole, shown
 
 
 def recognise(path: Path, *choices: Sequence[str], any_header: bool = False) -> Table:

@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from multiprocessing import resource_tracker
 from typing import TypeVar
 
-from rowhop_loader.errors import RowhopError
+from rowhop_core.errors import RowhopError
 
 A = TypeVar("A")
 R = TypeVar("R")

@@ -1,0 +1,1 @@
+"""What the loader and the driver both build on: errors, connections, progress and text files."""

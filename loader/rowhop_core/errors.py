@@ -1,0 +1,61 @@
+"""Errors meant for the user: each says what failed and what to do next."""
+
+import errno
+import os
+import re
+import resource
+from collections.abc import Sequence
+
+_PASSWORDS = re.compile(
+    r"(password\s*=\s*|password\s+(?='))(?:'[^']*'|\S+)|(://[^:/\s]*:).+(?=@)", re.IGNORECASE
+)
+
+
+class RowhopError(Exception):
+    """Printed as one message, without a traceback."""
+
+    exit_status = 2
+
+
+class InputError(RowhopError):
+    """A file or an option cannot be used."""
+
+
+class ServerError(RowhopError):
+    """The server, or the data in it, cannot be used."""
+
+
+class NoRoomError(ServerError):
+    """The server, or a pooler in front of it, has no connection to spare."""
+
+
+class AlreadyLoadedError(ServerError):
+    """A load would replace data, and was not asked to."""
+
+
+def bad_line(path: os.PathLike[str], line: int, cause: str) -> InputError:
+    return InputError(f"{path}, line {line}: {cause}. Correct the line or get a fresh copy.")
+
+
+def bad_inputs(heading: str, problems: Sequence[str]) -> InputError:
+    """One error that lists every problem, so that they can all be mended at once."""
+    if len(problems) == 1:
+        return InputError(problems[0])
+    return InputError("\n  - ".join([heading, *problems]))
+
+
+def with_file_limit_remedy(message: str, otherwise: str = "") -> str:
+    """Python, libpq, Redis and a worker process each quote that error in their own messages."""
+    if os.strerror(errno.EMFILE) not in message:
+        return message + otherwise
+    if "ulimit -n" in message:
+        return message
+    limit, _ = resource.getrlimit(resource.RLIMIT_NOFILE)
+    return (
+        f"{message}\nA process may have {limit:,} files and connections open. Raise that with "
+        f"`ulimit -n {max(4 * limit, 8192)}`, which may take root, or lower --clients or --jobs."
+    )
+
+
+def without_passwords(text: str) -> str:
+    return _PASSWORDS.sub(lambda found: f"{found[1] or found[2]}***", text)
