@@ -11,9 +11,9 @@ from benchmarks import driver_cpu, gate, gate_runs, graph_reads, growth, linkben
 from benchmarks import stage as staging
 from benchmarks.ldbc_peer import LdbcPeer
 from benchmarks.linkbench_peer import LinkbenchPeer
-from rowhop.cli import entry
-from rowhop.cli.options import F, together
-from rowhop.config.linkbench.workload import PROFILES
+from rowhop.suites.linkbench.settings.workload import PROFILES
+from rowhop.terminal import entry
+from rowhop.terminal.options import F, together
 from rowhop_core.home import home
 
 _FOLDER = click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path)

@@ -7,12 +7,12 @@ from pathlib import Path
 
 from benchmarks import figures, linkbench
 from benchmarks.stage import Stage
-from rowhop.cli.console import Reporter
-from rowhop.config.linkbench import profiles
 from rowhop.config.models import LinkbenchOptions, RunOptions
 from rowhop.engine.coordinator import process_count
-from rowhop.runner import linkbench as runner
 from rowhop.server import installations, machine
+from rowhop.suites.linkbench import benchmark as runner
+from rowhop.suites.linkbench.settings import profiles
+from rowhop.terminal.console import Reporter
 from rowhop_core.errors import RowhopError
 
 _NODES = 100_000

@@ -9,7 +9,7 @@ from benchmarks import figures, snb
 from benchmarks.figures import Spread, short
 from benchmarks.stage import Stage
 from rowhop.config.models import Strategy
-from rowhop.workloads.graph.paths import STUDY
+from rowhop.suites.graph.paths import STUDY
 
 _SCRATCH = "kernels"
 

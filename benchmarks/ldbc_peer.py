@@ -17,8 +17,8 @@ from psycopg import sql
 from psycopg.types.numeric import Int4, Int8
 
 from benchmarks.stage import HOST, ROLE, Ran, Stage
-from rowhop.workloads.snb import inputs
-from rowhop.workloads.snb.operations import OPERATIONS, Operation
+from rowhop.suites.snb.operations import OPERATIONS, Operation
+from rowhop.suites.snb.workload import inputs
 from rowhop_core import database
 from rowhop_core.errors import InputError, RowhopError
 from rowhop_loader.snb import datagen, folders, sizes

@@ -20,12 +20,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from psycopg.conninfo import make_conninfo
 
-from rowhop.config.linkbench import profiles
 from rowhop.engine.connections import Sessions
 from rowhop.engine.contract import Rows
 from rowhop.engine.session import Target
-from rowhop.workloads.linkbench.statements import LIST_LIMIT
-from rowhop.workloads.linkbench.workload import LinkbenchWorkload
+from rowhop.suites.linkbench.settings import profiles
+from rowhop.suites.linkbench.workload.statements import LIST_LIMIT
+from rowhop.suites.linkbench.workload.tasks import LinkbenchWorkload
 from rowhop_core import database
 from rowhop_core.progress import Silent
 from rowhop_loader.linkbench import load as loading

@@ -8,7 +8,7 @@ from pathlib import Path
 import javaproperties
 
 from benchmarks.stage import HOST, ROLE, Ran, Stage
-from rowhop.config.linkbench import profiles
+from rowhop.suites.linkbench.settings import profiles
 from rowhop_core.errors import InputError, RowhopError
 from rowhop_loader.linkbench.rows import Generation
 

@@ -14,8 +14,8 @@ import psycopg
 from benchmarks import figures, ldbc_peer, snb
 from benchmarks.figures import Spread, short
 from benchmarks.ldbc_peer import LdbcPeer
-from rowhop.workloads.snb import inputs
-from rowhop.workloads.snb.operations import COMPLEX, Operation, in_category
+from rowhop.suites.snb.operations import COMPLEX, Operation, in_category
+from rowhop.suites.snb.workload import inputs
 from rowhop_core import database
 from rowhop_core.database import Connection
 from rowhop_core.errors import RowhopError

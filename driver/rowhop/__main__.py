@@ -14,7 +14,7 @@ def main() -> None:
 
 
 def linkbench() -> None:
-    _run("rowhop.cli.java_linkbench")
+    _run("rowhop.suites.linkbench.java.command")
 
 
 def _run(module: str) -> None:

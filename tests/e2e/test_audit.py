@@ -6,11 +6,11 @@ import tempfile
 
 import pytest
 
-from rowhop.checks import durability
-from rowhop.checks.durability import Journal
 from rowhop.results.samples import Write
-from rowhop.workloads.snb import updates
-from rowhop.workloads.snb.operations import OPERATIONS
+from rowhop.studies import durability
+from rowhop.studies.durability import Journal
+from rowhop.suites.snb.operations import OPERATIONS
+from rowhop.suites.snb.workload import updates
 from rowhop_core import database
 from rowhop_loader.snb import streams
 from tests.support.graph import Growth, day

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from benchmarks import figures, gate, snb_reads
-from rowhop.workloads.snb.operations import OPERATIONS
+from rowhop.suites.snb.operations import OPERATIONS
 from rowhop_core.errors import RowhopError
 from tests.support.database import rowhop
 

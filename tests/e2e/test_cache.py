@@ -11,13 +11,13 @@ import psutil
 import pytest
 import redis
 
-from rowhop.cache import server as private_redis
-from rowhop.cache import tier
 from rowhop.config.models import CacheOptions
 from rowhop.engine.composed import Connections
 from rowhop.engine.session import Target
-from rowhop.workloads.graph import paths
-from rowhop.workloads.graph.traversals import Traversals
+from rowhop.suites.graph import paths
+from rowhop.suites.graph.cache import server as private_redis
+from rowhop.suites.graph.cache import tier
+from rowhop.suites.graph.traversals import Traversals
 from tests.support.database import wait_until
 from tests.support.runs import assert_adds_up, finish
 
@@ -193,4 +193,10 @@ def test_a_worker_and_the_commands_import_nothing_that_they_do_not_need():
     code = "import sys, rowhop.engine.worker, rowhop.cli.graph_reads; print(*sys.modules)"
     loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
     assert "psycopg" in loaded
-    assert not loaded & {"redis", "rowhop.cache", "distributed", "sqlalchemy", "matplotlib"}
+    assert not loaded & {
+        "redis",
+        "rowhop.suites.graph.cache",
+        "distributed",
+        "sqlalchemy",
+        "matplotlib",
+    }

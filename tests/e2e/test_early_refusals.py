@@ -8,9 +8,9 @@ import click
 import pytest
 
 from rowhop.cli import main
-from rowhop.config.linkbench import java
 from rowhop.config.models import Route, RunOptions
 from rowhop.server import limits
+from rowhop.suites.linkbench.java import config as java
 from rowhop_core import database
 from rowhop_core.errors import InputError, ServerError
 from tests.support.database import COMMAND, rowhop

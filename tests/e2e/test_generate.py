@@ -4,8 +4,8 @@ import shutil
 
 import pytest
 
-from rowhop.workloads.snb import inputs, updates
-from rowhop.workloads.snb.operations import COMPLEX, INSERTS, in_category
+from rowhop.suites.snb.operations import COMPLEX, INSERTS, in_category
+from rowhop.suites.snb.workload import inputs, updates
 from rowhop_core.progress import Silent
 from rowhop_loader.snb import sizes, streams
 from rowhop_loader.snb.synthetic import friendships, people

@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 from benchmarks import linkbench_fingerprints as fingerprints
-from rowhop.config.linkbench import profiles
+from rowhop.suites.linkbench.settings import profiles
 from rowhop_loader.linkbench import rows
 from rowhop_loader.linkbench.graph import GraphSpec, ListLengths
 from tests.support.database import wait_until

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from rowhop.workloads.snb.operations import OPERATIONS
+from rowhop.suites.snb.operations import OPERATIONS
 from tests.support.database import wait_until
 from tests.support.graph import Growth, day, write_lines
 from tests.support.runs import assert_adds_up, finish

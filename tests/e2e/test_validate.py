@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from rowhop.workloads.snb.operations import OPERATIONS
+from rowhop.suites.snb.operations import OPERATIONS
 from tests.support.graph import Growth, day, write_lines
 from tests.support.model import Model
 from tests.support.validation import line_for

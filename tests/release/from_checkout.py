@@ -11,8 +11,9 @@ from pathlib import Path
 from unittest.mock import patch
 
 from rowhop.config.linkbench import java
-from rowhop.config.properties import Properties
 from rowhop.workloads.snb import official
+
+from rowhop.config.properties import Properties
 from rowhop_loader.errors import InputError
 from tests.support.graph import START, Growth, day, write_lines
 from tests.support.model import Model

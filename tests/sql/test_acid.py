@@ -6,9 +6,9 @@ from dataclasses import replace
 import psycopg
 import pytest
 
-from rowhop.checks.acid import suite
-from rowhop.checks.acid.cases import CASES, EMPTY
-from rowhop.checks.acid.race import History, Race, Role, Transaction
+from rowhop.studies.acid import suite
+from rowhop.studies.acid.cases import CASES, EMPTY
+from rowhop.studies.acid.race import History, Race, Role, Transaction
 
 BY_NAME = {case.name: case for case in CASES}
 

@@ -4,9 +4,9 @@ from collections import Counter
 
 import pytest
 
-from rowhop.checks import consistency
-from rowhop.workloads.snb.operations import OPERATIONS
+from rowhop.suites.snb.operations import OPERATIONS
 from rowhop_core.progress import Silent
+from rowhop_loader import consistency
 from tests.support.graph import Growth, day
 from tests.support.model import Model
 

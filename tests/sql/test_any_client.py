@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from psycopg import sql
 
-from rowhop.workloads.snb.operations import OPERATIONS
+from rowhop.suites.snb.operations import OPERATIONS
 from tests.conftest import unavailable
 from tests.support.database import environment
 from tests.support.graph import Growth, day

@@ -11,10 +11,10 @@ import pytest
 from rowhop.config.models import SscaOptions
 from rowhop.engine.composed import Connections
 from rowhop.engine.session import Target
-from rowhop.workloads.graph import kernels, paths
-from rowhop.workloads.graph.kernels import Kernels
-from rowhop.workloads.graph.traversals import Traversals
-from rowhop.workloads.graph.workload import GraphWorkload
+from rowhop.suites.graph import kernels, paths
+from rowhop.suites.graph.kernels import Kernels
+from rowhop.suites.graph.traversals import Traversals
+from rowhop.suites.graph.workload import GraphWorkload
 from rowhop_core.errors import InputError
 from rowhop_core.progress import Silent
 from rowhop_loader.ssca import load as ssca

@@ -7,11 +7,11 @@ import pytest
 from psycopg.conninfo import conninfo_to_dict
 
 from rowhop.config.models import SscaOptions
-from rowhop.workloads import own_queries
-from rowhop.workloads.graph import kernels, paths
-from rowhop.workloads.graph.traversals import Traversals
-from rowhop.workloads.linkbench.statements import STATEMENTS
-from rowhop.workloads.snb.operations import OPERATIONS
+from rowhop.runner import own_queries
+from rowhop.suites.graph import kernels, paths
+from rowhop.suites.graph.traversals import Traversals
+from rowhop.suites.linkbench.workload.statements import STATEMENTS
+from rowhop.suites.snb.operations import OPERATIONS
 from rowhop_core import database
 from rowhop_core.errors import InputError
 from tests.conftest import dropped_afterwards

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from rowhop.workloads.snb.operations import OPERATIONS
+from rowhop.suites.snb.operations import OPERATIONS
 from tests.support.graph import Graph
 
 FINDINGS = """

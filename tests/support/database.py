@@ -13,10 +13,10 @@ from pathlib import Path
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
 
-from rowhop.config.linkbench import profiles
 from rowhop.engine.connections import Sessions
 from rowhop.engine.session import Target
-from rowhop.workloads.snb.operations import OPERATIONS
+from rowhop.suites.linkbench.settings import profiles
+from rowhop.suites.snb.operations import OPERATIONS
 from rowhop_core.progress import Silent
 from rowhop_loader.linkbench import load as linkbench
 from rowhop_loader.snb.load import LoadRequest, load

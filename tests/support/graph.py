@@ -5,7 +5,7 @@ from collections import defaultdict
 from datetime import UTC, date, datetime, timedelta
 from random import Random
 
-from rowhop.workloads.snb.operations import OPERATIONS
+from rowhop.suites.snb.operations import OPERATIONS
 from rowhop_core.fields import epoch_ms
 from rowhop_loader.snb.shapes import SERIALIZERS
 

@@ -2,7 +2,7 @@
 
 import re
 
-from rowhop.config.linkbench import profiles
+from rowhop.suites.linkbench.settings import profiles
 from tests.support.graph import write_lines
 
 PACKAGE = "com.facebook.LinkBench"

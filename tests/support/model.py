@@ -5,7 +5,7 @@ from datetime import timedelta
 from itertools import pairwise
 from types import SimpleNamespace
 
-from rowhop.workloads.snb.operations import OPERATIONS
+from rowhop.suites.snb.operations import OPERATIONS
 from tests.support.graph import ORGANISATIONS, PLACES, TAG_CLASSES, TAGS
 
 

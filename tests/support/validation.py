@@ -3,8 +3,8 @@
 import json
 from datetime import date
 
-from rowhop.checks import answers, validation_file
-from rowhop.workloads.snb.operations import OPERATIONS
+from rowhop.suites.snb.checks import answers, validation_file
+from rowhop.suites.snb.operations import OPERATIONS
 from rowhop_core.fields import epoch_ms
 
 

@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 from psycopg.conninfo import conninfo_to_dict
 
 from rowhop.config import properties
-from rowhop.config.linkbench import curves, java, profiles
+from rowhop.suites.linkbench.java import config as java
+from rowhop.suites.linkbench.settings import curves, profiles
 from rowhop_core.errors import InputError
 from tests.support.java_files import write_java_files
 

@@ -11,11 +11,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rowhop.config.linkbench import profiles
-from rowhop.config.linkbench.models import Pattern
-from rowhop.results.reservoir import Reservoir
-from rowhop.workloads.linkbench import access, history
-from rowhop.workloads.linkbench.workload import LinkbenchWorkload
+from rowhop.suites.linkbench.java.reservoir import Reservoir
+from rowhop.suites.linkbench.settings import profiles
+from rowhop.suites.linkbench.settings.models import Pattern
+from rowhop.suites.linkbench.workload import access, history
+from rowhop.suites.linkbench.workload.tasks import LinkbenchWorkload
 from rowhop_core.distributions import Distribution, Shuffler, Zipf, generator
 from rowhop_loader import binary_copy
 from rowhop_loader.linkbench.degrees import DEGREE_SHUFFLE, Curve, DegreeRule, Degrees

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 from rowhop.cli.main import rowhop
 from rowhop.cli.matrix import _command
-from rowhop.matrix import plan
-from rowhop.workloads.snb import official
+from rowhop.studies.matrix import plan
+from rowhop.suites.snb import official
 from rowhop_core.errors import InputError
 
 PRESETS = sorted(Path(__file__).parents[2].glob("configs/matrices/*.toml"))

@@ -5,9 +5,9 @@ from random import Random
 
 import pytest
 
-from rowhop.matrix import plan
-from rowhop.matrix.execution import Done
-from rowhop.matrix.summary import Summary
+from rowhop.studies.matrix import plan
+from rowhop.studies.matrix.execution import Done
+from rowhop.studies.matrix.summary import Summary
 from tests.support.database import rowhop
 from tests.support.simulated_runs import TEN, simulated
 

@@ -8,12 +8,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rowhop.audit import checklist
-from rowhop.cli.options import pick
 from rowhop.config.models import FOREVER_S, RunOptions, SnbOptions
-from rowhop.workloads.snb import notice, official, plan
-from rowhop.workloads.snb.operations import OPERATIONS
-from rowhop.workloads.snb.scale import SCALES
+from rowhop.studies.audit import checklist
+from rowhop.suites.snb import notice, official
+from rowhop.suites.snb.operations import OPERATIONS
+from rowhop.suites.snb.scale import SCALES
+from rowhop.suites.snb.workload import plan
+from rowhop.terminal.options import pick
 from rowhop_core.errors import InputError
 from rowhop_loader.manifest import Manifest
 from tests.support.graph import Growth, day, write_lines

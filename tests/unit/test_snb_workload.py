@@ -11,10 +11,10 @@ import pytest
 
 from rowhop.config.models import RunOptions, SnbOptions
 from rowhop.engine.retry import RetryPolicy
-from rowhop.workloads.snb import plan, selection, short_reads, updates
-from rowhop.workloads.snb.dependencies import Parents
-from rowhop.workloads.snb.operations import OPERATIONS
-from rowhop.workloads.snb.schedule import Read, Schedule
+from rowhop.suites.snb.operations import OPERATIONS
+from rowhop.suites.snb.workload import plan, selection, short_reads, updates
+from rowhop.suites.snb.workload.dependencies import Parents
+from rowhop.suites.snb.workload.schedule import Read, Schedule
 from rowhop_core.errors import InputError
 from rowhop_core.fields import epoch_ms
 from rowhop_loader.manifest import Manifest
@@ -217,7 +217,7 @@ def test_only_conflicts_and_lost_reads_are_tried_again(code, tries, read_only, a
 
 def test_a_worker_imports_nothing_heavy():
     probe = (
-        "import sys, rowhop.__main__, rowhop.engine.worker, rowhop.workloads.snb.workload;"
+        "import sys, rowhop.__main__, rowhop.engine.worker, rowhop.suites.snb.workload.tasks;"
         "print(*sys.modules)"
     )
     imported = set(subprocess.check_output([sys.executable, "-c", probe], text=True).split())

@@ -10,8 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rowhop.config import presets
-from rowhop.workloads.snb import updates
-from rowhop.workloads.snb.operations import OPERATIONS
+from rowhop.suites.snb.operations import OPERATIONS
+from rowhop.suites.snb.workload import updates
 from rowhop_core import fields, headers
 from rowhop_core.errors import InputError
 

@@ -7,8 +7,8 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from redis.connection import parse_url
 
-from rowhop.cache.shelf import Address, Shelf
 from rowhop.results import index
+from rowhop.suites.graph.cache.shelf import Address, Shelf
 from rowhop_core import database
 from rowhop_core.errors import InputError, without_passwords
 

@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from rowhop.checks import answers, validation_file
-from rowhop.workloads.snb.operations import OPERATIONS
+from rowhop.suites.snb.checks import answers, validation_file
+from rowhop.suites.snb.operations import OPERATIONS
 from rowhop_core.errors import InputError
 from tests.support.graph import Growth, day, write_lines
 from tests.support.validation import line_for

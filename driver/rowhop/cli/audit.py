@@ -4,15 +4,15 @@ from typing import Any
 
 import click
 
-from rowhop.audit import disclosure, steps
-from rowhop.audit.steps import AuditRequest
-from rowhop.cli import options
-from rowhop.cli.console import EXIT_STATUS, Reporter, show
-from rowhop.cli.options import PATH, Number
 from rowhop.config.models import FOREVER_S, HIGHEST_RATE
 from rowhop.report import text
-from rowhop.runner import samples
 from rowhop.server.postgres import PrivateServer
+from rowhop.studies import samples
+from rowhop.studies.audit import disclosure, steps
+from rowhop.studies.audit.steps import AuditRequest
+from rowhop.terminal import options
+from rowhop.terminal.console import EXIT_STATUS, Reporter, show
+from rowhop.terminal.options import PATH, Number
 from rowhop_core.home import home
 
 

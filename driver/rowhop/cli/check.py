@@ -4,17 +4,17 @@ from typing import Any
 
 import click
 
-from rowhop.checks import consistency as consistency_checks
-from rowhop.checks.acid import suite
-from rowhop.cli import options
-from rowhop.cli.console import EXIT_STATUS, Reporter, show
 from rowhop.config.models import FOREVER_S, RunOptions
-from rowhop.report import checks as report
-from rowhop.runner import recovery as crashing
 from rowhop.server.postgres import PrivateServer
-from rowhop.workloads.snb import notice
+from rowhop.studies import check_reports as report
+from rowhop.studies import recovery as crashing
+from rowhop.studies.acid import suite
+from rowhop.suites.snb import notice
+from rowhop.terminal import options
+from rowhop.terminal.console import EXIT_STATUS, Reporter, show
 from rowhop_core.errors import InputError
 from rowhop_core.home import home
+from rowhop_loader import consistency as consistency_checks
 
 
 @click.group()

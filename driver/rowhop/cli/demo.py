@@ -7,17 +7,17 @@ from typing import Any
 
 import click
 
-from rowhop.cli import options
-from rowhop.cli.console import EXIT_STATUS, Reporter, show
-from rowhop.cli.options import Number
-from rowhop.config.linkbench.workload import MAX_NODES
 from rowhop.config.models import FOREVER_S, RunOptions
 from rowhop.report import run_report, text
 from rowhop.report.document import Code, Document, Section, write_html
 from rowhop.results.record import FORMAT_VERSION
-from rowhop.runner import demo as runner
 from rowhop.server import databases
-from rowhop.workloads.snb import notice
+from rowhop.studies import demo as runner
+from rowhop.suites.linkbench.settings.workload import MAX_NODES
+from rowhop.suites.snb import notice
+from rowhop.terminal import options
+from rowhop.terminal.console import EXIT_STATUS, Reporter, show
+from rowhop.terminal.options import Number
 from rowhop_core.home import home
 from rowhop_loader.snb.synthetic import generate
 

@@ -5,12 +5,13 @@ from importlib import import_module
 
 import click
 
-from rowhop.cli import entry
+from rowhop.terminal import entry
 
 _MODULES = {
-    **{name: name for name in ("demo", "server", "snb", "linkbench", "check", "audit", "matrix")},
-    **dict.fromkeys(("traverse", "ssca"), "graph_reads"),
-    **dict.fromkeys(("report", "compare", "runs"), "results"),
+    **{name: f"cli.{name}" for name in ("demo", "server", "check", "audit", "matrix")},
+    **{name: f"suites.{name}.commands" for name in ("snb", "linkbench")},
+    **dict.fromkeys(("traverse", "ssca"), "suites.graph.commands"),
+    **dict.fromkeys(("report", "compare", "runs"), "cli.results"),
 }
 
 
@@ -23,7 +24,7 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _MODULES:
             return None
-        found: click.Command = getattr(import_module(f"rowhop.cli.{_MODULES[cmd_name]}"), cmd_name)
+        found: click.Command = getattr(import_module(f"rowhop.{_MODULES[cmd_name]}"), cmd_name)
         return found
 
 

@@ -10,14 +10,14 @@ from typing import Any
 
 import click
 
-from rowhop.cli import hangups, options
-from rowhop.cli.console import EXIT_STATUS, Reporter, show
-from rowhop.cli.options import PATH, Number
 from rowhop.config import presets
 from rowhop.config.models import FOREVER_S
-from rowhop.matrix import execution, plan
-from rowhop.matrix.summary import Summary
 from rowhop.report import text
+from rowhop.studies.matrix import execution, plan
+from rowhop.studies.matrix.summary import Summary
+from rowhop.terminal import hangups, options
+from rowhop.terminal.console import EXIT_STATUS, Reporter, show
+from rowhop.terminal.options import PATH, Number
 
 
 @click.command()

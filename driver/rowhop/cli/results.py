@@ -6,15 +6,15 @@ from typing import get_args
 
 import click
 
-from rowhop.cli import options
-from rowhop.cli.console import EXIT_STATUS, Reporter, show
-from rowhop.cli.options import PATH, Number
 from rowhop.config.models import Isolation
 from rowhop.report import comparison as comparison_report
 from rowhop.report import run_report, text
 from rowhop.results import comparison, gate, index
 from rowhop.results import record as records
 from rowhop.results.comparison import Side
+from rowhop.terminal import options
+from rowhop.terminal.console import EXIT_STATUS, Reporter, show
+from rowhop.terminal.options import PATH, Number
 from rowhop_core.errors import InputError
 
 

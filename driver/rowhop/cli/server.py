@@ -2,10 +2,10 @@
 
 import click
 
-from rowhop.cli import options
-from rowhop.cli.console import Reporter, show
-from rowhop.matrix.servers import own_server
 from rowhop.server.postgres import Address, PrivateServer
+from rowhop.studies.matrix.servers import own_server
+from rowhop.terminal import options
+from rowhop.terminal.console import Reporter, show
 from rowhop_core.home import home
 
 

@@ -24,11 +24,10 @@ from rowhop.results import record as records
 from rowhop.results.record import Record
 from rowhop.results.samples import Write
 from rowhop.results.tally import Interval, Pulse, Tally
-from rowhop.runner import judging
+from rowhop.runner import judging, own_queries
 from rowhop.runner.saving import Destination
 from rowhop.server import limits, monitor, pooling, standbys, telemetry
 from rowhop.server.monitor import Monitor
-from rowhop.workloads import own_queries
 from rowhop_core import database
 from rowhop_core.database import Connection
 from rowhop_core.errors import InputError

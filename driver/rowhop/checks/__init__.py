@@ -1,1 +1,0 @@
-"""Checks of answers and of stored data."""

@@ -1,0 +1,271 @@
+"""Puts a user's own SQL in place of some operations, for as long as one command runs."""
+
+import hashlib
+import re
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import psycopg
+from psycopg import pq, sql
+
+from rowhop.engine.contract import Statement
+from rowhop.runner import calls, own_files
+from rowhop.runner.own_files import OwnFile
+from rowhop_core.database import Connection
+from rowhop_core.errors import InputError
+from rowhop_loader import definitions, manifest, replacement, routines, sql_tokens
+from rowhop_loader.linkbench import adapting
+from rowhop_loader.linkbench.key_use import KEY_COLUMNS
+from rowhop_loader.routines import Routine
+
+_QUALIFIED = r"(?i)\b{}\.(\w+)"
+_DEFINES = re.compile(r"CREATE .*|COMMENT|(ALTER|DROP) (FUNCTION|PROCEDURE|ROUTINE)")
+"""The command tags that a file of routines may give."""
+
+
+@dataclass(frozen=True)
+class OwnQueries:
+    sql: dict[str, str] = field(default_factory=dict)
+    """By operation, the statement to call."""
+    sources: dict[str, str] = field(default_factory=dict)
+    """By operation or helper routine, the text of its file."""
+    routines: frozenset[str] = frozenset()
+    """The operations whose statements call a routine that is gone after the command."""
+    caveats: list[str] = field(default_factory=list)
+    """Why a difference from the kit's figures may not be the effect of the user's edit."""
+
+    @property
+    def checksums(self) -> dict[str, str]:
+        return {n: hashlib.sha256(t.encode()).hexdigest()[:16] for n, t in self.sources.items()}
+
+    def as_sql(self, statement: Statement, arguments: Sequence[Any]) -> str:
+        """A call as it ran, as far as that can be pasted."""
+        text = self.sql.get(statement.operation, statement.sql)
+        if statement.operation in self.routines:
+            note = "/* Ran with your own helper routines, not the kit's */ "
+            if statement.operation in self.sources:
+                note = f"/* Ran your own routine, not this one: {statement.operation}.sql */ "
+            return note + calls.as_sql(statement, arguments)
+        # The line break ends any comment on the last line.
+        ended = text if text is statement.sql else f"{text.strip().rstrip(';')}\n"
+        return calls.as_sql(replace(statement, sql=ended), arguments)
+
+    @property
+    def warnings(self) -> list[str]:
+        note = f"{', '.join(self.sql)} ran your own SQL (--queries), not the kit's."
+        return [note, *self.caveats] if self.sql else self.caveats
+
+
+@contextmanager
+def installed(
+    conn: Connection, dsn: str, schema: str, folder: Path | None, statements: Sequence[Statement]
+) -> Iterator[OwnQueries]:
+    """A file holds one statement with $1, $2 and so on, or else creates routines.
+
+    Routines go into a scratch schema, so the kit's own stay as they are. There they are fitted to
+    the layout as the kit's were at the load, so an unchanged copy costs what the original does.
+    """
+    if folder is None:
+        yield OwnQueries()
+        return
+    kit = routines.of_schema(conn, schema)
+    files = own_files.read(folder, schema, statements, {routine.name for routine in kit})
+    created = {name for file in files for name in file.creates}
+    unmoved = _calls(files, statements, kit, created)
+    named = {
+        name.lower()
+        for text in (*unmoved.values(), *(file.text for file in files))
+        for name in re.findall(_QUALIFIED.format(schema), text)
+    }
+    callers = _callers(named, created, kit)
+    with replacement.temporary_schema(conn, dsn, f"{schema}_queries") as scratch:
+        moved = partial(_moved, schema, scratch, created | {routine.name for routine in callers})
+        with conn.transaction():
+            conn.execute("SET LOCAL check_function_bodies = off")
+            for routine in callers:
+                conn.execute(moved(routine.definition))
+        _create_all(conn, schema, scratch, {f.path: moved(f.text) for f in files if f.creates})
+        chosen = {statement: moved(text) for statement, text in unmoved.items()}
+        for file in files:
+            if file.statement:
+                text = chosen[file.statement]
+                if file.creates and not created & routines.called_names(file.statement.sql):
+                    raise InputError(
+                        f"{file.path} does not create the routine in `{file.statement.sql}`. "
+                        "Give it that name, or make the file a single statement."
+                    )
+                _check_shape(conn, file.path, file.statement, text, as_typed=not file.creates)
+        entries = set[str]().union(*map(routines.called_names, chosen.values()))
+        caveats = _unused(files, routines.reached(entries, routines.of_schema(conn, scratch)), kit)
+        if schema == "linkbench":
+            caveats += _adapt(conn, scratch, files, chosen, moved)
+        yield OwnQueries(
+            {statement.operation: text for statement, text in chosen.items()},
+            {file.name: file.text for file in files},
+            frozenset(s.operation for s, text in chosen.items() if text != unmoved[s]),
+            caveats,
+        )
+
+
+def _calls(
+    files: Sequence[OwnFile], statements: Sequence[Statement], kit: list[Routine], created: set[str]
+) -> dict[Statement, str]:
+    """The SQL of each operation that has a file, or that uses a helper which has one."""
+    helpers = {name for file in files if not file.statement for name in file.creates}
+    found = {f.statement: f.statement.sql if f.creates else f.text for f in files if f.statement}
+    for other in (statement for statement in statements if statement not in found):
+        entries = routines.called_names(other.sql)
+        if helpers & routines.reached(entries, kit):
+            found[other] = other.sql
+        elif created & entries:
+            raise InputError(
+                f"A file in {files[0].path.parent} creates the routine of {other.operation}, which "
+                f"would not run it. Move that routine to {other.operation}.sql, or rename it."
+            )
+    return found
+
+
+def _callers(named: set[str], created: set[str], kit: list[Routine]) -> list[Routine]:
+    """The kit's routines that lead from a named one to one that the user replaces.
+
+    They need copies that call the user's, or its edit would never run.
+    """
+    kept = [routine for routine in kit if routine.name not in created]
+    replaced = created & {routine.name for routine in kit}
+    direct = {routine.name for routine in kept if routine.calls & replaced}
+    needed = routines.reached(named, kept)
+    return [r for r in kept if r.name in needed and direct & routines.reached([r.name], kept)]
+
+
+def _moved(schema: str, scratch: str, names: set[str], text: str) -> str:
+    return re.sub(
+        _QUALIFIED.format(schema),
+        lambda match: f"{scratch}.{match[1]}" if match[1].lower() in names else match[0],
+        text,
+    )
+
+
+def _unused(files: Sequence[OwnFile], used: set[str], kit: list[Routine]) -> list[str]:
+    replaceable = {routine.name for routine in kit}
+    return [
+        f"{file.path.name}: no operation here calls your {name}, so it was not measured."
+        for file in files
+        for name in sorted(file.creates & replaceable - used)
+    ]
+
+
+def _adapt(
+    conn: Connection,
+    scratch: str,
+    files: Sequence[OwnFile],
+    chosen: dict[Statement, str],
+    moved: Callable[[str], str],
+) -> list[str]:
+    """Fit LinkBench routines to the layout; return a warning wherever that falls short."""
+    loaded = manifest.require(conn, "linkbench")
+    typed = [file for file in files if not file.creates]
+    own_calls = {s: text for s, text in chosen.items() if s not in {f.statement for f in typed}}
+    called = set[str]().union(*map(routines.called_names, own_calls.values()))
+    warnings = []
+    for shortfall in adapting.adapt_own(conn, scratch, loaded, called):
+        place = ""
+        for file in (file for file in files if shortfall.routine.name in file.creates):
+            before, body, _ = moved(file.text).partition(shortfall.routine.body)
+            line = 1 + (before + body[: shortfall.offset]).count("\n")
+            place = f"{file.path.name}, line {line}: " if body else f"{file.path.name}: "
+        warnings.append(place + shortfall.message)
+    if loaded.layout == "partitioned":
+        warnings += [
+            f"{file.path.name} is a single statement, so it runs as typed, through the partitioned "
+            "table. That costs more than the kit's way straight to one partition. Edit a copy of "
+            "the routine instead, or compare on a load with --layout plain."
+            for file in typed
+            if any(token.word in KEY_COLUMNS for token in sql_tokens.tokens(file.text))
+            and file.name != "ADD_NODE"  # The kit's own has no key to go by either.
+        ]
+    return list(dict.fromkeys(warnings))
+
+
+def _create_all(conn: Connection, schema: str, scratch: str, texts: dict[Path, str]) -> None:
+    """A routine in the language SQL can be created only after those that it calls."""
+    while texts:
+        waiting: dict[Path, psycopg.Error] = {}
+        for path, text in texts.items():
+            try:
+                _create(conn, schema, scratch, path, text)
+            except psycopg.errors.UndefinedFunction as error:
+                waiting[path] = error
+            except psycopg.DatabaseError as error:
+                raise _refusal(path, text, error) from None
+        if len(waiting) == len(texts):
+            path = next(iter(waiting))
+            raise _refusal(path, texts[path], waiting[path])
+        texts = {path: texts[path] for path in waiting}
+
+
+def _create(conn: Connection, schema: str, scratch: str, path: Path, text: str) -> None:
+    with conn.transaction():
+        before = definitions.take(conn, schema)
+        conn.execute(f"SET LOCAL search_path = {scratch}, public")
+        _refuse_commits(conn, path, text)
+        tags = [result.statusmessage or "" for result in conn.execute(text).results()]
+        if changed := definitions.take(conn, schema).items() ^ before.items():
+            raise InputError(
+                f"{path} changes {min(changed)[0]} in schema {schema}, which would outlast "
+                "this command. Do that yourself beforehand; runs then say that it was changed."
+            )
+        if other := [tag for tag in tags if not _DEFINES.fullmatch(tag)]:
+            raise InputError(
+                f"{path} has a {other[0].split()[0]} statement beside its routines. Leave only "
+                "definitions; a setting belongs in the routine's own SET clause."
+            )
+
+
+def _refuse_commits(conn: Connection, path: Path, text: str) -> None:
+    """A trial within DO, where nothing can commit. Other errors are left to the real execution."""
+    trial = sql.Literal(f"BEGIN EXECUTE {sql.Literal(text).as_string(conn)}; END")
+    try:
+        with conn.transaction(force_rollback=True):
+            conn.execute(f"DO {trial.as_string(conn)}")
+    except psycopg.errors.FeatureNotSupported as error:
+        raise InputError(
+            f"{path}: {error.diag.message_primary}. Leave only definitions, and no BEGIN or COMMIT."
+        ) from None
+    except psycopg.DatabaseError:
+        return
+
+
+def _check_shape(
+    conn: Connection, path: Path, statement: Statement, text: str, *, as_typed: bool
+) -> None:
+    """The workload reads ids out of the rows, and a wrong column could pass for a fast answer."""
+    oids = [conn.adapters.types.get_oid(kind) for kind in statement.parameter_types]
+    shapes = []
+    for one in (statement.sql, text):
+        with conn.transaction():
+            result = conn.pgconn.prepare(b"", one.encode(), oids)
+            if result.status == pq.ExecStatus.FATAL_ERROR:
+                error = psycopg.errors.error_from_result(result)
+                raise _refusal(path, text if as_typed else "", error)
+            shape = conn.pgconn.describe_prepared(b"")
+            kinds = [shape.ftype(column) for column in range(shape.nfields)]
+            query = "SELECT format_type(t, NULL) FROM unnest(%s::oid[]) AS t"
+            shapes.append([name for (name,) in conn.execute(query, [kinds])])
+    alike = {"bigint": "integer", "smallint": "integer", "character varying": "text"}
+    wanted, given = ([alike.get(name, name) for name in shape] for shape in shapes)
+    if wanted and wanted != given:
+        raise InputError(
+            f"{path} returns ({', '.join(shapes[1])}), but {statement.operation} returns "
+            f"({', '.join(shapes[0])}). Return those columns, in that order."
+        )
+
+
+def _refusal(path: Path, text: str, error: psycopg.Error) -> InputError:
+    position = int(error.diag.statement_position or 0) if text else 0
+    line = text.count("\n", 0, position) + 1
+    place = f"{path}, line {line}" if position else str(path)
+    return InputError(f"{place}: {error.diag.message_primary or error}. Correct the SQL.")

@@ -1,0 +1,1 @@
+"""Work that is made of several runs or checks: matrices, audits, crashes and the demo."""

@@ -1,0 +1,107 @@
+"""Runs the tests at a level, round after round, and judges them."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass
+from typing import Literal, TypeAlias
+
+from rowhop.config.models import Isolation
+from rowhop.results.record import Record
+from rowhop.studies.acid import cases
+from rowhop.studies.acid.cases import CASES, Case
+from rowhop.studies.acid.race import History, Race, Transaction, committed
+from rowhop_core import database
+from rowhop_core.database import Connection
+from rowhop_core.progress import Progress, Steps
+from rowhop_loader import bulk, replacement
+
+Verdict: TypeAlias = Literal["pass", "inconclusive", "fail"]
+
+LEVELS: tuple[Isolation, ...] = ("read-committed", "repeatable-read", "serializable")
+SCHEMA = "rowhop_acid"
+_THREADS = 8
+_WORSE: tuple[Verdict, ...] = ("pass", "inconclusive", "fail")
+_SETTINGS = {"statement_timeout": "30s"}
+
+
+@dataclass
+class Outcome:
+    """The worst round decides."""
+
+    required: bool
+    verdict: Verdict = "pass"
+    detail: str | None = None
+    failed_rounds: int = 0
+    committed: int = 0
+    aborted: int = 0
+
+    def add(self, verdict: Verdict, detail: str | None, history: History) -> None:
+        if _WORSE.index(verdict) > _WORSE.index(self.verdict):
+            self.verdict, self.detail = verdict, detail
+        self.failed_rounds += verdict == "fail"
+        every = history.leaders + history.followers
+        self.committed += len(committed(every))
+        self.aborted += len(every) - len(committed(every))
+
+
+def run(
+    dsn: str, levels: Sequence[Isolation], rounds: int, seed: int, progress: Progress
+) -> Record:
+    """`tests` is for the strictest of the levels."""
+    results = {
+        level: {c.name: Outcome(LEVELS.index(level) >= LEVELS.index(c.passes_from)) for c in CASES}
+        for level in LEVELS
+        if level in levels
+    }
+    with arena(dsn) as (conn, crew), Steps(progress).timed("acid", rounds * len(results)):
+        for level, outcomes in results.items():
+            for number in range(rounds):
+                conn.execute_alone(f"VACUUM {SCHEMA}.person, {SCHEMA}.knows, {SCHEMA}.likes")
+                for case in CASES:
+                    conn.execute(f"{cases.EMPTY}; {case.graph}")
+                    words = level.replace("-", " ")
+                    history = Race(words, case.leaders, case.followers, f"{seed} {number}").run(
+                        crew
+                    )
+                    outcomes[case.name].add(*judge(case, conn, history), history)
+                progress.advance(1)
+    strictest, tests = list(results.items())[-1]
+    every = [outcome for outcomes in results.values() for outcome in outcomes.values()]
+    return {
+        "passed": all(own.verdict == "pass" for own in every if own.required),
+        "isolation": strictest,
+        "rounds": rounds,
+        "tests": {name: own.verdict for name, own in tests.items()},
+        "titles": {case.name: case.title for case in CASES},
+        "levels": {
+            level: {name: asdict(own) for name, own in outcomes.items()}
+            for level, outcomes in results.items()
+        },
+    }
+
+
+@contextmanager
+def arena(dsn: str) -> Iterator[tuple[Connection, bulk.Crew]]:
+    """Empty tables in a schema of their own, a connection to set them up, and the contestants."""
+    with (
+        database.exclusive(dsn, SCHEMA) as holder,
+        replacement.temporary_schema(holder, dsn, SCHEMA),
+        database.connect(dsn, {"search_path": SCHEMA}) as conn,
+        bulk.crew(dsn, SCHEMA, _THREADS, **_SETTINGS) as crew,
+    ):
+        conn.execute(cases.TABLES)
+        yield conn, crew
+
+
+def judge(case: Case, conn: Connection, history: History) -> tuple[Verdict, str | None]:
+    if history.errors:
+        return "fail", history.errors[0]
+    if anomaly := case.anomaly(Transaction(conn, 0), history):
+        return "fail", anomaly
+    # What a double read saw counts only if it committed; a writer's part is done either way.
+    witnesses = [own for own in history.leaders if own.committed or own.seen is None]
+    if case.leaders.count > 1 and not any(own.overlapped for own in witnesses):
+        return "inconclusive", "its transactions never overlapped"
+    if case.leaders.count > 1 and not committed(history.followers or history.leaders):
+        return "inconclusive", "none of its transactions committed"
+    return "pass", None

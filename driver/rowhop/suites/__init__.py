@@ -1,0 +1,1 @@
+"""The benchmarks, each in a package of its own."""

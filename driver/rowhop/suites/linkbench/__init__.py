@@ -1,0 +1,1 @@
+"""LinkBench's load and request phases."""

@@ -1,0 +1,1 @@
+"""What a LinkBench run calls, and when."""

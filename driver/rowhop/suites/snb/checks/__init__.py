@@ -1,0 +1,1 @@
+"""Checks SNB's answers, and shows its plans."""

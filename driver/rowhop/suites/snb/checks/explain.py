@@ -1,0 +1,152 @@
+"""The plans of the statements inside a routine, as they run for real parameters."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import psycopg
+
+from rowhop.runner import own_queries
+from rowhop.suites.snb.operations import COMPLEX, OPERATIONS, SHORT, Operation
+from rowhop.suites.snb.workload import inputs, updates
+from rowhop_core import database
+from rowhop_core.database import Connection
+from rowhop_core.errors import InputError, ServerError
+from rowhop_loader import manifest
+from rowhop_loader.manifest import Manifest
+from rowhop_loader.snb import folders, streams
+from rowhop_loader.snb.tables import SCHEMA
+
+_WARMING_CALLS = 6  # PostgreSQL may change to a generic plan after five.
+_INSERTS_TRIED = 2000
+_SETTINGS = {
+    "log_min_duration": "0",
+    "log_nested_statements": "on",
+    "log_analyze": "on",
+    "log_buffers": "on",
+    "log_format": "text",
+    "log_level": "notice",
+    "sample_rate": "1",
+}
+
+
+@dataclass(frozen=True)
+class ExplainRequest:
+    operation: str
+    values: Sequence[str] = ()
+    row: int = 1
+    parameters: Path | None = None
+    queries: Path | None = None
+
+
+@dataclass(frozen=True)
+class Explained:
+    call: str
+    rows: int
+    plans: list[str]
+    """In the order in which the statements ended; the call itself is the last."""
+    synthetic: bool
+
+
+def explain(dsn: str, request: ExplainRequest) -> Explained:
+    """An insert is rolled back."""
+    operation = OPERATIONS.get(request.operation.upper())
+    if operation is None:
+        raise InputError(
+            f"There is no operation {request.operation!r}. "
+            "Name one of IC1 to IC14, IS1 to IS7 and INS1 to INS8."
+        )
+    statements = [own.statement for own in OPERATIONS.values()]
+    with database.exclusive(dsn, SCHEMA) as conn:
+        loaded = manifest.require(conn, SCHEMA)
+        with own_queries.installed(conn, dsn, SCHEMA, request.queries, statements) as own:
+            text = own.sql.get(operation.name, operation.statement.sql)
+            candidates = _candidates(conn, operation, request, loaded)
+            for arguments in candidates:
+                try:
+                    rows, plans = _run(conn, operation, text, arguments)
+                except psycopg.IntegrityError as error:
+                    if request.values:
+                        raise InputError(
+                            f"{operation.name}: {error.diag.message_primary}."
+                        ) from None
+                    continue  # It is there already, or its parent is not yet.
+                call = own.as_sql(operation.statement, arguments)
+                return Explained(call, rows, plans, loaded.source["synthetic"])
+    raise InputError(
+        f"No arguments for {operation.name} were found at or after --row {request.row}. "
+        f"Give them yourself: {' '.join(argument.name for argument in operation.arguments)}."
+    )
+
+
+def _candidates(
+    conn: Connection, operation: Operation, request: ExplainRequest, loaded: Manifest
+) -> Iterator[Sequence[Any]]:
+    category, skipped = operation.statement.category, request.row - 1
+    if request.values:
+        yield _parsed(operation, request.values)
+    elif category == SHORT:
+        table = operation.arguments[0].refers_to
+        query = f"SELECT id FROM snb.{table} ORDER BY id OFFSET %s LIMIT 1"
+        yield from conn.execute(query, [skipped]).fetchall()
+    elif category == COMPLEX and (folder := request.parameters or loaded.source["parameters"]):
+        rows = inputs.read_parameters(folders.parameters_folder(Path(folder)), [operation])
+        yield from (row.arguments for row in rows[operation.name][skipped:])
+    elif category != COMPLEX and loaded.source["updates"]:
+        stream = updates.merged(streams.files(Path(loaded.source["updates"])), [operation.name])
+        yield from (u.arguments() for u in islice(stream, skipped, skipped + _INSERTS_TRIED))
+
+
+def _parsed(operation: Operation, values: Sequence[str]) -> list[Any]:
+    if len(values) != len(operation.arguments):
+        names = " ".join(argument.name for argument in operation.arguments)
+        raise InputError(f"{operation.name} takes {names}. Give all of them, or none.")
+    parsed = []
+    for argument, value in zip(operation.arguments, values, strict=True):
+        try:
+            parsed.append(argument.kind.parse(value))
+        except ValueError as error:
+            raise InputError(f"{argument.name}: {error}.") from None
+    return parsed
+
+
+def _run(
+    conn: Connection, operation: Operation, text: str, arguments: Sequence[Any]
+) -> tuple[int, list[str]]:
+    types, plans = operation.statement.parameter_types, list[str]()
+    query = re.sub(
+        r"\$(\d+)", lambda at: f"%({at[1]})s::{types[int(at[1]) - 1]}", text.replace("%", "%%")
+    )
+
+    def call() -> int:
+        with conn.transaction(force_rollback=True):
+            numbered = {str(number): value for number, value in enumerate(arguments, start=1)}
+            return max(0, conn.execute(query, numbered).rowcount)
+
+    def note(notice: psycopg.errors.Diagnostic) -> None:
+        if (message := notice.message_primary or "").startswith("duration:"):
+            plans.append(message)
+
+    with conn.transaction(force_rollback=True):
+        for _ in range(_WARMING_CALLS):
+            call()
+        _switch_on(conn)
+        conn.add_notice_handler(note)
+        return call(), plans
+
+
+def _switch_on(conn: Connection) -> None:
+    try:
+        if not database.scalar(conn, "SELECT 1 FROM pg_settings WHERE name ^@ 'auto_explain.'"):
+            conn.execute("LOAD 'auto_explain'")
+        conn.execute("SET LOCAL client_min_messages = notice")
+        for name, value in _SETTINGS.items():
+            conn.execute(f"SET LOCAL auto_explain.{name} = {value}")
+    except (psycopg.errors.InsufficientPrivilege, psycopg.errors.UndefinedFile) as error:
+        raise ServerError(
+            f"Plans are not available here: {error.diag.message_primary}. They need the module "
+            "auto_explain, and a superuser or the right to set its parameters."
+        ) from None

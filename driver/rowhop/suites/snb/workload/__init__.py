@@ -1,0 +1,1 @@
+"""What an SNB run calls, and when."""

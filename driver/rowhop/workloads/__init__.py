@@ -1,1 +1,0 @@
-"""What to call and when; the engine does the calling."""

@@ -1,1 +1,0 @@
-"""LinkBench's request phase."""
