@@ -263,8 +263,7 @@ def main() -> int:
     reference = json.loads(given.reference.read_text())["profiles"][REFERENCE_NAMES[given.profile]]
 
     graph = replace(profiles.graph(given.profile), nodes=1_000_000, seed=given.seed)
-    request = loading.LoadRequest(graph, given.profile, replace=given.replace)
-    loading.load(given.dsn, request, Silent())
+    loading.load(given.dsn, graph, given.profile, loading.Storage(replace=given.replace), Silent())
     rows = list(compare(measure(given.dsn, graph, given.profile, 1_000_000), reference))
     for row in rows:
         verdict = "ok" if row.agrees else "OUTSIDE"

@@ -36,6 +36,7 @@ class Steps:
 
     progress: Progress
     seconds: dict[str, float] = field(default_factory=dict)
+    began: float = field(default_factory=time.monotonic)
 
     @contextmanager
     def timed(self, step: str, total: int | None = None) -> Iterator[None]:

@@ -14,6 +14,9 @@ Layout: TypeAlias = Literal["partitioned", "plain", "citus"]
 Fingerprint: TypeAlias = dict[str, str]
 """For each table, its row count and a checksum of its rows."""
 
+Facts: TypeAlias = dict[str, Any]
+"""JSON from the database, whose keys belong to the data set."""
+
 _MARK = "What rowhop loaded into this schema."
 
 
@@ -21,8 +24,8 @@ _MARK = "What rowhop loaded into this schema."
 class Manifest:
     layout: Layout
     loaded_at: str
-    source: dict[str, Any]
-    """Where the data came from; the keys belong to the data set."""
+    source: Facts
+    """Where the data came from."""
     rows: dict[str, int]
     steps: dict[str, float]
     fingerprint: Fingerprint
@@ -39,7 +42,7 @@ class Manifest:
     """Set before the kit's first write, and cleared when a reset is complete."""
     left_by_kit: Fingerprint | None = None
     """The data as the kit's last writer left it; None if that command did not get so far."""
-    recipe: dict[str, Any] = field(default_factory=dict)
+    recipe: Facts = field(default_factory=dict)
     """For generated data, all that is needed to generate it again."""
     runs: int = 0
     requests: int = 0

@@ -44,7 +44,11 @@ def temporary_schema(conn: Connection, dsn: str, name: str) -> Iterator[str]:
 
 def scratch_schema(conn: Connection, dsn: str, schema: str) -> AbstractContextManager[str]:
     """An empty schema to build in, removed if the build fails."""
-    return _scratch(conn, dsn, f"{schema}_loading")
+    return _scratch(conn, dsn, scratch_name(schema))
+
+
+def scratch_name(schema: str) -> str:
+    return f"{schema}_loading"
 
 
 @contextmanager
@@ -134,14 +138,15 @@ def _objects(conn: Connection, schema: str) -> dict[str, list[str]]:
     [(table_names, routine_names)] = conn.execute(
         f"SELECT ({tables}), ({routines})", {"schema": schema}
     )
-    return {"tables": [*table_names, f"{schema}.manifest"], "routines": routine_names}
+    return {"tables": [*table_names, f"{schema}.manifest"], "routines": routine_names or []}
 
 
 def _drop_loaded(conn: Connection, schema: str, loaded: Manifest) -> None:
     # Nothing cascades: what a user built in or on the schema stops the load instead.
     try:
         conn.execute("SET LOCAL lock_timeout = '60s'")
-        conn.execute(f"DROP ROUTINE IF EXISTS {', '.join(loaded.objects['routines'])}")
+        if routines := loaded.objects["routines"]:
+            conn.execute(f"DROP ROUTINE IF EXISTS {', '.join(routines)}")
         conn.execute(f"DROP TABLE IF EXISTS {', '.join(loaded.objects['tables'])}")
         conn.execute(f"DROP SCHEMA {schema}")
     except psycopg.errors.DependentObjectsStillExist as error:

@@ -189,11 +189,14 @@ def test_linkbench_runs_serializable_on_citus_with_two_workers(tmp_path):
 
 
 def test_a_load_that_cannot_fit_is_refused_before_it_starts(db, network_files):
-    for load in (lambda: db.load(network_files, room=1000), lambda: db.load_linkbench(room=1000)):
+    for load in (
+        lambda: db.load(network_files, free_bytes=1000),
+        lambda: db.load_linkbench(free_bytes=1000),
+    ):
         with pytest.raises(ServerError, match="needs at least"):
             load()
     with pytest.raises(ServerError, match=r"needs at least [5-9]\d\d\.\d+ GiB"):
-        db.load_linkbench(graph={"nodes": 10**9, "max_degree": None}, room=200 << 30)
+        db.load_linkbench(graph={"nodes": 10**9, "max_degree": None}, free_bytes=200 << 30)
     if shutil.disk_usage(db.folder).free < 5 << 40:
         refusal = db.rowhop("snb", "generate", "--scale", 10_000, "--out", "big", status=2)
         assert "takes at least" in refusal.stderr

@@ -93,7 +93,7 @@ def test_every_strategy_gives_the_ids_of_a_naive_walk(db):
     ("layout", "options"), [("partitioned", SscaOptions()), ("plain", SscaOptions(3, 20, 70))]
 )
 def test_the_kernels_agree_with_networkx(db, layout, options):
-    ssca.load(db.dsn, ssca.LoadRequest(Rmat(7, 4), layout), Silent())
+    ssca.load(db.dsn, ssca.LoadRequest(Rmat(7, 4), layout=layout), Silent())
     graph = nx.MultiDiGraph()
     graph.add_nodes_from(range(128))
     graph.add_weighted_edges_from(db.sql("SELECT source, target, weight FROM ssca.edge"))

@@ -88,7 +88,7 @@ class Database:
         spec = replace(
             profiles.graph(profile), **{"nodes": 1000, "max_degree": 200} | (graph or {})
         )
-        return linkbench.load(self.dsn, linkbench.LoadRequest(spec, profile, **options), Silent())
+        return linkbench.load(self.dsn, spec, profile, linkbench.Storage(**options), Silent())
 
     def calls(self, calls, isolation="serializable"):
         """The rows of each (operation name, arguments), through the driver's own path."""

@@ -23,8 +23,12 @@ def read(tmp_path):
 
 def test_the_current_files_are_the_current_profile_with_limits_for_each_thread(read):
     config = read("requesters=5", "requests=70", "requestrate=30", "maxid1=501")
-    assert config.load.profile == profiles.name_of_requests(config.requesting.spec) == "current"
-    assert (config.load.graph.nodes, config.databases) == (500, ["linkbench"])
+    assert (
+        profiles.name_of_graph(config.graph)
+        == profiles.name_of_requests(config.requesting.spec)
+        == "current"
+    )
+    assert (config.graph.nodes, config.databases) == (500, ["linkbench"])
     options, run = config.requesting.options, config.requesting.run
     assert (options.rate, options.requests_per_client, options.max_failures) == (150, 70, 100)
     assert (run.clients, run.isolation) == (5, "serializable")
@@ -41,20 +45,26 @@ def test_the_current_files_are_the_current_profile_with_limits_for_each_thread(r
 
 def test_files_with_dbid_are_the_paper_profile(read):
     config = read(of_2016=True)
-    assert config.load.profile == profiles.name_of_requests(config.requesting.spec) == "paper"
+    assert (
+        profiles.name_of_graph(config.graph)
+        == profiles.name_of_requests(config.requesting.spec)
+        == "paper"
+    )
     assert (config.databases, config.log.of_2016) == (["linkdb", "linkbench"], True)
 
 
 def test_any_other_workload_is_custom(read):
     assert (
-        read("link_datasize=24").load.profile == read("never_change=true").load.profile == "custom"
+        profiles.name_of_graph(read("link_datasize=24").graph)
+        == profiles.name_of_graph(read("never_change=true").graph)
+        == "custom"
     )
     assert profiles.name_of_requests(read("read_shape=0.7").requesting.spec) == "custom"
 
 
 def test_an_override_beats_the_file_which_beats_the_workload_file(read):
-    assert read(extra="maxid1 = 21").load.graph.nodes == 20
-    assert read("maxid1=31", extra="maxid1 = 21").load.graph.nodes == 30
+    assert read(extra="maxid1 = 21").graph.nodes == 20
+    assert read("maxid1=31", extra="maxid1 = 21").graph.nodes == 30
 
 
 def test_a_trailing_space_is_harmless_and_a_misspelt_key_is_not(read):
@@ -133,8 +143,8 @@ def test_a_named_distribution_file_is_read(read, tmp_path):
     text = "link_nreads\r\n0 100\r\nnlinks\r\n0 50\r\n4\t75.0\r\n9 100\r\n"
     (tmp_path / "config" / "Distribution.dat").write_text(text)
     config = read()
-    curve = config.load.graph.degree.curve
-    assert (curve.values, curve.shares, config.load.profile) == (
+    curve = config.graph.degree.curve
+    assert (curve.values, curve.shares, profiles.name_of_graph(config.graph)) == (
         (0, 4, 9),
         (0.5, 0.75, 1),
         "custom",

@@ -7,20 +7,20 @@ import click
 from rowhop.config.models import FOREVER_S, HIGHEST_RATE
 from rowhop.report import text
 from rowhop.server.postgres import PrivateServer
-from rowhop.studies import samples
 from rowhop.studies.audit import disclosure, steps
 from rowhop.studies.audit.steps import AuditRequest
 from rowhop.terminal import options
 from rowhop.terminal.console import EXIT_STATUS, Reporter, show
 from rowhop.terminal.options import PATH, Number
 from rowhop_core.home import home
+from rowhop_loader.snb.synthetic import generate
 
 
 @click.command()
 @click.option("--data", type=PATH, help="A Datagen folder or archive.  [default: generated]")
 @click.option(
     "--scale",
-    type=Number(samples.SMALLEST, samples.LARGEST),
+    type=Number(generate.SMALLEST, generate.LARGEST),
     default=AuditRequest.scale,
     show_default=True,
     help="Of the generated data.",

@@ -14,7 +14,6 @@ from rowhop.suites.snb import benchmark as snb
 from rowhop_core import database
 from rowhop_loader import consistency, manifest, replacement
 from rowhop_loader.consistency import Finding
-from rowhop_loader.linkbench import load as linkbench_load
 from rowhop_loader.snb import load as snb_load
 
 DATABASE = "demo"
@@ -64,9 +63,7 @@ def run(dsn: str, request: DemoRequest, folder: Path, progress: RunProgress) -> 
         _refuse_other_data(dsn, request.data_home)
 
     progress.note(f"[1/5] Generating and loading a synthetic SNB network of SF{request.scale:g}.")
-    data = samples.network(request.scale, request.data_home, progress)
-    loading = snb_load.LoadRequest(data, request.data_home, replace=True, room=request.room)
-    demo.load_s["snb"] = snb_load.load(dsn, loading, progress).seconds
+    demo.load_s["snb"] = samples.load_network(dsn, request.scale, request.room, progress).seconds
     progress.note("[2/5] Running SNB Interactive.")
     options = replace(request.run, out=folder / "snb")
     demo.runs["snb"] = snb.run(dsn, options, SnbOptions(), progress)
@@ -74,8 +71,9 @@ def run(dsn: str, request: DemoRequest, folder: Path, progress: RunProgress) -> 
         return demo
 
     progress.note(f"[3/5] Loading a LinkBench graph of {request.nodes:,} nodes.")
-    links = samples.links(request.nodes, request.room)
-    demo.load_s["linkbench"] = linkbench_load.load(dsn, links, progress).seconds
+    demo.load_s["linkbench"] = samples.load_links(
+        dsn, request.nodes, request.room, progress
+    ).seconds
     progress.note("[4/5] Running LinkBench.")
     options = replace(request.run, out=folder / "linkbench")
     demo.runs["linkbench"] = linkbench.run(dsn, options, LinkbenchOptions(), progress)
@@ -90,7 +88,9 @@ def _refuse_other_data(dsn: str, data_home: Path) -> None:
     with database.connect(dsn) as conn:
         for schema in ("snb", "linkbench"):
             source = found.source if (found := manifest.find(conn, schema)) else {}
-            ours = source.get("path", "").startswith(str(data_home.resolve() / samples.PREFIX))
+            ours = source.get("path", "").startswith(
+                str(data_home.resolve() / snb_load.SAMPLE_PREFIX)
+            )
             replacement.check_target(
                 conn, schema, may_replace=ours or source.get("seed") == samples.SEED
             )

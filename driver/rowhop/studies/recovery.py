@@ -23,8 +23,6 @@ from rowhop.suites.snb import benchmark as snb
 from rowhop_core import database
 from rowhop_core.errors import RowhopError, ServerError, without_passwords
 from rowhop_loader import consistency, manifest
-from rowhop_loader.linkbench import load as linkbench_load
-from rowhop_loader.snb import load as snb_load
 
 WORKLOADS = ("snb", "linkbench")
 SCOPE = (
@@ -115,14 +113,9 @@ def _loaded_database(
     )
     dsn = databases.find(address.dsn(), [_SPARE_DATABASE], progress, create=True)
     if workload == "snb":
-        folder = samples.network(_SCALE, data_home, progress)
-        snb_load.load(
-            dsn,
-            snb_load.LoadRequest(folder, data_home, replace=True, room=server.free_bytes()),
-            progress,
-        )
+        samples.load_network(dsn, _SCALE, server.free_bytes(), progress)
     else:
-        linkbench_load.load(dsn, samples.links(_NODES, server.free_bytes()), progress)
+        samples.load_links(dsn, _NODES, server.free_bytes(), progress)
     return _SPARE_DATABASE
 
 

@@ -2,103 +2,83 @@
 
 import time
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
 from functools import partial
+from typing import Annotated
 
 import numpy as np
 
-from rowhop_core import database
 from rowhop_core.database import Connection
 from rowhop_core.errors import ServerError
+from rowhop_core.options import Option
 from rowhop_core.progress import Progress, Steps
-from rowhop_loader import bulk, fingerprint, manifest, replacement, room, upkeep
+from rowhop_loader import bulk, fingerprint, manifest, pipeline
 from rowhop_loader.linkbench import adapting, citus, filling
 from rowhop_loader.linkbench.filling import Copied, Filler, OnCopied
 from rowhop_loader.linkbench.graph import GraphSpec, ListLengths
 from rowhop_loader.linkbench.rows import Generation
-from rowhop_loader.manifest import Fingerprint, Layout, Loaded, Manifest
+from rowhop_loader.manifest import Loaded
 from rowhop_loader.partitions import leaves
+from rowhop_loader.pipeline import LoadOptions
 from rowhop_loader.schema import render, statements
 
 SCHEMA = "linkbench"
 TABLES = ["linktable", "counttable", "nodetable"]
-DEFAULT_PARTITIONS = 16
+ROW_NAMES = {"nodes": "nodetable", "links": "linktable", "counts": "counttable"}
+"""For each count of rows in the manifest, its table."""
 # Every partition gets a sample of its own, and no plan depends on fine statistics.
 _SETTINGS = {"default_statistics_target": "20"}
 
 
-@dataclass(frozen=True)
-class LoadRequest:
-    graph: GraphSpec
-    profile: str
-    layout: Layout = "partitioned"
-    partitions: int = DEFAULT_PARTITIONS
-    replace: bool = False
-    jobs: int | None = None
-    room: int | None = None
-    """The free bytes of the server's disk, if they are known."""
+@dataclass(frozen=True, kw_only=True)
+class Storage(LoadOptions):
+    partitions: Annotated[
+        int, Option("Hash partitions of each table, or its shards on Citus.", low=1, high=1024)
+    ] = 16
 
 
 def load(
     dsn: str,
-    request: LoadRequest,
+    graph: GraphSpec,
+    profile: str,
+    storage: Storage,
     progress: Progress,
     on_copied: OnCopied = lambda _: None,
     filler: Filler | None = None,
 ) -> Loaded:
-    started = time.monotonic()
-    steps, graph = Steps(progress), request.graph
-    partitions = request.partitions if request.layout == "partitioned" else None
-    sharded = request.layout == "citus"
-    room.check(_least_bytes(graph, _least_rows(graph)), request.room)  # Counting takes a while.
+    steps, sharded = Steps(progress), storage.layout == "citus"
+    partitions = None if storage.layout == "plain" else storage.partitions
+    if storage.free_bytes is not None:  # Counting the rows takes a while, so estimate them first.
+        storage.check_space(_least_bytes(graph, _least_rows(graph)))
     rows = Generation(graph).row_counts()
-    room.check(_least_bytes(graph, rows), request.room)
-    with database.exclusive(dsn, SCHEMA) as conn:
+    storage.check_space(_least_bytes(graph, rows))
+    with pipeline.started(dsn, SCHEMA, storage, steps) as loading:
+        conn, scratch = loading.conn, loading.scratch
         if sharded:
             citus.require(conn)
-        replacement.check_target(conn, SCHEMA, may_replace=request.replace)
-        with (
-            replacement.scratch_schema(conn, dsn, SCHEMA) as scratch,
-            bulk.crew(dsn, scratch, request.jobs, **_SETTINGS) as crew,
-        ):
-            crew.execute([render("linkbench/tables", "create", partitions)])
+        with loading.building(**_SETTINGS) as crew:
+            crew.execute([render("linkbench/tables", "create", None if sharded else partitions)])
             if sharded:
-                crew.execute([render("linkbench/citus", "distribute", request.partitions)])
+                crew.execute([render("linkbench/citus", "distribute", partitions)])
             with steps.timed("copy", sum(rows.values())):
                 counted = partial(_count, progress, on_copied)
                 if filler:
-                    filler(graph, scratch, request.jobs, counted)
+                    filler(graph, scratch, storage.jobs, counted)
                 else:
                     _copy(conn, crew, scratch, graph, counted)
-            checksums = _finish(conn, crew, scratch, graph, steps, sharded=sharded)
-            loaded = Manifest(
-                layout=request.layout,
-                loaded_at=datetime.now(UTC).isoformat(timespec="seconds"),
-                source={
-                    "profile": request.profile,
-                    "nodes": graph.nodes,
-                    "max_degree": graph.max_degree,
-                    "seed": graph.seed,
-                    "partitions": request.partitions if sharded else partitions,
-                },
-                rows={
-                    "nodes": rows["nodetable"],
-                    "links": rows["linktable"],
-                    "counts": rows["counttable"],
-                },
-                steps=steps.seconds,
-                fingerprint=checksums,
-                index_bytes=upkeep.index_bytes(conn, scratch),
+            _index(conn, crew, scratch, graph, steps, sharded=sharded)
+            size = {"nodes": graph.nodes, "max_degree": graph.max_degree, "seed": graph.seed}
+            return loading.publish(
+                crew,
+                TABLES,
+                source={"profile": profile, **size, "partitions": partitions},
+                rows={name: rows[table] for name, table in ROW_NAMES.items()},
                 recipe=graph.to_json(),
+                then=adapting.adapt_loaded,
             )
-            adapt = partial(adapting.adapt_loaded, loaded=loaded)
-            loaded = replacement.publish(conn, scratch, SCHEMA, loaded, then=adapt)
-    return Loaded(loaded, time.monotonic() - started)
 
 
 def reset(conn: Connection, dsn: str, progress: Progress, jobs: int | None = None) -> Loaded:
     """Requests overwrite and delete loaded rows, so the only way back is to make them again."""
-    started = time.monotonic()
     loaded = manifest.require(conn, SCHEMA)
     steps, graph = Steps(progress), GraphSpec.from_json(loaded.recipe)
     manifest.save(conn, SCHEMA, replace(loaded, resetting=True))
@@ -111,7 +91,8 @@ def reset(conn: Connection, dsn: str, progress: Progress, jobs: int | None = Non
                 conn.execute(statement)
         with steps.timed("copy", sum(loaded.rows.values())):
             _copy(conn, crew, SCHEMA, graph, lambda copied: progress.advance(copied.rows))
-        found = _finish(conn, crew, SCHEMA, graph, steps, sharded=loaded.layout == "citus")
+        _index(conn, crew, SCHEMA, graph, steps, sharded=loaded.layout == "citus")
+        found = pipeline.settle(conn, crew, SCHEMA, TABLES, steps)
     if changed := fingerprint.differing(loaded.fingerprint, found):
         raise ServerError(
             f"After the reset, {', '.join(changed)} is not as it was loaded. Another client may "
@@ -119,7 +100,7 @@ def reset(conn: Connection, dsn: str, progress: Progress, jobs: int | None = Non
         )
     fresh = replace(loaded, resetting=False, kit_wrote=False, runs=0, requests=0)
     manifest.save(conn, SCHEMA, fresh)
-    return Loaded(replace(fresh, steps=steps.seconds), time.monotonic() - started)
+    return Loaded(replace(fresh, steps=steps.seconds), time.monotonic() - steps.began)
 
 
 def _least_rows(graph: GraphSpec) -> dict[str, int]:
@@ -158,9 +139,9 @@ def _copy(
         filling.by_batch(crew, graph, on_copied)
 
 
-def _finish(
+def _index(
     conn: Connection, crew: bulk.Crew, schema: str, graph: GraphSpec, steps: Steps, *, sharded: bool
-) -> Fingerprint:
+) -> None:
     sequence = f"pg_get_serial_sequence('{schema}.nodetable', 'id')"
     conn.execute(f"SELECT setval({sequence}, %s, false)", [graph.end_id])
     with steps.timed("index"):
@@ -172,9 +153,3 @@ def _finish(
             crew.execute(statements("linkbench/indexes", "build", parts))
             partitioned = parts[0].name != parts[0].table
             crew.execute([render("linkbench/indexes", "adopt", parts, partitioned)])
-    with steps.timed("vacuum"):
-        upkeep.vacuum(conn, crew, schema, TABLES)
-    with steps.timed("analyze"):
-        upkeep.analyze(conn, crew, schema, TABLES)
-    with steps.timed("checksum"):
-        return fingerprint.take(crew, schema, TABLES)

@@ -12,10 +12,10 @@ from rowhop_core import fields
 from rowhop_core.database import Connection
 from rowhop_core.errors import InputError
 from rowhop_core.progress import Steps
-from rowhop_loader import bulk, partitions, upkeep
+from rowhop_loader import bulk, partitions
 from rowhop_loader.bulk import Crew
 from rowhop_loader.manifest import Layout
-from rowhop_loader.snb import faults, staging, tables
+from rowhop_loader.snb import faults, staging
 from rowhop_loader.snb.datagen import DataSet
 from rowhop_loader.snb.tables import sql, statements
 
@@ -53,11 +53,7 @@ def build(
     except psycopg.DataError:
         faults.reparse(data)
         raise
-    with steps.timed("vacuum"):
-        crew.execute([sql("staging", "drop_all", sources)])
-        upkeep.vacuum(conn, crew, scratch, tables.ALL)
-    with steps.timed("analyze"):
-        upkeep.analyze(conn, crew, scratch, tables.ALL)
+    crew.execute([sql("staging", "drop_all", sources)])
     return Built(rows, ranges_by)
 
 

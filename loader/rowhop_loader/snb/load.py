@@ -2,106 +2,131 @@
 
 import shutil
 import tempfile
-import time
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass
-from datetime import UTC, datetime
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Annotated, TypeAlias
 
-from rowhop_core import database
 from rowhop_core.errors import InputError
+from rowhop_core.home import home
+from rowhop_core.options import Option
 from rowhop_core.progress import Progress, Steps
-from rowhop_loader import archive, bulk, fingerprint, replacement, room, upkeep
-from rowhop_loader.manifest import Layout, Loaded, Manifest
+from rowhop_loader import archive, pipeline
+from rowhop_loader.manifest import Loaded, Manifest
+from rowhop_loader.pipeline import LoadOptions
 from rowhop_loader.snb import datagen, shapes, staging, tables
 from rowhop_loader.snb.build import build
 from rowhop_loader.snb.datagen import DataSet
+from rowhop_loader.snb.synthetic import generate as generating
 
+SAMPLE_PREFIX = "demo-sf"
 _BYTES_PER_FILE_BYTE = 2
 """The finished tables alone take about this much; staging comes on top."""
 
 
+Updates: TypeAlias = Annotated[
+    Path | None, Option("The folder of update streams.", default_text="found with the data")
+]
+Parameters: TypeAlias = Annotated[
+    Path | None,
+    Option("The folder of substitution parameters.", default_text="found with the data"),
+]
+
+
 @dataclass(frozen=True)
-class LoadRequest:
-    path: Path
-    unpack_into: Path
-    """Where an archive is unpacked. Its streams and parameters stay there, for later runs."""
-    layout: Layout = "partitioned"
-    replace: bool = False
-    updates: Path | None = None
-    parameters: Path | None = None
-    jobs: int | None = None
-    room: int | None = None
-    """The free bytes of the server's disk, if they are known."""
+class LoadRequest(LoadOptions):
+    path: Annotated[
+        Path | None, Option("A Datagen folder or archive.", form="argument", alternative="data")
+    ] = None
+    data_home: Path = field(default_factory=lambda: home() / "data")
+    """Where an archive is unpacked, or data is generated. Later runs read the streams there."""
+    updates: Updates = None
+    parameters: Parameters = None
+    generate: Annotated[
+        float | None,
+        Option(
+            "Load synthetic data of this scale factor.",
+            low=generating.SMALLEST,
+            high=generating.LARGEST,
+            form="key only",
+        ),
+    ] = None
+
+    def __post_init__(self) -> None:
+        if self.layout == "citus":
+            raise InputError(
+                "SNB cannot run on Citus, which refuses recursive queries on distributed tables "
+                "and has no snapshot across shards, while most SNB reads span many. Use another "
+                "--layout."
+            )
+        if self.path is None and self.generate is None:
+            raise InputError('The load needs path = "…", or generate = a scale factor.')
 
 
 @dataclass(frozen=True)
 class Opened:
     """A request's files, unpacked and recognised, but not yet loaded."""
 
+    path: Path
     folder: Path
     data: DataSet
     steps: Steps
-    seconds: float
 
 
 @contextmanager
 def opened(request: LoadRequest, progress: Progress) -> Iterator[Opened]:
     """For a look at the files before `load`. An error in the block removes an unpacked copy."""
-    started, steps = time.monotonic(), Steps(progress)
-    with _unpacked(request, steps, needed=request.path.is_file()) as folder:
-        yield Opened(folder, _recognise(request, folder), steps, time.monotonic() - started)
+    path = request.path or sample(request.generate or 0, request.data_home, progress)
+    steps = Steps(progress)
+    with _unpacked(path, request.data_home, steps) as folder:
+        data = datagen.recognise(folder, request.updates, request.parameters)
+        yield Opened(path, folder, data, steps)
 
 
-def load(dsn: str, request: LoadRequest, progress: Progress, files: Opened | None = None) -> Loaded:
-    started = time.monotonic()
-    data: DataSet | None
-    if files:
-        started, steps, data = started - files.seconds, files.steps, files.data
-    else:
-        steps = Steps(progress)
-        data = None if request.path.is_file() else _recognise(request, request.path)
-    unpacked = (
-        nullcontext(files.folder) if files else _unpacked(request, steps, needed=data is None)
-    )
-    with database.exclusive(dsn, tables.SCHEMA) as conn:
-        earlier = replacement.check_target(conn, tables.SCHEMA, may_replace=request.replace)
-        with unpacked as folder:
-            data = data or _recognise(request, folder)
-            file_bytes = staging.total_bytes(data)
-            room.check(_BYTES_PER_FILE_BYTE * file_bytes, request.room)
-            for warning in data.warnings:
-                progress.note(warning)
-            with (
-                replacement.scratch_schema(conn, dsn, tables.SCHEMA) as scratch,
-                bulk.crew(dsn, scratch, request.jobs, **_sort_memory(file_bytes)) as crew,
-            ):
-                built = build(conn, crew, scratch, data, request.layout, steps)
-                with steps.timed("checksum"):
-                    checksums = fingerprint.take(crew, scratch, tables.ALL)
-                manifest = Manifest(
-                    layout=request.layout,
-                    loaded_at=datetime.now(UTC).isoformat(timespec="seconds"),
-                    source={
-                        "path": str(request.path.resolve()),
-                        "serializer": data.serializer.name,
-                        "date_formatter": data.date_formatter,
-                        "updates": data.updates and str(data.updates),
-                        "parameters": data.parameters and str(data.parameters),
-                        "unpacked": None if folder == request.path else str(folder),
-                        "synthetic": data.synthetic,
-                        "ranges_by": built.ranges_by,
-                    },
-                    rows={name: built.rows[stem] for name, stem in shapes.COUNTED.items()},
-                    steps=steps.seconds,
-                    warnings=list(data.warnings),
-                    fingerprint=checksums,
-                    index_bytes=upkeep.index_bytes(conn, scratch),
-                )
-                manifest = replacement.publish(conn, scratch, tables.SCHEMA, manifest)
-        _tidy_unpacked(request, data, manifest, earlier)
-    return Loaded(manifest, time.monotonic() - started)
+def sample(scale: float, data_home: Path, progress: Progress) -> Path:
+    """The folder of a synthetic network, generated the first time."""
+    request = generating.GenerateRequest(scale, data_home / f"{SAMPLE_PREFIX}{scale:g}")
+    if not generating.is_generated(request):
+        shutil.rmtree(request.out, ignore_errors=True)
+        generating.generate(request, progress)
+    return request.out
+
+
+def load(dsn: str, request: LoadRequest, progress: Progress) -> Loaded:
+    if request.path and request.path.is_file():  # Unpacking takes long, so refuse before it.
+        with pipeline.started(dsn, tables.SCHEMA, request, Steps(progress)):
+            pass
+    with opened(request, progress) as files:
+        return load_opened(dsn, request, files)
+
+
+def load_opened(dsn: str, request: LoadRequest, files: Opened) -> Loaded:
+    data, steps, file_bytes = files.data, files.steps, staging.total_bytes(files.data)
+    with pipeline.started(dsn, tables.SCHEMA, request, steps) as loading:
+        request.check_space(_BYTES_PER_FILE_BYTE * file_bytes)
+        for warning in data.warnings:
+            steps.progress.note(warning)
+        with loading.building(**_sort_memory(file_bytes)) as crew:
+            built = build(loading.conn, crew, loading.scratch, data, request.layout, steps)
+            loaded = loading.publish(
+                crew,
+                tables.ALL,
+                source={
+                    "path": str(files.path.resolve()),
+                    "serializer": data.serializer.name,
+                    "date_formatter": data.date_formatter,
+                    "updates": data.updates and str(data.updates),
+                    "parameters": data.parameters and str(data.parameters),
+                    "unpacked": None if files.folder == files.path else str(files.folder),
+                    "synthetic": data.synthetic,
+                    "ranges_by": built.ranges_by,
+                },
+                rows={name: built.rows[stem] for name, stem in shapes.COUNTED.items()},
+                warnings=data.warnings,
+            )
+        _tidy_unpacked(request, data, loaded.manifest, loading.earlier)
+    return loaded
 
 
 def _sort_memory(file_bytes: int) -> dict[str, str]:
@@ -110,26 +135,22 @@ def _sort_memory(file_bytes: int) -> dict[str, str]:
     return {"work_mem": f"{megabytes}MB", "hash_mem_multiplier": f"{512 / megabytes:.2f}"}
 
 
-def _recognise(request: LoadRequest, folder: Path) -> DataSet:
-    return datagen.recognise(folder, request.updates, request.parameters)
-
-
 @contextmanager
-def _unpacked(request: LoadRequest, steps: Steps, *, needed: bool) -> Iterator[Path]:
-    if not needed:
-        yield request.path
+def _unpacked(path: Path, data_home: Path, steps: Steps) -> Iterator[Path]:
+    if not path.is_file():
+        yield path
         return
-    request.unpack_into.mkdir(parents=True, exist_ok=True)
-    folder = Path(tempfile.mkdtemp(prefix="snb-", dir=request.unpack_into)).resolve()
+    data_home.mkdir(parents=True, exist_ok=True)
+    folder = Path(tempfile.mkdtemp(prefix="snb-", dir=data_home)).resolve()
     try:
-        with steps.timed("unpack", request.path.stat().st_size):
-            archive.unpack(request.path, folder, steps.progress.advance)
+        with steps.timed("unpack", path.stat().st_size):
+            archive.unpack(path, folder, steps.progress.advance)
         yield folder
     except BaseException as error:
         shutil.rmtree(folder)
         if isinstance(error, InputError):
-            message = str(error).replace(f"{folder}/", f"{request.path}:")
-            raise InputError(message.replace(str(folder), str(request.path))) from None
+            message = str(error).replace(f"{folder}/", f"{path}:")
+            raise InputError(message.replace(str(folder), str(path))) from None
         raise
 
 
@@ -144,5 +165,5 @@ def _tidy_unpacked(
     if earlier and earlier.source["unpacked"]:
         old = Path(earlier.source["unpacked"])
         in_use = any(p and p.is_relative_to(old) for p in (data.updates, data.parameters))
-        if old.parent == request.unpack_into.resolve() and not in_use:
+        if old.parent == request.data_home.resolve() and not in_use:
             shutil.rmtree(old, ignore_errors=True)

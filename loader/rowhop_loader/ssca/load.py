@@ -1,18 +1,16 @@
 """Generates an R-MAT graph and loads it, in memory that does not grow with its size."""
 
-import time
-from dataclasses import asdict, dataclass
-from datetime import UTC, datetime
+from dataclasses import asdict, dataclass, field
 from functools import partial
 
-from rowhop_core import database
 from rowhop_core.database import Connection
 from rowhop_core.errors import InputError
 from rowhop_core.progress import Progress, Steps
-from rowhop_loader import binary_copy, bulk, fingerprint, replacement, room, upkeep
+from rowhop_loader import binary_copy, bulk, pipeline
 from rowhop_loader.copying import copy_blocks
-from rowhop_loader.manifest import Layout, Loaded, Manifest
+from rowhop_loader.manifest import Loaded
 from rowhop_loader.partitions import leaves
+from rowhop_loader.pipeline import LoadOptions
 from rowhop_loader.schema import render
 from rowhop_loader.ssca.rmat import Rmat
 
@@ -25,58 +23,29 @@ _BYTES_PER_EDGE = 140
 
 
 @dataclass(frozen=True)
-class LoadRequest:
-    graph: Rmat
-    layout: Layout = "partitioned"
-    replace: bool = False
-    jobs: int | None = None
-    room: int | None = None
+class LoadRequest(LoadOptions):
+    graph: Rmat = field(default_factory=Rmat)
 
 
 def load(dsn: str, request: LoadRequest, progress: Progress) -> Loaded:
     if request.layout == "citus":
         raise InputError("Citus refuses the kernels' recursive queries. Use another --layout.")
-    started, steps, graph = time.monotonic(), Steps(progress), request.graph
-    room.check(graph.edges * _BYTES_PER_EDGE, request.room)
+    steps, graph = Steps(progress), request.graph
+    request.check_space(graph.edges * _BYTES_PER_EDGE)
     partitions = _PARTITIONS if request.layout == "partitioned" else 0
-    with database.exclusive(dsn, SCHEMA) as conn:
-        replacement.check_target(conn, SCHEMA, may_replace=request.replace)
-        with (
-            replacement.scratch_schema(conn, dsn, SCHEMA) as scratch,
-            bulk.crew(dsn, scratch, request.jobs) as crew,
-        ):
-            crew.execute([render("ssca/tables", "create", partitions)])
-            with steps.timed("copy", graph.edges):
-                share, every = max(_EDGES_PER_BATCH, graph.edges // _JOBS), range(graph.edges)
-                parts = (every[at : at + share] for at in every[::share])
-                rows = sum(crew.run(partial(_copy, graph, part, crew, progress) for part in parts))
-            with steps.timed("cluster"):
-                crew.execute(
-                    render("ssca/tables", "fill", leaf) for leaf in leaves(conn, scratch, TABLES)
-                )
-                crew.execute(
-                    [
-                        "DROP TABLE drawn",
-                        *[render("ssca/tables", "index", "edge")] * bool(partitions),
-                    ]
-                )
-            with steps.timed("vacuum"):
-                upkeep.vacuum(conn, crew, scratch, TABLES)
-            with steps.timed("analyze"):
-                upkeep.analyze(conn, crew, scratch, TABLES)
-            with steps.timed("checksum"):
-                checksums = fingerprint.take(crew, scratch, TABLES)
-            built = Manifest(
-                layout=request.layout,
-                loaded_at=datetime.now(UTC).isoformat(timespec="seconds"),
-                source=asdict(graph),
-                rows={"vertices": graph.vertices, "edges": rows},
-                steps=steps.seconds,
-                fingerprint=checksums,
-                index_bytes=upkeep.index_bytes(conn, scratch),
-            )
-            built = replacement.publish(conn, scratch, SCHEMA, built)
-    return Loaded(built, time.monotonic() - started)
+    with pipeline.started(dsn, SCHEMA, request, steps) as loading, loading.building() as crew:
+        crew.execute([render("ssca/tables", "create", partitions)])
+        with steps.timed("copy", graph.edges):
+            share, every = max(_EDGES_PER_BATCH, graph.edges // _JOBS), range(graph.edges)
+            parts = (every[at : at + share] for at in every[::share])
+            edges = sum(crew.run(partial(_copy, graph, part, crew, progress) for part in parts))
+        with steps.timed("cluster"):
+            tables = leaves(loading.conn, loading.scratch, TABLES)
+            crew.execute(render("ssca/tables", "fill", leaf) for leaf in tables)
+            on_parent = [render("ssca/tables", "index", "edge")] if partitions else []
+            crew.execute(["DROP TABLE drawn", *on_parent])
+        rows = {"vertices": graph.vertices, "edges": edges}
+        return loading.publish(crew, TABLES, source=asdict(graph), rows=rows)
 
 
 def _copy(

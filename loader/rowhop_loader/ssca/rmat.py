@@ -1,11 +1,13 @@
 """Draws R-MAT edges (Chakrabarti, Zhan and Faloutsos, 2004), any stretch of them by itself."""
 
 from dataclasses import dataclass
+from typing import Annotated
 
 import numpy as np
 
 from rowhop_core import keyed
 from rowhop_core.distributions import Integers
+from rowhop_core.options import Option, Seed
 
 QUADRANTS = (0.55, 0.1, 0.1, 0.25)
 """Those of SSCA#2."""
@@ -15,9 +17,9 @@ MAX_SCALE = 31
 
 @dataclass(frozen=True)
 class Rmat:
-    scale: int
-    edge_factor: int
-    seed: int = 1
+    scale: Annotated[int, Option("The graph has 2^scale vertices.", low=1, high=MAX_SCALE)] = 10
+    edge_factor: Annotated[int, Option("Edges for each vertex.", low=1, high=10_000)] = 8
+    seed: Seed = 1
 
     @property
     def vertices(self) -> int:

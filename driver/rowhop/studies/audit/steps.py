@@ -17,7 +17,7 @@ from rowhop.results.record import Record
 from rowhop.runner.phases import RunProgress, check_server
 from rowhop.server import databases
 from rowhop.server.postgres import PrivateServer
-from rowhop.studies import durability, recovery, samples
+from rowhop.studies import durability, recovery
 from rowhop.studies.acid import suite
 from rowhop.studies.audit import bundle, checklist, disclosure, preflight, system
 from rowhop.suites.snb import benchmark as snb
@@ -125,22 +125,21 @@ class _Steps:
 
     def load(self, lock: ExitStack) -> None:
         """Touches no database before the files have proved fit. Then adds the audit's lock."""
-        request, data_home = self.request, self.home / "data"
+        request = self.request
         with self._step(1, "load"):
-            path = request.data or samples.network(request.scale, data_home, self.progress)
             wanted = loading.LoadRequest(
-                path,
-                data_home,
-                request.layout,
-                request.replace or bool(self.private),
-                room=self.private.free_bytes() if self.private else None,
+                request.data,
+                generate=request.scale,
+                layout=request.layout,
+                replace=request.replace or bool(self.private),
+                free_bytes=self.private.free_bytes() if self.private else None,
             )
             with loading.opened(wanted, self.progress) as files:
-                preflight.check_inputs(path, files.data, self.options, self.pace)
+                preflight.check_inputs(files.path, files.data, self.options, self.pace)
                 if self.private:
                     self.dsn = databases.find(self.dsn, [DATABASE], self.progress, create=True)
                 lock.enter_context(database.exclusive(self.dsn, DATABASE))
-                loaded = loading.load(self.dsn, wanted, self.progress, files)
+                loaded = loading.load_opened(self.dsn, wanted, files)
         kept = {
             key: getattr(loaded.manifest, key)
             for key in ("layout", "loaded_at", "source", "rows", "steps")

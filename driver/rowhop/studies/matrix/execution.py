@@ -11,12 +11,13 @@ from typing import Any, TypeAlias
 from rowhop.results import folders
 from rowhop.results import record as records
 from rowhop.results.record import Record
-from rowhop.studies import samples
 from rowhop.studies.matrix.plan import DATA_SETS, Matrix, Variant
 from rowhop.studies.matrix.servers import Servers
 from rowhop_core.errors import InputError, RowhopError
 from rowhop_core.home import alone, home
 from rowhop_core.progress import Progress
+from rowhop_loader.snb.load import sample
+from rowhop_loader.snb.synthetic import generate
 
 FORMAT_VERSION = 1
 
@@ -109,7 +110,7 @@ class _Steps:
                 self._path = matrix.path.parent / path
                 if not self._path.exists():
                     raise InputError(f"{origin}: there is no {self._path}. Correct load.path.")
-            elif type(scale) in (int, float) and samples.SMALLEST <= scale <= samples.LARGEST:
+            elif type(scale) in (int, float) and generate.SMALLEST <= scale <= generate.LARGEST:
                 self._scale = scale
             else:
                 raise InputError(
@@ -119,9 +120,7 @@ class _Steps:
         self.run = commands([variant.workload, "run"], variant.run, f"{origin}, [run]")
 
     def load(self, dsn: str, progress: Progress, *, replace: bool) -> None:
-        path = (
-            samples.network(self._scale, home() / "data", progress) if self._scale else self._path
-        )
+        path = sample(self._scale, home() / "data", progress) if self._scale else self._path
         self._load([f"--dsn={dsn}", *["--replace"] * replace, *(["--", str(path)] if path else [])])
 
 

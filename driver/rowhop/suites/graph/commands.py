@@ -156,7 +156,7 @@ def load(
     reporter, graph = Reporter(), rmat.Rmat(scale, edge_factor, seed)
     server = options.resolve_dsn(dsn, reporter)
     loaded = loading.load(
-        server, loading.LoadRequest(graph, room=options.room(dsn), **chosen), reporter
+        server, loading.LoadRequest(graph, free_bytes=options.room(dsn), **chosen), reporter
     )
     record = loaded.manifest
     document = {"seconds": round(loaded.seconds, 3), "rows": record.rows, "steps": record.steps}

@@ -40,7 +40,7 @@ def linkbench() -> None:
 @click.option(
     "--partitions",
     type=click.IntRange(1, 1024),
-    default=loading.DEFAULT_PARTITIONS,
+    default=loading.Storage.partitions,
     show_default=True,
     help="Hash partitions of each table, or its shards on Citus.",
 )
@@ -57,11 +57,12 @@ def load(
         graph = replace(graph, degree=DegreeRule("real", curves.read(distribution)))
     reporter, times = Reporter(), LoadTimes()
     server = options.resolve_dsn(dsn, reporter)
-    request = loading.LoadRequest(
-        graph, profiles.name_of_graph(graph), room=options.room(dsn), **chosen
+    storage, name = (
+        loading.Storage(free_bytes=options.room(dsn), **chosen),
+        profiles.name_of_graph(graph),
     )
     with spread_load.filler(scheduler, server) as fill:
-        loaded = loading.load(server, request, reporter, times.record, fill)
+        loaded = loading.load(server, graph, name, storage, reporter, times.record, fill)
     record, operations = loaded.manifest, times.operations()
     links_s = record.rows["links"] / loaded.seconds
     document = {

@@ -1,7 +1,7 @@
 """`rowhop snb`: load, validate, explain and reset."""
 
 import json
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -18,8 +18,6 @@ from rowhop.terminal import options
 from rowhop.terminal.console import Reporter, show
 from rowhop.terminal.options import PATH
 from rowhop_core import database
-from rowhop_core.errors import InputError
-from rowhop_core.home import home
 from rowhop_loader.snb import load as loading
 from rowhop_loader.snb import reset as resetting
 from rowhop_loader.snb import sizes
@@ -43,14 +41,9 @@ def load(path: Path, dsn: str | None, as_json: bool, **chosen: Any) -> None:
 
     The update streams and parameters found with it are remembered for later runs.
     """
-    if chosen["layout"] == "citus":
-        raise InputError(
-            "SNB cannot run on Citus, which refuses recursive queries on distributed tables and "
-            "has no snapshot across shards, while most SNB reads span many. Use another --layout."
-        )
-    reporter = Reporter()
+    reporter, request = Reporter(), loading.LoadRequest(path, **chosen)
     server = options.resolve_dsn(dsn, reporter)
-    request = loading.LoadRequest(path, home() / "data", room=options.room(dsn), **chosen)
+    request = replace(request, free_bytes=options.room(dsn))
     loaded = loading.load(server, request, reporter)
     record, source = loaded.manifest, loaded.manifest.source
     factor = sizes.scale_factor(record.rows["persons"], synthetic=source["synthetic"])

@@ -9,8 +9,10 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import Annotated
 
 from rowhop_core.errors import InputError
+from rowhop_core.options import Jobs, Option, Seed
 from rowhop_core.processes import Processes
 from rowhop_core.progress import Progress, Steps
 from rowhop_loader import new_folder
@@ -37,10 +39,17 @@ _INTERLEAVE_TO_GAP = 4_506 / 2_852
 
 @dataclass(frozen=True)
 class GenerateRequest:
-    scale: float
-    out: Path
-    seed: int = 1
-    jobs: int | None = None
+    scale: Annotated[
+        float,
+        Option(
+            "The scale factor. 1 is 11,000 persons and about 1 GB of files.",
+            low=SMALLEST,
+            high=LARGEST,
+        ),
+    ]
+    out: Annotated[Path, Option("A new or empty folder for the files.")]
+    seed: Seed = 1
+    jobs: Jobs = None
 
 
 @dataclass(frozen=True)

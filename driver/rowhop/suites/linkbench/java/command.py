@@ -20,6 +20,7 @@ from rowhop.suites.linkbench.java.config import JavaConfig, Requesting
 from rowhop.suites.linkbench.java.log import JavaLog
 from rowhop.suites.linkbench.java.threads import Loaders, Requesters
 from rowhop.suites.linkbench.load_times import LoadTimes
+from rowhop.suites.linkbench.settings import profiles
 from rowhop.terminal import entry
 from rowhop.terminal.console import EXIT_STATUS
 from rowhop.terminal.options import PATH, reports_wanted
@@ -114,8 +115,7 @@ def _as_key(flag: re.Match[str]) -> str:
 
 
 def _load(dsn: str, config: JavaConfig, log: JavaLog) -> None:
-    request, graph = config.load, config.load.graph
-    threads = request.jobs or 1
+    graph, threads = config.graph, config.storage.jobs or 1
     times, loaders = LoadTimes(), Loaders(threads, graph.nodes, config.log, log.sinks)
 
     def on_copied(copied: Copied) -> None:
@@ -124,7 +124,7 @@ def _load(dsn: str, config: JavaConfig, log: JavaLog) -> None:
 
     log.info(f"Starting loaders {threads}")
     log.info(f"Using random seed {graph.seed} as load_random_seed")
-    loaded = loading.load(dsn, request, log, on_copied)
+    loaded = loading.load(dsn, graph, profiles.name_of_graph(graph), config.storage, log, on_copied)
     loaders.finish()
     record, original = loaded.manifest, config.log.original_load_summary
     log.info(f"{text.describe_graph(record.source)}; {record.layout}")
@@ -140,14 +140,14 @@ def _request(dsn: str, config: JavaConfig, phase: Requesting, log: JavaLog) -> i
         f"Isolation level {options.isolation.upper().replace('-', ' ')}. Java LinkBench uses the "
         "server's default, normally READ COMMITTED; choose with -D isolation=read-committed"
     )
-    described = runner.Described(config.load.graph, phase.spec, config.warnings)
+    described = runner.Described(config.graph, phase.spec, config.warnings)
     options = replace(options, report=reports_wanted())
     record = runner.run(
         dsn, options, phase.options, log, described, phases.Listeners(requesters.record)
     )
     requesters.finish()
     _additions(record, log, len(config.warnings))
-    _note_layout(record, config.load, log)
+    _note_layout(record, config.storage, log)
     log.statistics(record["operations"], options.clients)
     if record["status"] != "complete":
         log.say("ERROR", f"REQUEST PHASE ABORTED. {record['error'] or 'Interrupted.'}")
@@ -162,7 +162,7 @@ def _request(dsn: str, config: JavaConfig, phase: Requesting, log: JavaLog) -> i
     return 0
 
 
-def _note_layout(record: Record, described: loading.LoadRequest, log: JavaLog) -> None:
+def _note_layout(record: Record, described: loading.Storage, log: JavaLog) -> None:
     layout, partitions = record["data"]["layout"], record["data"]["source"]["partitions"]
     found = f"The tables are {layout}" + (f", in {partitions} parts" if partitions else "")
     if layout == described.layout and partitions in (None, described.partitions):

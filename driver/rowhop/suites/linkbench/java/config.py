@@ -24,7 +24,7 @@ from rowhop.suites.linkbench.settings import profiles, workload
 from rowhop.suites.linkbench.settings.models import RequestSpec
 from rowhop_core.errors import InputError
 from rowhop_loader.linkbench.graph import GraphSpec
-from rowhop_loader.linkbench.load import DEFAULT_PARTITIONS, SCHEMA, TABLES, LoadRequest
+from rowhop_loader.linkbench.load import SCHEMA, TABLES, Storage
 from rowhop_loader.manifest import Layout
 
 LEVELS = ("TRACE", "DEBUG", "INFO", "WARN", "ERROR")
@@ -67,7 +67,8 @@ class JavaConfig:
     databases: list[str]
     """The one to use, then one to fall back on if only that exists."""
     log: LogOptions
-    load: LoadRequest
+    graph: GraphSpec
+    storage: Storage
     requesting: Requesting | None
     warnings: list[str]
 
@@ -93,14 +94,15 @@ def read(path: Path, overrides: Sequence[str], *, loading: bool, requesting: boo
     keys.check_keys(KEYS)
     _check_store(keys)
     workload.warn_of_idle_keys(keys)
-    load = _load(keys, workload.graph(keys, locate), loading=loading)
+    graph, storage = _load(keys, workload.graph(keys, locate), loading=loading)
     return JavaConfig(
         workload_file=workload_file,
         server=_server(keys),
         databases=_databases(keys),
-        log=_log(keys, original_rules=load.graph.original_rules),
-        load=load,
-        requesting=_requesting(keys, load) if requesting and keys.integer("requesters") else None,
+        log=_log(keys, original_rules=graph.original_rules),
+        graph=graph,
+        storage=storage,
+        requesting=_requesting(keys, graph) if requesting and keys.integer("requesters") else None,
         warnings=list(dict.fromkeys(keys.warnings)),
     )
 
@@ -167,7 +169,7 @@ def _log(keys: Properties, *, original_rules: bool) -> LogOptions:
     )
 
 
-def _load(keys: Properties, graph: GraphSpec, *, loading: bool) -> LoadRequest:
+def _load(keys: Properties, graph: GraphSpec, *, loading: bool) -> tuple[GraphSpec, Storage]:
     if loading:
         keys.warn(
             ["loader_chunk_size", "bulk_insert_count", "bulk_insert_kb"],
@@ -178,17 +180,15 @@ def _load(keys: Properties, graph: GraphSpec, *, loading: bool) -> LoadRequest:
     if graph.nodes == 1:
         keys.warn(["maxid1"], "there is no single-row mode; this is an ordinary graph of one node")
     layout: Any = keys.choice("layout", get_args(Layout), "partitioned")
-    return LoadRequest(
-        graph=graph,
-        profile=profiles.name_of_graph(graph),
+    return graph, Storage(
         layout=layout,
-        partitions=keys.integer("partitions", DEFAULT_PARTITIONS, low=1, high=1024),
+        partitions=keys.integer("partitions", Storage.partitions, low=1, high=1024),
         replace=keys.flag("replace", default=False),
         jobs=keys.integer("loaders", 4, low=1, high=256),
     )
 
 
-def _requesting(keys: Properties, load: LoadRequest) -> Requesting:
+def _requesting(keys: Properties, graph: GraphSpec) -> Requesting:
     clients, usual = keys.integer("requesters", high=10_000), RunOptions()
     isolation: Any = keys.choice("isolation", get_args(Isolation), usual.isolation)
     pooler: Any = keys.choice("pooler", get_args(Pooler), usual.pooler)
@@ -220,7 +220,7 @@ def _requesting(keys: Properties, load: LoadRequest) -> Requesting:
             rate=rate * clients if rate > 0 else None,
             requests_per_client=keys.integer("requests", low=1),
             max_failures=None if failures < 0 else failures,
-            nodes=load.graph.nodes,
+            nodes=graph.nodes,
             reset=keys.flag("reset", default=False),
         ),
         check_count=check_count,
