@@ -24,7 +24,7 @@ pytestmark = pytest.mark.any_server
 
 def described(dsn, *route):
     with database.connect(dsn) as conn:
-        return telemetry.describe(conn, *route)
+        return telemetry.describe(conn, *route).as_json()
 
 
 def ordinary(db):
@@ -124,7 +124,7 @@ def test_settings_are_recorded_at_their_defaults_and_without_secrets(tmp_path):
         moved = given | {"port": "5433", "max_stack_depth": "1MB", "cluster_name": "other"}
         with database.connect(db.server.start(Silent(), moved).dsn()) as conn:
             conn.execute("DO 'BEGIN END'")  # Brings the settings of PL/pgSQL into this session.
-            assert telemetry.describe(conn)["settings"] == settings
+            assert telemetry.describe(conn).settings == settings
 
 
 @pytest.mark.parametrize(

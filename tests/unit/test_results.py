@@ -54,7 +54,7 @@ def test_a_latency_beyond_the_range_keeps_its_true_value():
 
 
 def test_no_samples_is_no_data_and_few_are_flagged():
-    assert set(Latency().stats().values()) == {None}
+    assert set(Latency().stats().as_json().values()) == {None}
     assert latency_of([1] * 999).thin_percentiles() == ["p99", "p999"]
     assert latency_of([1] * 1000).thin_percentiles() == ["p999"]
 
@@ -106,7 +106,7 @@ def test_outcomes_add_up_and_what_never_started_is_late():
     tally.add(0, batch(3 * S, on_time, late, failures=[failure], retries=[(0, "40001")] * 2))
     tally.finish(4 * S)
     tally.add_unstarted(Counter(B=1))
-    found = measurements.summarise(tally, {"A": "reads", "B": "writes", "C": "rare"})
+    found = measurements.summarise(tally, {"A": "reads", "B": "writes", "C": "rare"}).as_json()
     counts = [found[name] for name in ("attempted", "succeeded", "failed", "retries", "unstarted")]
     assert counts == [3, 2, 1, 2, 1]
     assert (found["throughput_ops_s"], found["on_time_share"]) == (0.5, 0.5)
@@ -136,15 +136,15 @@ def test_the_window_counts_each_call_as_far_as_it_lies_inside(spans, seconds):
     end = seconds * S
     found = summary_of(calls, 10 * S, end)
     inside = [(max(0, min(ended, end) - sent), ended - sent) for sent, ended, _ in calls]
-    assert (found["duration_s"], found["succeeded"]) == (seconds, len(calls))
-    assert abs(found["throughput_ops_s"] - sum(a / b for a, b in inside) / seconds) < 0.001
-    assert abs(found["mean_in_flight"] - sum(a for a, _ in inside) / end) < 0.001
+    assert (found.duration_s, found.succeeded) == (seconds, len(calls))
+    assert abs(found.throughput_ops_s - sum(a / b for a, b in inside) / seconds) < 0.001
+    assert abs(found.mean_in_flight - sum(a for a, _ in inside) / end) < 0.001
 
 
 def test_a_run_that_fell_behind_meets_no_rule_although_nothing_was_late():
     found = summary_of([(n * MS, n * MS + 1000, 0) for n in range(500)], S, S, offered_ops_s=5000)
-    assert (found["on_time_share"], found["fell_behind"]) == (1, True)
-    assert found["on_time_rule_met"] is found["classes"]["reads"]["on_time_rule_met"] is False
+    assert (found.on_time_share, found.fell_behind) == (1, True)
+    assert found.on_time_rule_met is found.classes["reads"].on_time_rule_met is False
 
 
 def test_waiting_for_the_decoding_of_others_is_named_where_it_moves_a_percentile():
@@ -153,6 +153,6 @@ def test_waiting_for_the_decoding_of_others_is_named_where_it_moves_a_percentile
         return [(n * MS, n * MS + MS + wait, wait) for n, wait in enumerate(waits)]
 
     rare, often = (summary_of(calls(every), 2 * S, 2 * S) for every in (500, 30))
-    assert (rare["decode_wait_us"]["max"], judging.decode_warnings(rare)) == (4000, [])
-    assert often["operations"]["A"]["inflated_percentiles"] == {"p99": 1000}
+    assert (rare.decode_wait_us["max"], judging.decode_warnings(rare)) == (4000, [])
+    assert often.operations["A"].inflated_percentiles == {"p99": 1000}
     assert "service p99 of A could be 1.000 ms, not 5.000" in judging.decode_warnings(often)[0]

@@ -4,6 +4,7 @@ from random import Random
 
 import pytest
 
+from rowhop.results.run import Measurements
 from rowhop.results.steadiness import Shift, judge
 from rowhop.runner.judging import shift_warnings
 
@@ -38,7 +39,7 @@ def test_ordinary_noise_is_steady(seconds, level):
 def test_a_shift_is_placed_and_sized(levels, start_s, end_s, words):
     steady, shift = judge(levels)
     assert (steady, shift.start_s, shift.end_s) == (False, start_s, end_s)
-    [warning] = shift_warnings({"shift": vars(shift), "duration_s": len(levels)})
+    [warning] = shift_warnings(Measurements.model_construct(shift=shift, duration_s=len(levels)))
     assert words in warning
     assert ("warming up" in warning) == (levels[0] < levels[-1])
     random = Random(1)

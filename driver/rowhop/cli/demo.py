@@ -10,7 +10,7 @@ import click
 from rowhop.config.models import FOREVER_S, RunOptions
 from rowhop.report import run_report, text
 from rowhop.report.document import Code, Document, Section, write_html
-from rowhop.results.record import FORMAT_VERSION
+from rowhop.results.run import FORMAT_VERSION
 from rowhop.server import databases
 from rowhop.studies import demo as runner
 from rowhop.suites.linkbench.settings.workload import MAX_NODES

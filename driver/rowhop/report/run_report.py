@@ -17,7 +17,8 @@ from rowhop.report.document import (
     facts,
 )
 from rowhop.results.latency import BUCKET_PERCENTILES, PERCENTILES, SAMPLES_BEYOND
-from rowhop.results.record import ON_TIME_RULE, Record, is_on_time, without_stand_ins
+from rowhop.results.record import Record, is_on_time, without_stand_ins
+from rowhop.results.run import ON_TIME_RULE
 from rowhop.server.telemetry import KEY_SETTINGS
 from rowhop_core.errors import InputError
 

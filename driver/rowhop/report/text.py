@@ -5,7 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from rowhop.results.latency import PERCENTILES, SAMPLES_BEYOND
-from rowhop.results.record import NAME, ON_TIME_RULE, Record, is_on_time
+from rowhop.results.record import NAME, Record, is_on_time
+from rowhop.results.run import ON_TIME_RULE
 
 _COLUMNS = ("mean", *PERCENTILES, "max")
 TITLES = {"p999": "p99.9"}

@@ -3,14 +3,15 @@
 import math
 from collections.abc import Sequence
 from fractions import Fraction
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 from hdrh.histogram import HdrHistogram
 from numpy.typing import NDArray
 
+from rowhop.results.run import Quartiles, Stats, Timings
+
 Integers: TypeAlias = NDArray[np.int64]
-Stats: TypeAlias = dict[str, float | None]
 
 HIGHEST_US = 3_600_000_000
 PERCENTILES = {"p50": "50", "p90": "90", "p95": "95", "p99": "99", "p999": "99.9"}
@@ -94,12 +95,11 @@ class Latency:
         np.add.at(self._buckets, np.searchsorted(_BUCKETS_US[1:-1], values_us, side="right"), 1)
 
     def stats(self) -> Stats:
-        """In microseconds. Without samples every figure is None, never zero."""
         if not self.count:
-            return dict.fromkeys(["min", "mean", *PERCENTILES, "max"])
+            return Stats.model_validate(dict.fromkeys(Stats.model_fields))
         percentiles = {name: self.percentile(percent) for name, percent in PERCENTILES.items()}
         mean = round(self._sum_us / self.count, 1)
-        return {"min": self._min_us, "mean": mean, **percentiles, "max": self._max_us}
+        return Stats(min=self._min_us, mean=mean, max=self._max_us, **percentiles)
 
     def deviation(self) -> float | None:
         """The standard deviation."""
@@ -114,15 +114,15 @@ class Latency:
         values = self._histogram.percentiles(shares)
         return [(float(p), min(v, self._max_us)) for p, v in zip(shares, values, strict=True)]
 
-    def summary(self) -> dict[str, Any]:
-        """The figures of LinkBench's lines, under the names that `run.json` gives them."""
-        quartiles = {f"p{percent}": self.percentile(percent) for percent in ("25", "75")}
-        return {
-            "count": self.count,
-            "service_us": self.stats(),
-            "service_quartiles_us": quartiles if self.count else None,
-            "service_buckets_ms": self.buckets_ms(),
-        }
+    def timings(self) -> Timings:
+        """The figures of LinkBench's lines."""
+        quartiles = Quartiles(p25=self.percentile("25"), p75=self.percentile("75"))
+        return Timings(
+            count=self.count,
+            service_us=self.stats(),
+            service_quartiles_us=quartiles if self.count else None,
+            service_buckets_ms=self.buckets_ms(),
+        )
 
     def thin_percentiles(self) -> list[str]:
         """The percentiles that rest on too few samples."""

@@ -9,12 +9,10 @@ from typing import Any, TypeAlias
 from rowhop.config.models import FOREVER_S
 from rowhop.results import stored
 from rowhop.results.details import RUN_TYPES
-from rowhop.results.run import Run
+from rowhop.results.run import FORMAT_VERSION, Run
 from rowhop_core.errors import InputError
 
-FORMAT_VERSION = 1
 NAME, CURVES = "run.json", "curves.json"
-ON_TIME_RULE = 0.95
 
 _RESERVED_BYTES = 1 << 18
 

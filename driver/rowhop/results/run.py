@@ -12,6 +12,10 @@ Status: TypeAlias = Literal["complete", "failed", "interrupted"]
 Seconds: TypeAlias = Annotated[float, Field(gt=-1e12, lt=1e12)]
 """From the start of the measuring window."""
 
+FORMAT_VERSION = 1
+ON_TIME_RULE = 0.95
+DURABILITY = ("fsync", "synchronous_commit", "full_page_writes")
+
 
 class Stats(Stored):
     """In microseconds. Without samples every figure is None, never zero."""
@@ -47,7 +51,7 @@ class Timings(Stored):
     count: Count
     service_us: Stats
     service_quartiles_us: Quartiles | None
-    service_buckets_ms: dict[str, tuple[Amount, Amount]] | None
+    service_buckets_ms: dict[str, Annotated[list[Amount], Field(min_length=2, max_length=2)]] | None
 
     @model_validator(mode="after")
     def _counted_calls_have_times(self) -> Self:
@@ -176,8 +180,16 @@ class Server(Stored):
     changed_settings: list[str] | None = None
     citus: Citus | None = None
 
+    @property
+    def durability_off(self) -> list[str]:
+        """The settings for durable commits that are off on it, or on any of its workers."""
+        nodes = [self.settings, *(self.citus.workers.values() if self.citus else ())]
+        return [name for name in DURABILITY if any(node.get(name) == "off" for node in nodes)]
 
-class Run(Measurements):
+
+class _Identity(Stored):
+    """Apart from `Run` only so that these come first in the file."""
+
     format_version: int
     run_id: str
     workload: str
@@ -186,6 +198,9 @@ class Run(Measurements):
     error: str | None
     started_at: str
     folder: str
+
+
+class Run(Measurements, _Identity):
     isolation: str
     read_isolation: str
     pooler: Route

@@ -30,10 +30,15 @@ class Stored(BaseModel):
     )
 
     def as_json(self) -> Facts:
-        return self.model_dump(mode="json", by_alias=True, exclude_unset=True)
+        return self.model_dump(by_alias=True, exclude_unset=True)
 
     def replace(self, **changes: object) -> Self:
         return self.model_copy(update=changes)
+
+    def extended(self, kind: type[S], **fields: object) -> S:
+        """This document as a subclass, with the subclass's fields. They are checked."""
+        present = {name: value for name, value in self if name in self.model_fields_set}
+        return kind.model_validate(present | fields)
 
 
 def read_json(path: Path) -> Facts:
@@ -47,6 +52,14 @@ def read_json(path: Path) -> Facts:
     if not isinstance(document, dict):
         raise InputError(f"{path} is not a JSON object in Unicode. Get a fresh copy.")
     return document
+
+
+def read(kind: type[S], path: Path) -> S:
+    return parse(kind, read_json(path), path)
+
+
+def write(document: Stored, path: Path) -> None:
+    path.write_text(json.dumps(document.as_json(), indent=2) + "\n", "utf-8")
 
 
 def parse(kind: type[S], document: Facts, path: Path) -> S:

@@ -11,7 +11,8 @@ from pathlib import Path
 import numpy as np
 
 from rowhop.results.hlog import IntervalLog
-from rowhop.results.latency import Integers, Latency, Stats
+from rowhop.results.latency import Integers, Latency
+from rowhop.results.run import Stats
 from rowhop.results.samples import COLUMNS, SLOWEST_KEPT, Batch, Failure, SlowCall, Write
 from rowhop.results.window import Window
 

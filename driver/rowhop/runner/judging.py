@@ -1,31 +1,30 @@
 """A run's status, and the warnings that its figures call for."""
 
-from typing import Any
-
 from rowhop.config.models import RunOptions
 from rowhop.engine.coordinator import Outcome
 from rowhop.report.text import TITLES
-from rowhop.results.record import Record
+from rowhop.results.run import Measurements, Server, Status
 from rowhop.results.tally import Tally
-from rowhop.server import telemetry
 
 _SATURATED = 0.8
 _LONG_OVERRUN_S = 1
 
 
-def failures(measured: Record) -> str:
-    name, own = next((name, own) for name, own in measured["operations"].items() if own["failed"])
-    return f"Failed operations: {measured['failed']:,}, such as {name}: {own['first_error']}"
+def failures(measured: Measurements) -> str:
+    name, calls = next((name, calls) for name, calls in measured.operations.items() if calls.failed)
+    return f"Failed operations: {measured.failed:,}, such as {name}: {calls.first_error}"
 
 
-def verdict(outcome: Outcome, measured: Record, *, tolerant: bool) -> tuple[str, str | None]:
+def verdict(
+    outcome: Outcome, measured: Measurements, *, tolerant: bool
+) -> tuple[Status, str | None]:
     if outcome.interrupted:
         return "interrupted", outcome.error
     if outcome.error:
         return "failed", outcome.error
-    if measured["failed"] and not (tolerant and measured["succeeded"]):
+    if measured.failed and not (tolerant and measured.succeeded):
         return "failed", failures(measured)
-    if not measured["attempted"]:
+    if not measured.attempted:
         return "failed", "No operation fell within the run. Raise the rate or the duration."
     return "complete", None
 
@@ -41,39 +40,39 @@ def warmup_warnings(
             f"The warm-up ended after {warm.duration_s:.1f} s of {options.warmup_s:g}, having "
             "used its share of the update stream."
         )
-    if failed := sum(own.failures.total() for own in tally.operations.values()):
+    if failed := sum(calls.failures.total() for calls in tally.operations.values()):
         warnings.append(f"{failed:,} operations failed during the warm-up; they are in no total.")
     return warnings
 
 
-def schedule_warnings(measured: Record) -> list[str]:
+def schedule_warnings(measured: Measurements) -> list[str]:
     warnings = []
-    if measured["fell_behind"]:
-        offered = measured["offered_ops_s"] * measured["duration_s"]
+    if measured.fell_behind and measured.offered_ops_s:
+        offered = measured.offered_ops_s * measured.duration_s
         warnings.append(
-            f"The run fell behind: it attempted {measured['attempted'] / offered:.0%} of the "
+            f"The run fell behind: it attempted {measured.attempted / offered:.0%} of the "
             "operations that it was offered."
         )
-    missed = [name for name, own in measured["classes"].items() if own["on_time_rule_met"] is False]
-    if missed and measured["on_time_rule_met"]:
+    missed = [name for name, counts in measured.classes.items() if counts.on_time_rule_met is False]
+    if missed and measured.on_time_rule_met:
         warnings.append(
             "The on-time rule is met only when all operations are pooled. It is missed by: "
             f"{', '.join(missed).replace('_', ' ')}."
         )
-    if measured["unstarted"]:
+    if measured.unstarted:
         warnings.append(
-            f"{measured['unstarted']:,} scheduled operations were overdue and had not started "
+            f"{measured.unstarted:,} scheduled operations were overdue and had not started "
             "when the run ended. They count as late, but are in no latency figure."
         )
     return warnings
 
 
-def shift_warnings(measured: Record) -> list[str]:
-    if not (shift := measured["shift"]):
+def shift_warnings(measured: Measurements) -> list[str]:
+    if not (shift := measured.shift):
         return []
-    start_s, end_s, level, other = (shift[k] for k in ("start_s", "end_s", "ops_s", "other_ops_s"))
+    start_s, end_s, level, other = shift.start_s, shift.end_s, shift.ops_s, shift.other_ops_s
     change = f" ({level / other - 1:+.0%})" if other else ""
-    if end_s < int(measured["duration_s"]):
+    if end_s < int(measured.duration_s):
         what = (
             f"it was {level:,.0f} ops/s{change} from second {start_s} to {end_s}, and "
             f"{other:,.0f} at other times"
@@ -81,23 +80,23 @@ def shift_warnings(measured: Record) -> list[str]:
     else:
         moved = "rose" if level > other else "fell"
         what = f"it {moved} from {other:,.0f} to {level:,.0f} ops/s{change} after {start_s} s"
-    warming = level > other and start_s <= measured["duration_s"] / 2
+    warming = level > other and start_s <= measured.duration_s / 2
     return [
         f"The throughput was not steady: {what}. The run's figures mix both states."
         + (" It may still have been warming up: raise --warmup." if warming else "")
     ]
 
 
-def decode_warnings(measured: Record) -> list[str]:
+def decode_warnings(measured: Measurements) -> list[str]:
     found = [
-        (least / own["service_us"][percentile], name, percentile)
-        for name, own in measured["operations"].items()
-        for percentile, least in (own["inflated_percentiles"] or {}).items()
+        (least / shown, shown / 1000, name, percentile)
+        for name, calls in measured.operations.items()
+        for percentile, least in (calls.inflated_percentiles or {}).items()
+        if (shown := calls.service_us[percentile])
     ]
     if not found:
         return []
-    share, name, percentile = min(found)
-    shown_ms = measured["operations"][name]["service_us"][percentile] / 1000
+    share, shown_ms, name, percentile = min(found)
     more = f" It also affects {len(found) - 1} other percentile(s)." if len(found) > 1 else ""
     return [
         f"Replies waited while the driver decoded those of other clients. Without that, the "
@@ -106,7 +105,7 @@ def decode_warnings(measured: Record) -> list[str]:
     ]
 
 
-def driver_warnings(outcome: Outcome, options: RunOptions, server: dict[str, Any]) -> list[str]:
+def driver_warnings(outcome: Outcome, options: RunOptions, server: Server) -> list[str]:
     warnings = []
     if outcome.exhausted and outcome.duration_s < 0.99 * options.duration_s:
         warnings.append(
@@ -124,6 +123,6 @@ def driver_warnings(outcome: Outcome, options: RunOptions, server: dict[str, Any
             f"A driver process was busy {min(1, busiest / outcome.duration_s):.0%} of the time, "
             "so the driver may have limited the result. Raise --processes."
         )
-    if off := telemetry.durability_off(server):
+    if off := server.durability_off:
         warnings.append(f"Durability is off on the server ({', '.join(off)}), so writes look fast.")
     return warnings

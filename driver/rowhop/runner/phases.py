@@ -1,17 +1,17 @@
 """Takes any workload through warm-up and measurement, and makes its record."""
 
-import json
 import os
 import platform
+import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
+from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
-from threading import Event
-from typing import Any, Protocol
+from typing import Protocol
 
 from rowhop.config.models import Route, RunOptions, as_recorded
 from rowhop.engine.cluster import Cluster
@@ -19,10 +19,11 @@ from rowhop.engine.connections import on_standby
 from rowhop.engine.contract import Composition, Statement, Workload
 from rowhop.engine.coordinator import Coordinator, Outcome, process_count
 from rowhop.engine.session import Target
-from rowhop.results import measurements, timeline
+from rowhop.results import curves, measurements, timeline
 from rowhop.results import record as records
-from rowhop.results.record import Record
+from rowhop.results.run import FORMAT_VERSION, Cost, Data, Event, Host, Run, Server, SlowCall
 from rowhop.results.samples import Write
+from rowhop.results.stored import Facts
 from rowhop.results.tally import Interval, Pulse, Tally
 from rowhop.runner import judging, own_queries
 from rowhop.runner.saving import Destination
@@ -77,10 +78,16 @@ class Job:
 
 @dataclass(frozen=True)
 class Measured:
-    record: Record
+    run: Run
     files: dict[str, str]
+    """More files for the run's folder, by their paths in it."""
     tally: Tally
     warmup_operations: int
+
+    @cached_property
+    def record(self) -> Facts:
+        """The run as a dictionary, for programs that were written for the first release."""
+        return self.run.as_json()
 
 
 @dataclass(frozen=True)
@@ -112,13 +119,17 @@ def measure(
         raise InputError("--scheduler and --read-dsn need direct connections. Use no pooler.")
     if len(options.read_dsns) > options.clients:
         raise InputError("Each client reads one standby. Name fewer, or raise --clients.")
-    folder, server, measuring = destination.folder, telemetry.describe(conn, job.route), Event()
+    folder, server, measuring = (
+        destination.folder,
+        telemetry.describe(conn, job.route),
+        threading.Event(),
+    )
     if job.shard_probes:
-        server["citus"] = telemetry.describe_citus(conn)
+        server = server.replace(citus=telemetry.describe_citus(conn))
     sql_in_use = definitions.take(conn, job.schema)
     with ExitStack() as stack:
         statements = job.replaceable or job.workload.statements
-        own = stack.enter_context(
+        own_sql = stack.enter_context(
             own_queries.installed(conn, dsn, job.schema, options.queries, statements)
         )
         lags = stack.enter_context(
@@ -133,7 +144,7 @@ def measure(
             options.isolation,
             options.timeout_s,
             job.route,
-            own.sql,
+            own_sql.sql,
             options.read_dsns,
             job.shard_probes,
             job.composition,
@@ -145,100 +156,92 @@ def measure(
         records.reserve(folder)
         timeline.begin(folder)
         job.on_connected()
-        watcher = stack.enter_context(monitor.watching(dsn, local=server["local"]))
+        watcher = stack.enter_context(monitor.watching(dsn, local=server.local))
         done = _run_phases(job, options, folder, progress, coordinator, watcher, measuring)
 
-    outcome, tally = done.outcome, done.tally
-    categories = {s.operation: s.category for s in job.workload.statements}
-    measured = measurements.summarise(tally, categories, job.offered_ops_s)
-    if options.read_dsns and not any(s.must_return_row for s in job.workload.statements):
-        for counts in (measured, *measured["operations"].values()):
-            counts["lag_misses"] = None
-    if job.composition:  # Its replies are decoded on threads, where the wait cannot be seen.
-        measured["decode_wait_us"] = None
-        for counts in measured["operations"].values():
-            counts |= {"decode_wait_us": None, "inflated_percentiles": None}
+    outcome, tally, statements = done.outcome, done.tally, job.workload.statements
+    measured = measurements.summarise(
+        tally,
+        {statement.operation: statement.category for statement in statements},
+        job.offered_ops_s,
+        sees_lag=not options.read_dsns or any(s.must_return_row for s in statements),
+        sees_decoding=not job.composition,  # Its replies are decoded on threads.
+    )
     status, error = judging.verdict(outcome, measured, tolerant=job.tolerates_failures)
-    warnings = [*job.warnings, *own.warnings, *done.warnings]
-    if status == "complete" and measured["failed"]:
+    warnings = [*job.warnings, *own_sql.warnings, *done.warnings]
+    if status == "complete" and measured.failed:
         warnings.append(judging.failures(measured))
+    for judge in (judging.schedule_warnings, judging.shift_warnings, judging.decode_warnings):
+        warnings += judge(measured)
     cpu_s, zero_s = sum(outcome.worker_cpu_s) + outcome.coordinator_cpu_s, tally.start_ns / 1e9
-    record = {
-        "format_version": records.FORMAT_VERSION,
-        "run_id": destination.run_id,
-        "workload": job.name,
-        "label": options.label,
-        "status": status,
-        "error": error,
-        "started_at": datetime.fromtimestamp(tally.start_epoch_s, UTC).isoformat("T", "seconds"),
-        "folder": str(folder.resolve()),
-        "isolation": options.isolation,
-        "read_isolation": on_standby(target, 0).isolation,
-        "pooler": asdict(job.route),
-        "clients": options.clients,
-        "processes": options.processes,
-        "hosts": [
-            {key: getattr(host, key) for key in ("address", "clock_offset_ms", "uncertainty_ms")}
-            for host in (cluster.hosts[: options.processes] if cluster else ())
+    run = measured.extended(
+        Run,
+        format_version=FORMAT_VERSION,
+        run_id=destination.run_id,
+        workload=job.name,
+        label=options.label,
+        status=status,
+        error=error,
+        started_at=datetime.fromtimestamp(tally.start_epoch_s, UTC).isoformat("T", "seconds"),
+        folder=str(folder.resolve()),
+        isolation=options.isolation,
+        read_isolation=on_standby(target, 0).isolation,
+        pooler=job.route,
+        clients=options.clients,
+        processes=options.processes,
+        hosts=[
+            Host(
+                address=h.address,
+                clock_offset_ms=h.clock_offset_ms,
+                uncertainty_ms=h.uncertainty_ms,
+            )
+            for h in (cluster.hosts[: options.processes] if cluster else ())
         ],
-        "standbys": [lag.summary() for lag in lags],
-        "warmup_s": round(done.warmup_s, 3),
-        "ended_early": outcome.exhausted and outcome.duration_s < 0.99 * options.duration_s,
-        "overrun_s": round(outcome.overrun_s, 6),
-        "driver_cpu_s": round(cpu_s, 3),
-        "abandoned": outcome.abandoned,
-        **measured,
-        "cost": _costs(job, options, {"client_cpu_us": cpu_s * 1e6, **done.used}, measured),
-        "events": [
-            {
-                "kind": s.kind,
-                "start_s": round(s.start_s - zero_s, 1),
-                "end_s": round(s.end_s - zero_s, 1),
-            }
+        standbys=[lag.summary() for lag in lags],
+        warmup_s=round(done.warmup_s, 3),
+        ended_early=outcome.exhausted and outcome.duration_s < 0.99 * options.duration_s,
+        overrun_s=round(outcome.overrun_s, 6),
+        driver_cpu_s=round(cpu_s, 3),
+        abandoned=outcome.abandoned,
+        cost=_cost(job, options, {"client_cpu_us": cpu_s * 1e6, **done.used}, measured.attempted),
+        events=[
+            Event(
+                kind=s.kind, start_s=round(s.start_s - zero_s, 1), end_s=round(s.end_s - zero_s, 1)
+            )
             for s in watcher.spans
         ],
-        "events_watched": watcher.watched,
-        "slowest": sorted(_slowest(job, own, tally), key=lambda call: -call["service_us"]),
-        "warnings": warnings
-        + judging.schedule_warnings(measured)
-        + judging.shift_warnings(measured)
-        + judging.decode_warnings(measured)
-        + judging.driver_warnings(outcome, options, server),
-        "options": records.without_stand_ins(as_recorded(options)),
-        "queries": own.checksums,
-        "data": {
-            "layout": job.loaded.layout,
-            "loaded_at": job.loaded.loaded_at,
-            "source": job.loaded.source,
-            "rows": job.loaded.rows,
-            "fingerprint": job.loaded.fingerprint,
-            "routines": job.loaded.routines,
-            "definitions": dict(sorted(sql_in_use.items())),
-        },
-        "server": server,
-        "driver": {
+        events_watched=watcher.watched,
+        slowest=sorted(_slowest(job, own_sql, tally), key=lambda call: -call.service_us),
+        warnings=warnings + judging.driver_warnings(outcome, options, server),
+        options=records.without_stand_ins(as_recorded(options)),
+        queries=own_sql.checksums,
+        data={name: getattr(job.loaded, name) for name in Data.model_fields}
+        | {"definitions": dict(sorted(sql_in_use.items()))},
+        server=server,
+        driver={
             "rowhop": version("rowhop"),
             "psycopg": version("psycopg"),
             "python": platform.python_version(),
             "platform": platform.platform(),
             "cores": os.cpu_count(),
         },
-    }
-    files = {records.CURVES: json.dumps(measurements.curves(tally)) + "\n"}
-    files |= {f"queries/{name}.sql": text for name, text in own.sources.items()}
-    return Measured(record, files, tally, done.warmup_operations)
+    )
+    files = {f"queries/{name}.sql": text for name, text in own_sql.sources.items()}
+    return Measured(
+        run, {curves.NAME: curves.as_text(tally), **files}, tally, done.warmup_operations
+    )
 
 
 def _width(job: Job) -> int:
     return job.composition.width if job.composition else 1
 
 
-def _processes(job: Job, options: RunOptions, server: Record, cluster: Cluster | None) -> int:
+def _processes(job: Job, options: RunOptions, server: Server, cluster: Cluster | None) -> int:
     if cluster:
         threads = min(host.threads for host in cluster.hosts)
         options = replace(options, processes=(options.processes or threads) * len(cluster.hosts))
     # Composed operations run Python between their calls, which one process would serialize.
-    shares_cores = server["local"] and not job.composition
+    shares_cores = server.local and not job.composition
     return process_count(options, shares_cores=shares_cores, width=_width(job))
 
 
@@ -249,7 +252,7 @@ def _run_phases(
     progress: RunProgress,
     coordinator: Coordinator,
     watcher: Monitor,
-    measuring: Event,
+    measuring: threading.Event,
 ) -> _Phases:
     def new_tally(phase: str) -> Tally:
         def on_interval(interval: Interval) -> None:
@@ -292,7 +295,7 @@ def _run_phases(
     return _Phases(outcome, tally, warm_s, warmed, warnings, used)
 
 
-def _costs(job: Job, options: RunOptions, used: dict[str, Any], measured: Record) -> Record:
+def _cost(job: Job, options: RunOptions, used: dict[str, float | None], attempted: int) -> Cost:
     unknown = set()
     if job.route.mode == "transaction":  # Shared sessions cannot be made to report in time.
         unknown |= {"buffer_hits", "buffer_reads"}
@@ -300,21 +303,18 @@ def _costs(job: Job, options: RunOptions, used: dict[str, Any], measured: Record
         unknown |= {"buffer_hits", "buffer_reads", "server_cpu_us"}
     if job.shard_probes:
         unknown.add("wal_bytes")
-    return {
-        name: None
-        if name in unknown or used.get(name) is None or not measured["attempted"]
-        else round(used[name] / measured["attempted"], 3)
-        for name in ("client_cpu_us", "server_cpu_us", "wal_bytes", "buffer_hits", "buffer_reads")
-    }
+    known = {name: total for name, total in used.items() if name not in unknown and attempted}
+    each = {name: round(total / attempted, 3) for name, total in known.items() if total is not None}
+    return Cost.model_validate(dict.fromkeys(Cost.model_fields) | each)
 
 
-def _slowest(job: Job, own: own_queries.OwnQueries, tally: Tally) -> Iterator[Record]:
+def _slowest(job: Job, own_sql: own_queries.OwnQueries, tally: Tally) -> Iterator[SlowCall]:
     for statement in job.workload.statements:
         for call in tally.operations[statement.operation].slowest:
-            sql = own.as_sql(statement, call.arguments)
-            yield {
-                "operation": statement.operation,
-                "service_us": (call.service_ns + 500) // 1000,
-                "at_s": round((call.sent_ns - tally.start_ns) / 1e9, 3),
-                "sql": sql if statement.read_only else f"BEGIN; {sql} ROLLBACK;",
-            }
+            sql = own_sql.as_sql(statement, call.arguments)
+            yield SlowCall(
+                operation=statement.operation,
+                service_us=(call.service_ns + 500) // 1000,
+                at_s=round((call.sent_ns - tally.start_ns) / 1e9, 3),
+                sql=sql if statement.read_only else f"BEGIN; {sql} ROLLBACK;",
+            )

@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from threading import Event, Thread
-from typing import Any
 
 import psycopg
 
+from rowhop.results import run
 from rowhop.server import limits
 from rowhop.server.monitor import PATIENCE_S
 from rowhop_core import database
@@ -28,7 +28,8 @@ class Lag:
     """Seconds are those since the primary passed what the standby has replayed."""
 
     conn: Connection
-    name: dict[str, Any]
+    host: str
+    port: int
     unreplayed: deque[tuple[int, float]] = field(default_factory=deque)
     sampled_s: float = field(default_factory=time.monotonic)
     samples: int = 0
@@ -50,18 +51,20 @@ class Lag:
             self.sums = (self.sums[0] + size, self.sums[1] + seconds)
             self.most = (max(self.most[0], size), max(self.most[1], seconds))
 
-    def summary(self) -> dict[str, Any]:
-        return (
-            self.name
-            | {"samples": self.samples, "missed_samples": self.missed}
-            | {
-                name: {"mean": round(total / self.samples, 4), "max": round(most, 4)}
-                if self.samples
-                else None
-                for name, total, most in zip(
-                    ("lag_bytes", "lag_s"), self.sums, self.most, strict=True
-                )
-            }
+    def summary(self) -> run.Standby:
+        size, seconds = (
+            run.Lag(mean=round(total / self.samples, 4), max=round(most, 4))
+            if self.samples
+            else None
+            for total, most in zip(self.sums, self.most, strict=True)
+        )
+        return run.Standby(
+            host=self.host,
+            port=self.port,
+            samples=self.samples,
+            missed_samples=self.missed,
+            lag_bytes=size,
+            lag_s=seconds,
         )
 
 
@@ -85,7 +88,7 @@ def following(
             conn.patience_s = primary.patience_s = _STALLED_S
             _check(primary, conn, name)
             limits.check_standby(conn, each * len(range(number - 1, clients, len(standbys))), name)
-            lags.append(Lag(conn, {"host": conn.info.host, "port": conn.info.port}))
+            lags.append(Lag(conn, conn.info.host, conn.info.port))
 
         for conn in (primary, *(lag.conn for lag in lags)):
             conn.patience_s = PATIENCE_S

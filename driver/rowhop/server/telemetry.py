@@ -1,14 +1,13 @@
 """What a run records about the server. Nothing here can hold a password."""
 
 from ipaddress import ip_address
-from typing import Any
 
 from rowhop.config.models import Route
+from rowhop.results.run import DURABILITY, Citus, Server
 from rowhop.server import settings
 from rowhop_core.database import Connection, scalar
 from rowhop_core.errors import ServerError
 
-DURABILITY = ("fsync", "synchronous_commit", "full_page_writes")
 KEY_SETTINGS = (
     *DURABILITY,
     "synchronous_standby_names",
@@ -29,25 +28,25 @@ KEY_SETTINGS = (
 """Worth showing even at their defaults. A version, a role or an older record may lack some."""
 
 
-def describe(conn: Connection, route: Route | None = None) -> dict[str, Any]:
+def describe(conn: Connection, route: Route | None = None) -> Server:
     """`route` is that of the clients; without it, they are taken to have sessions of their own."""
     found = settings.read(conn, route)
-    return {
-        "version": conn.info.parameter_status("server_version"),
-        "host": conn.info.host,
-        "local": is_local(conn),
-        "port": conn.info.port,
-        "database": conn.info.dbname,
-        "settings": found.values,
-        "changed_settings": found.changed,
-    }
+    return Server(
+        version=conn.info.parameter_status("server_version") or "unknown",
+        host=conn.info.host,
+        local=is_local(conn),
+        port=conn.info.port,
+        database=conn.info.dbname,
+        settings=found.values,
+        changed_settings=found.changed,
+    )
 
 
 def is_local(conn: Connection) -> bool:
     return not conn.info.hostaddr or ip_address(conn.info.hostaddr).is_loopback
 
 
-def describe_citus(conn: Connection) -> dict[str, Any]:
+def describe_citus(conn: Connection) -> Citus:
     """The workers hold the data, so their settings decide whether a commit lasts."""
     workers: dict[str, dict[str, str]] = {}
     for name in DURABILITY:
@@ -58,10 +57,4 @@ def describe_citus(conn: Connection) -> dict[str, Any]:
                 raise ServerError(f"The Citus worker at {host}, port {port}: {value}. Start it.")
             workers.setdefault(f"{host}:{port}", {})[name] = value
     version = scalar(conn, "SELECT extversion FROM pg_extension WHERE extname = 'citus'")
-    return {"version": version, "workers": workers}
-
-
-def durability_off(server: dict[str, Any]) -> list[str]:
-    """Those of the settings that are off on the server, or on any of its workers."""
-    nodes = [server["settings"], *server.get("citus", {}).get("workers", {}).values()]
-    return [name for name in DURABILITY if any(node.get(name) == "off" for node in nodes)]
+    return Citus(version=version, workers=workers)

@@ -59,11 +59,7 @@ class Findings:
 
 def unsafe_settings(conn: Connection, data_set: str) -> list[str]:
     """What a power cut would show, though killing processes does not."""
-    found = [
-        f"{name} is off"
-        for name in telemetry.DURABILITY
-        if scalar(conn, "SELECT current_setting(%s)", name) == "off"
-    ]
+    found = [f"{name} is off" for name in telemetry.describe(conn).durability_off]
     gap_s = scalar(
         conn, "SELECT setting::integer FROM pg_settings WHERE name = 'checkpoint_timeout'"
     )

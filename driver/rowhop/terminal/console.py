@@ -72,7 +72,7 @@ class Reporter:
         click.echo(text)
 
     def pulse(self, phase: str, pulse: Pulse) -> None:
-        p50, p99 = pulse.service_us["p50"], pulse.service_us["p99"]
+        p50, p99 = pulse.service_us.p50, pulse.service_us.p99
         latency = "no data"
         if p50 is not None and p99 is not None:
             latency = f"p50 {p50 / 1000:.3f} ms, p99 {p99 / 1000:.3f} ms"

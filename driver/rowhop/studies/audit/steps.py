@@ -14,6 +14,7 @@ import psycopg
 from rowhop.config.models import RunOptions, SnbOptions
 from rowhop.results import record as records
 from rowhop.results.record import Record
+from rowhop.results.run import FORMAT_VERSION
 from rowhop.runner.phases import RunProgress, check_server
 from rowhop.server import databases
 from rowhop.server.postgres import PrivateServer
@@ -77,7 +78,7 @@ def audit(
     log_from = private.log.stat().st_size if private else 0
     check_server(dsn, options)
     found: Record = {
-        "format_version": records.FORMAT_VERSION,
+        "format_version": FORMAT_VERSION,
         "status": "complete",
         "error": None,
         "folder": str(folder.resolve()),

@@ -27,7 +27,7 @@ def describe(dsn: str) -> Record:
         processor = named[1] if named else processor
         system = f"{platform.freedesktop_os_release()['PRETTY_NAME']}; {system}"
     with database.connect(dsn) as conn:
-        server: Record = telemetry.describe(conn) | {
+        server: Record = telemetry.describe(conn).as_json() | {
             "build": scalar(conn, "SELECT version()"),
             "extensions": dict(
                 conn.execute("SELECT extname, extversion FROM pg_extension").fetchall()

@@ -63,7 +63,7 @@ def load(
     )
     with spread_load.filler(scheduler, server) as fill:
         loaded = loading.load(server, graph, name, storage, reporter, times.record, fill)
-    record, operations = loaded.manifest, times.operations()
+    record, operations = loaded.manifest, {k: v.as_json() for k, v in times.operations().items()}
     links_s = record.rows["links"] / loaded.seconds
     document = {
         "seconds": round(loaded.seconds, 3),

@@ -5,7 +5,7 @@ import threading
 import numpy as np
 
 from rowhop.results.latency import Latency
-from rowhop.results.record import Record
+from rowhop.results.run import Timings
 from rowhop_loader.linkbench.filling import Copied
 
 OPERATIONS = {
@@ -24,5 +24,5 @@ class LoadTimes:
         with self._lock:
             self._latencies[copied.table].record(np.array([round(copied.seconds * 1e6)]))
 
-    def operations(self) -> Record:
-        return {OPERATIONS[table]: own.summary() for table, own in self._latencies.items()}
+    def operations(self) -> dict[str, Timings]:
+        return {OPERATIONS[table]: times.timings() for table, times in self._latencies.items()}

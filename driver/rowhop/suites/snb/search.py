@@ -12,6 +12,7 @@ from rowhop.config.models import HIGHEST_RATE, RunOptions, SnbOptions
 from rowhop.results import folders
 from rowhop.results import record as records
 from rowhop.results.record import Record
+from rowhop.results.run import FORMAT_VERSION
 from rowhop.runner.phases import RunProgress
 from rowhop.suites.snb import benchmark as snb
 from rowhop.suites.snb import search_report as report
@@ -59,7 +60,7 @@ def search(
         ending = {"status": "failed", "error": "No trial was on time. Lower --start."}
     best = next((own for own in reversed(bracket.trials) if own["passed"]), {})
     found = {
-        "format_version": records.FORMAT_VERSION,
+        "format_version": FORMAT_VERSION,
         **ending,
         "folder": str(folder.resolve()),
         **{key: best.get(key) for key in ("rate_ops_s", "throughput_ops_s", "tcr")},

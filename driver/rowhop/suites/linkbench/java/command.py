@@ -128,7 +128,7 @@ def _load(dsn: str, config: JavaConfig, log: JavaLog) -> None:
     loaders.finish()
     record, original = loaded.manifest, config.log.original_load_summary
     log.info(f"{text.describe_graph(record.source)}; {record.layout}")
-    log.statistics(times.operations(), threads)
+    log.statistics({k: v.as_json() for k, v in times.operations().items()}, threads)
     log.info(java_lines.load_summary(record.rows, graph.nodes, loaded.seconds, original=original))
 
 
