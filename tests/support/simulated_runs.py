@@ -5,6 +5,7 @@ import math
 from pathlib import Path
 
 from rowhop.results.comparison import Side, compare
+from rowhop.suites import stored_runs
 
 EXAMPLE = (Path(__file__).parents[2] / "results" / "example" / "run.json").read_text()
 TEN = ["IS1", "IS2", "IS3", "IC7", "INS2", "INS3", "INS4", "INS5", "INS6", "INS7"]
@@ -47,4 +48,8 @@ def drifting(random, each, *, drift=0.06, in_turn=True, planted=None, **options)
 
 
 def compared(baseline, other):
-    return compare(Side("before", baseline), Side("after", other))
+    return compare(Side("before", typed(baseline)), Side("after", typed(other)))
+
+
+def typed(records):
+    return [stored_runs.parse(record) for record in records]

@@ -9,7 +9,7 @@ from rowhop.studies.matrix import plan
 from rowhop.studies.matrix.execution import Done
 from rowhop.studies.matrix.summary import Summary
 from tests.support.database import rowhop
-from tests.support.simulated_runs import TEN, simulated
+from tests.support.simulated_runs import TEN, simulated, typed
 
 
 def test_a_matrix_and_compare_agree(tmp_path):
@@ -20,7 +20,7 @@ def test_a_matrix_and_compare_agree(tmp_path):
             run = simulated(random, speed * factor, only=TEN)
             (folder := tmp_path / variant.folder / str(repeat)).mkdir(parents=True)
             (folder / "run.json").write_text(json.dumps(run))
-            runs.append((variant, repeat, run))
+            runs.append((variant, repeat, *typed([run])))
     summary = Summary(matrix, Done(tmp_path, runs, made=6))
     command = ["compare", *(tmp_path / variant.folder for variant in matrix.variants)]
     [comparison] = json.loads(rowhop(*command, "--json").stdout)["comparisons"]

@@ -1,24 +1,41 @@
 """Telling a side that did other work from one that met other parameters by chance."""
 
+import json
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
 import pytest
 
 from rowhop.results import gate, work
-from tests.support.simulated_runs import compared, example
+from tests.release.stored import RELEASES
+from tests.support.simulated_runs import compared, example, typed
 
 
 def differs(before, after):
     return any(measure.differs for measure in work.compare(([before], [after])))
 
 
-def run_of(workload, name, calls, rows, *, seed=1, profile=None, **details):
-    return {
-        "workload": workload,
+@cache
+def stored(workload):
+    with TemporaryDirectory() as folder:
+        path = RELEASES[0].unpack(Path(folder), "runs") / "runs" / workload / "run.json"
+        return json.loads(path.read_text())
+
+
+def run_of(workload, name, calls, rows, *, seed=1, profile="custom", **details):
+    """A stored run of that workload, cut down to one operation."""
+    run = stored(workload)
+    called = max(run["operations"].values(), key=lambda operation: operation["count"])
+    fresh = {"requests_before": 0, "history_queries": 0, "max_degree": None}
+    fields = {
         "profile": profile,
         "succeeded": calls,
         "options": {"seed": seed},
-        "operations": {name: {"count": calls, "rows": round(rows * calls)}},
-        workload: {"requests_before": 0, "history_queries": 0, "max_degree": None} | details,
+        "operations": {name: called | {"count": calls, "rows": round(rows * calls)}},
+        workload: run[workload] | fresh | details,
     }
+    return typed([run | fields])[0]
 
 
 @pytest.mark.parametrize(

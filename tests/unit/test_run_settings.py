@@ -8,7 +8,7 @@ import pytest
 from rowhop.results import comparison, settings
 from rowhop_core.errors import InputError
 from tests.release.stored import RELEASES
-from tests.support.simulated_runs import compared, example
+from tests.support.simulated_runs import compared, example, typed
 
 
 def changed(run, **values):
@@ -28,8 +28,8 @@ def differences(run, **values):
 
 
 def side_ids(runs):
-    numbered = [run | {"run_id": number} for number, run in enumerate(runs)]
-    return [[run["run_id"] for run in side.runs] for side in comparison.sides_of(numbered)]
+    numbered = [run | {"run_id": str(number)} for number, run in enumerate(runs)]
+    return [[int(run.run_id) for run in side.runs] for side in comparison.sides_of(typed(numbered))]
 
 
 @pytest.fixture
@@ -41,15 +41,15 @@ def stored(tmp_path):
 def test_runs_are_grouped_by_their_settings_and_other_data_is_flagged():
     runs = [example(run_id=str(number)) for number in range(4)]
     assert side_ids(runs) == [[0, 1], [2, 3]]
-    assert "the first half" in comparison.compare(*comparison.sides_of(runs)).warnings[0]
+    assert "the first half" in comparison.compare(*comparison.sides_of(typed(runs))).warnings[0]
     for run in runs[1::2]:
         run["options"]["clients"] = 99
         run["data"]["fingerprint"]["person"] = "other"
-    found = comparison.compare(*comparison.sides_of(runs))
-    assert (list(found.other.runs), list(found.differences)) == (runs[1::2], ["clients"])
+    found = comparison.compare(*comparison.sides_of(typed(runs)))
+    assert (list(found.other.runs), list(found.differences)) == (typed(runs[1::2]), ["clients"])
     assert "The data differs" in found.warnings[0]
     with pytest.raises(InputError, match="no repeat of itself"):
-        comparison.sides_of([runs[0], runs[0]])
+        comparison.sides_of(typed([runs[0], runs[0]]))
 
 
 def test_a_reset_and_expectations_are_no_difference(stored):
@@ -90,7 +90,7 @@ def test_an_index_or_a_file_that_a_run_lacks_is_a_difference(stored):
 
 def test_the_kits_version_is_listed_and_splits_runs_only_where_nothing_else_does(stored):
     upgraded = changed(stored, driver__rowhop="9")
-    assert list(settings.differences(stored, upgraded)) == ["driver.rowhop"]
+    assert list(settings.differences(*typed([stored, upgraded]))) == ["driver.rowhop"]
     assert side_ids([stored, upgraded, changed(upgraded, options__clients=99)]) == [[0, 1], [2]]
     assert side_ids([stored, upgraded, upgraded]) == [[0], [1, 2]]
 

@@ -10,7 +10,6 @@ from rowhop.report.document import Table
 from rowhop.results import gate
 from rowhop.results.comparison import ALL, RISK, SAME_WITHIN, THROUGHPUT, Change, Comparison
 from rowhop.results.gate import Figure, Outcome
-from rowhop.results.record import Record
 
 LEGEND = (
     "Times are in ms, as geometric means of the runs, and are service times unless they say "
@@ -20,10 +19,10 @@ LEGEND = (
 _WIDTH = 100
 
 
-def as_json(comparison: Comparison, outcome: Outcome) -> Record:
+def as_json(comparison: Comparison, outcome: Outcome) -> dict[str, object]:
     return {
-        "baseline": [run["run_id"] for run in comparison.baseline.runs],
-        "runs": [run["run_id"] for run in comparison.other.runs],
+        "baseline": [run.run_id for run in comparison.baseline.runs],
+        "runs": [run.run_id for run in comparison.other.runs],
         "changes": list(map(asdict, comparison.changes)),
         "overall": list(map(asdict, comparison.overall)),
         "responses": list(map(asdict, comparison.responses)),
@@ -39,7 +38,7 @@ def as_json(comparison: Comparison, outcome: Outcome) -> Record:
 
 def render(judged: Sequence[tuple[Comparison, Outcome]]) -> str:
     parts = ["\n".join(lines) for pair in judged for lines in _sections(*pair)]
-    notice = text.short_notice(judged[0][0].other.runs[0])
+    notice = text.short_notice(judged[0][0].other.runs[0].notice)
     return "\n\n".join(filter(None, [*parts, textwrap.fill(LEGEND, _WIDTH), notice]))
 
 
@@ -60,10 +59,10 @@ def headline(comparison: Comparison, outcome: Outcome) -> list[str]:
     else:
         lines = [f"INCONCLUSIVE: these runs neither show nor rule out a slowdown over {tolerated}."]
     if (on_time := comparison.on_time) and gate.ON_TIME in outcome.regressions:
-        behind = sum(run["fell_behind"] for run in comparison.other.measured)
+        behind = sum(run.fell_behind for run in comparison.other.measured)
         lines.append(
-            f"This side was late where the baseline was not: {_share(on_time.after)} on time, "
-            f"against {_share(on_time.before)}"
+            f"This side was late where the baseline was not: {text.share(on_time.after)} on time, "
+            f"against {text.share(on_time.before)}"
             + (f", and {behind} run(s) fell behind the offered rate." if behind else ".")
         )
     lines += [
@@ -93,7 +92,7 @@ def table(comparison: Comparison) -> Table:
             [*_row(change), returned.get(change.name, "") if change.figure == "p50" else ""]
         )
     if on_time := comparison.on_time:
-        shares = [_share(on_time.before), _share(on_time.after)]
+        shares = [text.share(on_time.before), text.share(on_time.after)]
         rows.append([gate.ON_TIME, *shares, "-", "-", on_time.verdict, ""])
     rows += [[*_row(change), ""] for change in comparison.responses]
     return Table(["", "baseline", "this", "change", "interval", "verdict", "each call"], rows)
@@ -137,11 +136,6 @@ def _listed(figures: Sequence[Figure]) -> str:
         THROUGHPUT if of == [THROUGHPUT] else f"{figure} of {', '.join(of)}"
         for figure, of in names.items()
     )
-
-
-def _share(share: float) -> str:
-    """Rounded down, so that a late run never reads 100%."""
-    return f"{int(share * 10_000) / 100:.2f}%"
 
 
 def _row(change: Change) -> list[str]:

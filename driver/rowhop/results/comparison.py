@@ -10,7 +10,7 @@ from typing import Literal, TypeAlias
 from rowhop.results import figures, lateness, settings, statistics, work
 from rowhop.results.figures import Sides
 from rowhop.results.lateness import OnTime
-from rowhop.results.record import Record
+from rowhop.results.run import Run
 from rowhop.results.statistics import Design, Estimate, Measured, Risks
 from rowhop.results.work import Work
 from rowhop_core.errors import InputError
@@ -37,14 +37,14 @@ class Side:
     """Repeats of one configuration."""
 
     name: str
-    runs: Sequence[Record]
+    runs: Sequence[Run]
     guessed: bool = False
     """Whether only their order set them apart from the other side's."""
 
     @property
-    def measured(self) -> Sequence[Record]:
+    def measured(self) -> Sequence[Run]:
         """The runs behind its figures: the complete ones, if it has any."""
-        return [run for run in self.runs if run["status"] == "complete"] or self.runs
+        return [run for run in self.runs if run.status == "complete"] or self.runs
 
 
 @dataclass(frozen=True)
@@ -98,22 +98,22 @@ class Comparison:
         return {change.name: change for change in self.changes if change.figure == MEDIAN}
 
 
-def sides_of(runs: Sequence[Record], baseline: int | None = None) -> list[Side]:
+def sides_of(runs: Sequence[Run], baseline: int | None = None) -> list[Side]:
     """Runs with the same settings are repeats. If all are, the first half is the baseline."""
-    if len({run["run_id"] for run in runs}) < max(2, len(runs)):
+    if len({run.run_id for run in runs}) < max(2, len(runs)):
         raise InputError("Name two runs or more, each once: a run is no repeat of itself.")
-    parts: Sequence[Sequence[Record]] = [] if baseline else settings.grouped(runs)
+    parts: Sequence[Sequence[Run]] = [] if baseline else settings.grouped(runs)
     guessed = len(parts) == 1 and len(runs) > 2
     if len(parts) < 2:
         cut = baseline or (len(runs) + 1) // 2
         if cut >= len(runs):
             raise InputError(f"--baseline {cut} leaves none of the {len(runs)} runs to compare.")
         parts = [runs[:cut], runs[cut:]]
-    return [Side(part[0]["label"] or part[0]["run_id"], part, guessed) for part in parts]
+    return [Side(part[0].label or part[0].run_id, part, guessed) for part in parts]
 
 
 def compare(baseline: Side, other: Side) -> Comparison:
-    if len(workloads := {run["workload"] for run in [*baseline.runs, *other.runs]}) > 1:
+    if len(workloads := {run.workload for run in [*baseline.runs, *other.runs]}) > 1:
         raise InputError(f"These runs are of {' and '.join(sorted(workloads))}. Name one kind.")
     sides = (baseline.measured, other.measured)
     design = Design(len(sides[0]), len(sides[1]), _made_in_turn(sides))
@@ -228,12 +228,12 @@ def _throughput(sides: Sides, judge: _Judge) -> Change:
     return change
 
 
-def _operations_differ(runs: Sequence[Record]) -> bool:
-    return len({frozenset(run["operations"]) for run in runs}) > 1
+def _operations_differ(runs: Sequence[Run]) -> bool:
+    return len({frozenset(run.operations) for run in runs}) > 1
 
 
 def _made_in_turn(sides: Sides) -> bool:
-    first, second = sorted(sorted(run["started_at"] for run in runs) for runs in sides)
+    first, second = sorted(sorted(run.started_at for run in runs) for runs in sides)
     return bool(first[-1] >= second[0])
 
 
@@ -242,20 +242,15 @@ def _warnings(baseline: Side, other: Side) -> Iterator[str]:
     if baseline.guessed:
         yield (
             "No recorded setting tells these runs apart, so the first half is the baseline: "
-            f"{', '.join(Path(run['folder']).name for run in baseline.runs)}. If that is wrong, "
+            f"{', '.join(Path(run.folder).name for run in baseline.runs)}. If that is wrong, "
             "name the baseline's runs first and give --baseline."
         )
     differing = settings.differences_among(runs)
-    if any(key in differing for key in settings.INPUTS):
-        yield "The parameters or the update streams differ, so these runs did not do the same work."
     if any(key.startswith("data.") for key in differing):
         yield "The data differs between these runs, so they did not do the same work."
     if _operations_differ(runs):
         yield "These runs chose different operations, so their throughputs do not compare."
-    if len(profiles := {str(run.get("profile")) for run in runs}) > 1:
-        yield f"The profiles differ ({', '.join(sorted(profiles))}), and do not compare."
-    if len({run.get("linkbench", {}).get("runs_before") for run in runs}) > 1:
-        yield "Some of these runs met a graph that others had changed. Use --reset for each."
+    yield from runs[0].comparison_warnings(runs)
     for side in (baseline, other):
         if keys := settings.differences_among(side.runs):
             yield (
@@ -263,11 +258,11 @@ def _warnings(baseline: Side, other: Side) -> Iterator[str]:
                 f"{', '.join(keys)}."
             )
     for run in runs:
-        if run["status"] != "complete" or run["failed"]:
-            yield f"Run {run['run_id']} is {run['status']}, with {run['failed']:,} failures."
-        if run.get("steady") is False:
+        if run.status != "complete" or run.failed:
+            yield f"Run {run.run_id} is {run.status}, with {run.failed:,} failures."
+        if run.steady is False:
             yield (
-                f"Run {run['run_id']} was not steady: its throughput shifted as it ran, so its "
+                f"Run {run.run_id} was not steady: its throughput shifted as it ran, so its "
                 "figures mix two states. Its report says when."
             )
     if min(len(baseline.measured), len(other.measured)) < 3:

@@ -78,6 +78,6 @@ def _is_just_the_schedule(change: Change, comparison: Comparison) -> bool:
 def _broke_down(comparison: Comparison) -> bool:
     """A run that broke down can look fast, or leave nothing to compare with."""
     baseline, other = comparison.baseline.runs, comparison.other.runs
-    if any(run["status"] != "complete" for run in [*baseline, *other]):
+    if any(run.status != "complete" for run in [*baseline, *other]):
         return True
-    return bool(min(run["failed"] for run in other) > max(run["failed"] for run in baseline))
+    return bool(min(run.failed for run in other) > max(run.failed for run in baseline))

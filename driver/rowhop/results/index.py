@@ -11,7 +11,8 @@ import sqlalchemy as sa
 
 from rowhop.config import addresses
 from rowhop.results import record as records
-from rowhop.results.record import Record
+from rowhop.results import stored
+from rowhop.results.run import Run
 from rowhop_core import urls
 from rowhop_core.errors import InputError, RowhopError, ServerError
 from rowhop_core.home import home
@@ -41,13 +42,12 @@ class Index:
         self._conn = conn
         self._here = _RUNS.c.machine == socket.gethostname()
 
-    def add(self, record: Record, folder: Path) -> None:
-        row = {column.name: record.get(column.name) for column in _RUNS.columns} | {
+    def add(self, run: Run) -> None:
+        row = {column.name: getattr(run, column.name, None) for column in _RUNS.columns} | {
             "machine": socket.gethostname(),
-            "folder": str(folder.resolve()),
-            "layout": record["data"]["layout"],
-            "pooler": record["pooler"]["mode"],
-            "server": record["server"]["version"],
+            "layout": run.data.layout,
+            "pooler": run.pooler.mode,
+            "server": run.server.version,
         }
         self._conn.execute(_RUNS.delete().where(self._here, _RUNS.c.folder == row["folder"]))
         self._conn.execute(_RUNS.insert().values(row))
@@ -61,7 +61,7 @@ class Index:
         problems = []
         for folder in sorted(folders):
             try:
-                self.add(records.load(folder), folder)
+                self.add(stored.parse(Run, records.read(folder), folder / records.NAME))
             except InputError as error:
                 problems.append(str(error))
         return problems
@@ -122,7 +122,7 @@ def locate(name: str | None, url: str | None) -> Path:
         rows = index.find(wanted)
     for row in rows:
         path = Path(row["folder"], records.NAME)
-        if path.is_file() and records.read_json(path).get("run_id") == row["run_id"]:
+        if path.is_file() and stored.read_json(path).get("run_id") == row["run_id"]:
             return Path(row["folder"])
     if name is None:
         raise InputError("There is no run yet. Make one, or name a run's folder.")
@@ -133,11 +133,11 @@ def locate(name: str | None, url: str | None) -> Path:
     raise InputError(f"{name} is neither a run's folder nor its id. `rowhop runs` lists the ids.")
 
 
-def remember(record: Record, folder: Path, url: str | None) -> str | None:
+def remember(run: Run, url: str | None) -> str | None:
     """Add a run; return a warning if that failed, which must not cost the run."""
     try:
         with opened(url) as index:
-            index.add(record, folder)
+            index.add(run)
     except (RowhopError, OSError) as error:
         return f"The run is not in the index. {error}"
     return None

@@ -108,7 +108,7 @@ class Latency:
         mean = self._sum_us / self.count
         return round(math.sqrt(max(0.0, self._squares / self.count - mean**2)), 1)
 
-    def curve(self) -> list[tuple[float, int]]:
+    def curve(self) -> list[tuple[float, int | float]]:
         """Percentiles and their values, as far as a sample lies above each."""
         shares = [p for p in _CURVE if self.count * (100 - Fraction(p)) >= 100]
         values = self._histogram.percentiles(shares)

@@ -1,12 +1,13 @@
 """Whether scheduled runs kept to their schedule, and whether one side did so less."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import median
 from typing import Literal
 
 from rowhop.results.figures import Sides
-from rowhop.results.record import Record
+from rowhop.results.run import Run
 
 _CLEAR_GAP = 0.01
 """Of the on-time share. Two sides just either side of the rule do not differ."""
@@ -23,7 +24,7 @@ class OnTime:
 
 def compare(sides: Sides) -> OnTime | None:
     """None unless all runs were scheduled."""
-    if any(run["on_time_share"] is None for runs in sides for run in runs):
+    if any(run.on_time_share is None for runs in sides for run in runs):
         return None
     baseline, other = sides
     shares = _share(baseline), _share(other)
@@ -36,39 +37,37 @@ def compare(sides: Sides) -> OnTime | None:
     return OnTime(*shares, "inconclusive")
 
 
-def kept_up(runs: Sequence[Record]) -> bool:
+def kept_up(runs: Sequence[Run]) -> bool:
     """Whether a side's throughput is just the rate that it was offered."""
     return _most(
         [
-            bool(offered := run["offered_ops_s"])
-            and not run["fell_behind"]
-            and run["throughput_ops_s"] >= _KEPT_UP_SHARE * offered
+            not run.fell_behind
+            and run.throughput_ops_s >= _KEPT_UP_SHARE * (run.offered_ops_s or math.inf)
             for run in runs
         ]
     )
 
 
-def _late_beside(late: Sequence[Record], punctual: Sequence[Record]) -> bool:
+def _late_beside(late: Sequence[Run], punctual: Sequence[Run]) -> bool:
     """Most runs must show it, so that one stray stall among repeats decides nothing."""
     if _most([*map(_missed_rule, punctual)]):
         return False
-    if _most([run["fell_behind"] for run in late]):
+    if _most([run.fell_behind for run in late]):
         return True
     if _most([*map(_missed_rule, late)]) and _share(late) <= _share(punctual) - _CLEAR_GAP:
         return True
     # A stall too short to break the rule is still no accident if it comes in every run.
-    always_late = all(run["on_time_share"] < 1 for run in late)
-    never_late = all(run["on_time_share"] == 1 for run in punctual)
+    always_late = all(run.on_time_share != 1 for run in late)
+    never_late = all(run.on_time_share == 1 for run in punctual)
     return always_late and never_late and min(len(late), len(punctual)) >= 3
 
 
-def _missed_rule(run: Record) -> bool:
-    """Older records can say that the rule was met although the run fell behind."""
-    return bool(run["fell_behind"] or not run["on_time_rule_met"])
+def _missed_rule(run: Run) -> bool:
+    return not run.is_on_time
 
 
-def _share(runs: Sequence[Record]) -> float:
-    return float(median(run["on_time_share"] for run in runs))
+def _share(runs: Sequence[Run]) -> float:
+    return median(run.on_time_share or 0 for run in runs)
 
 
 def _most(flags: Sequence[bool]) -> bool:

@@ -1,12 +1,17 @@
 """A run as a value. Its attributes are the fields of `run.json`, which docs/results.md defines."""
 
-from typing import Annotated, Literal, Self, TypeAlias
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Annotated, ClassVar, Literal, Self, TypeAlias
 
 from pydantic import Field, model_validator
 
 from rowhop.config.models import Route
 from rowhop.results.steadiness import Shift
 from rowhop.results.stored import Amount, Count, Facts, Share, Stored
+
+if TYPE_CHECKING:
+    from rowhop.results.settings import Differences
+    from rowhop.results.work import Work
 
 Status: TypeAlias = Literal["complete", "failed", "interrupted"]
 Seconds: TypeAlias = Annotated[float, Field(gt=-1e12, lt=1e12)]
@@ -201,6 +206,13 @@ class _Identity(Stored):
 
 
 class Run(Measurements, _Identity):
+    """A benchmark's subclass adds fields, and overrides the methods that depend on them."""
+
+    title: ClassVar[str] = ""
+    """The benchmark's name in reports."""
+    listed_settings: ClassVar[tuple[str, ...]] = ("changed_options",)
+    """The tables among `workload_settings` in which a missing key is a difference too."""
+
     isolation: str
     read_isolation: str
     pooler: Route
@@ -219,11 +231,46 @@ class Run(Measurements, _Identity):
     slowest: list[SlowCall]
     warnings: list[str]
     options: Facts
+    changed_options: Facts = Field(default_factory=dict)
     queries: dict[str, str]
     data: Data
     server: Server
     driver: Facts
     notice: str | None = None
+
+    @property
+    def workload_title(self) -> str:
+        return self.title or self.workload
+
+    @property
+    def is_on_time(self) -> bool:
+        """Runs stored by the first release could meet the rule although they fell behind."""
+        return bool(self.on_time_rule_met) and not self.fell_behind
+
+    def describe(self) -> Iterator[str]:
+        """Lines for the top of the report: what its figures cannot be read without."""
+        return iter(())
+
+    def summary_columns(self) -> Facts:
+        """More columns for a matrix's summary.csv."""
+        return {}
+
+    def workload_settings(self) -> Facts:
+        """What shapes the measurement, besides the options, server and data of every run."""
+        return {"changed_options": self.changed_options}
+
+    def input_differences(self, other: Self) -> "Differences":
+        """Differences that take more than a look at two values to see."""
+        return {}
+
+    @classmethod
+    def compare_work(cls, sides: tuple[Sequence[Self], Sequence[Self]], name: str) -> "Work | None":
+        """Whether the sides' calls of an operation did the same work. None goes by its rows."""
+        return None
+
+    @classmethod
+    def comparison_warnings(cls, runs: Sequence[Self]) -> Iterator[str]:
+        return iter(())
 
     @model_validator(mode="after")
     def _scheduled_runs_have_a_rate(self) -> Self:

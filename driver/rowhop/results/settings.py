@@ -1,84 +1,65 @@
 """What shapes a run's measurement, and how two runs differ in that."""
 
-import hashlib
-import math
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import asdict
 from itertools import combinations
-from pathlib import Path
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
-from rowhop.config import models
-from rowhop.results.record import Record
+from rowhop.config.models import RunOptions
+from rowhop.results.record import without_stand_ins
+from rowhop.results.run import Run
+from rowhop.results.stored import Facts
 from rowhop_core import database
+from rowhop_core.options import as_recorded, declared
 
-Differences: TypeAlias = dict[str, tuple[Any, Any]]
+Differences: TypeAlias = dict[str, tuple[object, object]]
 
-INPUTS = ("inputs.parameters", "inputs.updates")
 DRIVER_VERSIONS = ("driver.rowhop", "driver.psycopg", "driver.python")
 """These are listed, but an upgrade of the kit does not split a set of repeats."""
 
-# `queries` is a path here. The checksums of its files are compared instead.
-_IGNORED_OPTIONS = {"out", "progress_s", "report", "seed", "queries"}
-_IGNORED_WORKLOAD_OPTIONS = {"reset", "nodes", "profile", "max_failures"}
-_OF_WORKLOAD = {
-    "snb": (
-        "tcr",
-        "operations",
-        "selected",
-        "frequencies",
-        "update_interleave_ms",
-        "short_read_dissipation",
-    ),
-    "linkbench": ("profile", "requests"),
-    "traverse": ("cache",),
-    "ssca": ("cache",),
-}
-_OPTION_CLASSES: dict[str, list[type]] = {
-    "linkbench": [models.LinkbenchOptions],
-    "traverse": [models.ReadOptions, models.TraverseOptions],
-    "ssca": [models.ReadOptions, models.SscaOptions],
-}
 # Here the keys are data: one that a run lacks is an index or a file that it did not have.
-_LISTINGS = ("sql.", "queries.", "data.", "server.citus.", "linkbench.requests.mix.")
-_FILE_HEAD_BYTES = 1 << 16
+_LISTINGS = ("sql.", "queries.", "data.", "server.citus.")
 _NUMBER_OR_SWITCH = re.compile(r"on|off|-?\d[\d.e+-]*[a-zA-Z]{0,3}")
 
 
-def differences(first: Record, second: Record) -> Differences:
+def differences(first: Run, second: Run) -> Differences:
     """By dotted name, with both values. What only a later rowhop records is no difference."""
-    listings: tuple[str, ...] = _LISTINGS
+    listings = (*_LISTINGS, *(f"{first.workload}.{name}." for name in first.listed_settings))
     if _lists_only_changed_settings(first) and _lists_only_changed_settings(second):
         listings += ("server.settings.",)
     found = dict(_differing(_settings(first), _settings(second), "", listings))
     found |= {key: (None, value) for key, value in _changed_since(first, second)}
     found |= {key: (value, None) for key, value in _changed_since(second, first)}
-    for key in INPUTS:
-        paths = [_input_folder(run, key) for run in (first, second)]
-        # The loads' own files go with their data, which is compared by its checksums.
-        named = any(_input_folder(run, key) != _loaded_folder(run, key) for run in (first, second))
-        if named and paths[0] and paths[1] and not _same_files(paths[0], paths[1]):
-            found[key] = (paths[0], paths[1])
-    rates = [run.get("snb", {}).get("rate") or run["offered_ops_s"] for run in (first, second)]
-    if rates[0] and rates[1] and math.isclose(rates[0], rates[1], rel_tol=0.01):
-        found.pop("snb.tcr", None)  # It was worked out from the same --rate.
+    if type(first) is type(second):
+        found |= first.input_differences(second)
     return dict(sorted(found.items()))
 
 
-def differences_among(runs: Sequence[Record]) -> list[str]:
+def compared_options(recorded: Facts, *kinds: type) -> Facts:
+    """Of the recorded options of these dataclasses, those that shape the measurement.
+
+    A run from before an option existed behaved as its default does.
+    """
+    defaults = {name: value for kind in kinds for name, value in as_recorded(kind()).items()}
+    ignored = {one.name for kind in kinds for one in declared(kind) if not one.option.compared}
+    return {name: value for name, value in (defaults | recorded).items() if name not in ignored}
+
+
+def differences_among(runs: Sequence[Run]) -> list[str]:
     """The settings that keep these runs from being repeats. A label changes no measurement."""
     names = {name for pair in combinations(runs, 2) for name in differences(*pair)}
     return sorted(names - {"label", *DRIVER_VERSIONS})
 
 
-def grouped(runs: Sequence[Record]) -> list[list[Record]]:
+def grouped(runs: Sequence[Run]) -> list[list[Run]]:
     """Sets of repeats. The driver's versions tell runs apart only where nothing else does."""
     groups = _grouped(runs, ignored=set(DRIVER_VERSIONS))
     return groups if len(groups) > 1 else _grouped(runs, ignored=set())
 
 
-def _grouped(runs: Sequence[Record], ignored: set[str]) -> list[list[Record]]:
-    groups: list[list[Record]] = []
+def _grouped(runs: Sequence[Run], ignored: set[str]) -> list[list[Run]]:
+    groups: list[list[Run]] = []
     for run in runs:
         # An old run can match two new ones that differ, so every member is asked.
         for group in groups:
@@ -90,102 +71,53 @@ def _grouped(runs: Sequence[Record], ignored: set[str]) -> list[list[Record]]:
     return groups
 
 
-def _settings(run: Record) -> Record:
-    workload, server = run["workload"], run["server"]
-    details = run.get(workload, {})
-    options = _with_defaults(run["options"], [models.RunOptions], _IGNORED_OPTIONS)
-    for key in ("duration_s", "warmup_s"):
-        if options[key] == models.FOREVER_S:
-            options[key] = None
-    of_workload = {key: details.get(key) for key in _OF_WORKLOAD.get(workload, ())}
-    of_workload["options"] = _with_defaults(
-        details.get("options", {}), _OPTION_CLASSES.get(workload, []), _IGNORED_WORKLOAD_OPTIONS
-    )
+def _settings(run: Run) -> dict[str, object]:
+    server = run.server
     return {
-        **options,
-        "pooler": run["pooler"],
-        "layout": run["data"]["layout"],
-        "data": run["data"]["fingerprint"],
-        "sql": run["data"]["definitions"],
-        "queries": run["queries"],
+        **without_stand_ins(compared_options(run.options, RunOptions)),
+        "pooler": asdict(run.pooler),
+        "layout": run.data.layout,
+        "data": run.data.fingerprint,
+        "sql": run.data.definitions,
+        "queries": run.queries,
         "server": {
-            **{key: server[key] for key in ("version", "settings", "port", "database")},
+            **server.model_dump(include={"version", "settings", "port", "database", "citus"}),
             # A private server's socket moves at each start.
-            "host": None if server["host"].startswith("/") else server["host"],
-            "citus": server.get("citus"),
+            "host": None if server.host.startswith("/") else server.host,
         },
-        "standbys": len(run["standbys"]),
-        "hosts": len(run["hosts"]),
-        "driver": run["driver"],
-        workload: of_workload,
+        "standbys": len(run.standbys),
+        "hosts": len(run.hosts),
+        "driver": run.driver,
+        run.workload: run.workload_settings(),
     }
 
 
-def _with_defaults(recorded: Record, classes: Sequence[type], ignored: set[str]) -> Record:
-    """A run from before an option existed behaved as its default does."""
-    options: Record = {}
-    for option_class in classes:
-        options |= models.as_recorded(option_class())
-    return {key: value for key, value in (options | recorded).items() if key not in ignored}
-
-
-def _lists_only_changed_settings(run: Record) -> bool:
+def _lists_only_changed_settings(run: Run) -> bool:
     """The first rowhop left out most settings at their defaults, and never had this one."""
-    return "data_checksums" not in run["server"]["settings"]
+    return "data_checksums" not in run.server.settings
 
 
-def _changed_since(older: Record, newer: Record) -> Iterator[tuple[str, str]]:
+def _changed_since(older: Run, newer: Run) -> Iterator[tuple[str, str]]:
     """Server settings that the older run would list too, had they not been at their defaults."""
     if not _lists_only_changed_settings(older):
         return
-    values = newer["server"]["settings"]
-    for name in values.keys() & newer["server"].get("changed_settings", ()):
+    values = newer.server.settings
+    for name in values.keys() & set(newer.server.changed_settings or ()):
         was_recorded = name not in database.SETTINGS and _NUMBER_OR_SWITCH.fullmatch(values[name])
-        if was_recorded and name not in older["server"]["settings"]:
+        if was_recorded and name not in older.server.settings:
             yield f"server.settings.{name}", values[name]
 
 
 def _differing(
-    first: Any, second: Any, name: str, listings: tuple[str, ...]
-) -> Iterator[tuple[str, tuple[Any, Any]]]:
+    first: object, second: object, name: str, listings: tuple[str, ...]
+) -> Iterator[tuple[str, tuple[object, object]]]:
     if first == second:
         return
-    if not all(value is None or isinstance(value, dict) for value in (first, second)):
+    before, after = ({} if value is None else value for value in (first, second))
+    if not (isinstance(before, dict) and isinstance(after, dict)):
         yield name, (first, second)
         return
     prefix = f"{name}." if name else ""
-    if first and second and not prefix.startswith(listings):
-        keys = first.keys() & second.keys()
-    else:
-        first, second = first or {}, second or {}
-        keys = first.keys() | second.keys()
-    for key in keys:
-        yield from _differing(first.get(key), second.get(key), prefix + key, listings)
-
-
-def _input_folder(run: Record, key: str) -> Any:
-    return run.get(run["workload"], {}).get(key.removeprefix("inputs."))
-
-
-def _loaded_folder(run: Record, key: str) -> Any:
-    return run["data"]["source"].get(key.removeprefix("inputs."))
-
-
-def _same_files(first: str, second: str) -> bool:
-    """Where a folder is gone, only its path can tell."""
-    if first == second:
-        return True
-    try:
-        return _contents(Path(first)) == _contents(Path(second))
-    except OSError:
-        return False
-
-
-def _contents(folder: Path) -> dict[str, tuple[int, bytes]]:
-    """Each file's size and a checksum of its start, since update streams run to gigabytes."""
-    contents = {}
-    for path in filter(Path.is_file, folder.iterdir()):
-        with path.open("rb") as file:
-            checksum = hashlib.sha256(file.read(_FILE_HEAD_BYTES)).digest()
-        contents[path.name] = (path.stat().st_size, checksum)
-    return contents
+    only_shared = before and after and not prefix.startswith(listings)
+    for key in before.keys() & after.keys() if only_shared else before.keys() | after.keys():
+        yield from _differing(before.get(key), after.get(key), prefix + key, listings)

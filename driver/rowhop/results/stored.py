@@ -35,6 +35,11 @@ class Stored(BaseModel):
     def replace(self, **changes: object) -> Self:
         return self.model_copy(update=changes)
 
+    def as_a(self, kind: type[S]) -> S:
+        """For a caller that knows which subclass this is."""
+        assert isinstance(self, kind)
+        return self
+
     def extended(self, kind: type[S], **fields: object) -> S:
         """This document as a subclass, with the subclass's fields. They are checked."""
         present = {name: value for name, value in self if name in self.model_fields_set}

@@ -12,7 +12,7 @@ from rowhop.report.charts import Bars, Chart, Lines, Series
 from rowhop.report.document import Block, Document, Section, Table, Text
 from rowhop.results import comparison, gate, settings
 from rowhop.results.comparison import OVERALL_PERCENTILES, THROUGHPUT, Change, Comparison, Side
-from rowhop.results.record import Record
+from rowhop.results.run import Run
 from rowhop.studies.matrix.execution import Done
 from rowhop.studies.matrix.plan import Matrix, Variant
 
@@ -74,7 +74,7 @@ class Summary:
     def table(self) -> Table:
         rows = []
         for variant in self.matrix.variants:
-            rates = [run["throughput_ops_s"] for run in self._runs(variant)]
+            rates = [run.throughput_ops_s for run in self._runs(variant)]
             rate, change = self._mean(variant, THROUGHPUT), self._change(variant, THROUGHPUT)
             beside = ["1.00" if rate and self._is_baseline(variant) else "-", "-", "-"]
             if change and change.change is not None:
@@ -96,9 +96,9 @@ class Summary:
 
     def warnings(self) -> list[str]:
         found = [
-            f"{variant.name}, repeat {repeat}, failed and is in no figure: {run['error']}"
+            f"{variant.name}, repeat {repeat}, failed and is in no figure: {run.error}"
             for variant, repeat, run in self.done.runs
-            if run["status"] != "complete"
+            if run.status != "complete"
         ]
         found += [
             f"The repeats of {variant.name} differ in their data, SQL or settings."
@@ -112,17 +112,21 @@ class Summary:
         ]
         said: dict[str, list[str]] = {}
         for _, _, run in self.done.runs:
-            for warning in run["warnings"]:
+            for warning in run.warnings:
                 said.setdefault("".join(c for c in warning if not c.isdigit()), []).append(warning)
         return found + [
             f"In {len(own)} of {len(self.done.runs)} runs: {own[0]}" for own in said.values()
         ]
 
     def notices(self) -> list[str]:
-        return list({text.short_notice(run) for _, _, run in self.done.runs} - {""})
+        return list({text.short_notice(run.notice) for _, _, run in self.done.runs} - {""})
 
-    def _runs(self, variant: Variant) -> list[Record]:
-        return [r for v, _, r in self.done.runs if v is variant and r["status"] == "complete"]
+    def _runs(self, variant: Variant) -> list[Run]:
+        return [r for v, _, r in self.done.runs if v is variant and r.status == "complete"]
+
+    def _title(self, workload: str) -> str:
+        runs = (run for _, _, run in self.done.runs if run.workload == workload)
+        return next((run.workload_title for run in runs), workload)
 
     def _is_baseline(self, variant: Variant) -> bool:
         return self.matrix.baseline_of(variant) is variant
@@ -130,9 +134,7 @@ class Summary:
     def _mean(self, variant: Variant, metric: str) -> float | None:
         """Of throughput, or of a percentile of all operations in ms."""
         values = [
-            run["throughput_ops_s"]
-            if metric == THROUGHPUT
-            else (run["service_us"][metric] or 0) / 1000
+            run.throughput_ops_s if metric == THROUGHPUT else (run.service_us[metric] or 0) / 1000
             for run in self._runs(variant)
         ]
         return geometric_mean(values) if values and all(values) else None
@@ -168,7 +170,7 @@ class Summary:
             for metric in ("throughput", "p95"):
                 series = _series(metric, [self._range(variant, metric) for variant in variants])
                 title, names = (
-                    f"{text.WORKLOADS[workload]}: {metric}",
+                    f"{self._title(workload)}: {metric}",
                     [_short(v) for v in variants],
                 )
                 yield Bars(f"overview-{workload}-{metric}", title, _UNITS[metric], names, [series])
@@ -215,7 +217,7 @@ class Summary:
                         )
                         for name, own in lines.items()
                     ]
-                    title = f"{text.WORKLOADS[workload]}: {metric} by {axis}"
+                    title = f"{self._title(workload)}: {metric} by {axis}"
                     name = f"scaling-{workload}-{number}-{metric}"
                     yield Lines(
                         name, title, axis, _UNITS[metric], series, markers=True, x_ticks=ticks
@@ -230,36 +232,27 @@ class Summary:
             for workload, variants in workloads.items():
                 own = {_short(variant): self._relative(variant, metric) for variant in variants}
                 ranges = [own.get(name, _NO_DATA) for name in names]
-                series.append(_series(text.WORKLOADS[workload], ranges))
+                series.append(_series(self._title(workload), ranges))
             unit = "% of the workload's baseline"
             yield Bars(f"workloads-{metric}", f"Both workloads: {metric}", unit, names, series)
 
-    def _csv_rows(self) -> Iterator[list[object]]:
-        rows = [
+    def _csv_rows(self) -> list[dict[str, object]]:
+        return [
             {
                 "variant": variant.name,
                 "repeat": repeat,
                 **{f"vary_{axis}": value for axis, value in variant.axes.items()},
-                **{column: run[column] for column in _COLUMNS.split()},
-                **{f"service_{name}_us": value for name, value in run["service_us"].items()},
-                **{f"response_{name}_us": v for name, v in (run["response_us"] or {}).items()},
-                **run["cost"],
-                **{
-                    f"cache_{k}": v for k, v in (run.get("cache") or {}).items() if k != "served_by"
-                },
-                **{
-                    f"served_by_{k}": v
-                    for k, v in (run.get("cache") or {}).get("served_by", {}).items()
-                },
-                "run_id": run["run_id"],
+                **{column: getattr(run, column) for column in _COLUMNS.split()},
+                **{f"service_{name}_us": value for name, value in run.service_us},
+                **{f"response_{name}_us": value for name, value in run.response_us or ()},
+                **run.cost.as_json(),
+                **run.summary_columns(),
+                "run_id": run.run_id,
                 "folder": f"runs/{variant.folder}/{repeat}",
-                "notice": text.short_notice(run),
+                "notice": text.short_notice(run.notice),
             }
             for variant, repeat, run in self.done.runs
         ]
-        columns = list(dict.fromkeys(column for row in rows for column in row))
-        yield [*columns]
-        yield from ([row.get(column) for column in columns] for row in rows)
 
 
 def _series(name: str, ranges: Sequence[Range], x: Sequence[float] = ()) -> Series:
