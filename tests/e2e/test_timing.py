@@ -93,7 +93,11 @@ def test_the_report_gives_the_calls_in_flight_the_version_and_no_stand_in(links)
     assert "on average, of 8 at most" in done.stdout
     assert f"PostgreSQL {record['server']['version']}" in done.stdout
     page = Path(links.folder, "run", "report.html").read_text()
-    for name in ("Service p99 of all operations", "Response p99 of all", "Bucket of p99"):
+    for name in (
+        "Service p99 of all operations",
+        "Response p99 of all",
+        "Service time in LinkBench",
+    ):
         assert name in page
     assert not any(f">{stand_in}<" in page for stand_in in ("1e+07", "10000000"))
 

@@ -61,8 +61,8 @@ def test_no_samples_is_no_data_and_few_are_flagged():
 
 def test_bucket_lines_follow_linkbench():
     latency = latency_of([99] * 25 + [500] * 25 + [1000] * 25 + [199_999] * 20 + [12_000_000] * 5)
-    own = {"count": 100, "service_us": latency.stats(), "service_buckets_ms": latency.buckets_ms()}
-    assert text.bucket_line("IS1", own) == (
+    [line] = text.bucket_lines({"IS1": latency.timings()})
+    assert line == (
         "IS1 count = 100  p25 = [0,0.1]ms  p50 = [0.5,0.6]ms  p75 = [1,2]ms  p95 = [100,200]ms"
         "  p99 = [10000,100000]ms  max = 12000ms  mean = 640.4ms"
     )

@@ -130,7 +130,7 @@ def _lines(axes: "Axes", chart: Lines) -> dict[str, Any]:
             low, high = _gaps(series.low), _cut_off(series.high, chart)
             axes.fill_between(series.x, low, high, color=_COLOURS[colour], alpha=0.15, linewidth=0)
     for kind, start, end in chart.bands:
-        named[kind] = axes.axvspan(start, end, color=_BANDS[kind], alpha=0.22, linewidth=0)
+        named[kind] = axes.axvspan(start, end, color=_BANDS.get(kind), alpha=0.22, linewidth=0)
     if chart.log_y and any(y for series in chart.series for y in series.y):
         axes.set_yscale("log")
         low_y, high_y = axes.get_ylim()

@@ -1,14 +1,19 @@
-"""What any report is made of, and how it becomes HTML, Markdown and CSV. All text stays text."""
+"""What any report is made of, and how it becomes text, HTML, Markdown and CSV.
+
+Users' text stays text in each.
+"""
 
 import csv
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 from typing import Literal, TypeAlias
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from rowhop.report.text import aligned, wrapped
 
 Tone: TypeAlias = Literal["plain", "good", "warning", "bad"]
 
@@ -17,6 +22,14 @@ Tone: TypeAlias = Literal["plain", "good", "warning", "bad"]
 class Text:
     text: str
     tone: Tone = "plain"
+    in_terminal: bool = True
+
+
+@dataclass(frozen=True)
+class Lines:
+    """Short statements, each on a line of its own."""
+
+    lines: Sequence[str]
 
 
 @dataclass(frozen=True)
@@ -38,12 +51,15 @@ class Table:
     numeric: bool = True
     """Whether the columns after the first are figures, or else words."""
     caption: str = ""
+    page_only_columns: Collection[str] = ()
+    """The headings of those that a terminal has no room for."""
 
 
 @dataclass(frozen=True)
 class Code:
     text: str
     caption: str = ""
+    language: str = ""
 
 
 @dataclass(frozen=True)
@@ -58,7 +74,7 @@ class Pictures:
     pictures: Sequence[Picture]
 
 
-Block: TypeAlias = Text | Figures | Table | Code | Pictures
+Block: TypeAlias = Text | Lines | Figures | Table | Code | Pictures
 
 
 @dataclass(frozen=True)
@@ -81,6 +97,28 @@ def facts(pairs: Iterable[tuple[str, object]], caption: str = "") -> Table:
     return Table((), rows, numeric=False, caption=caption)
 
 
+def as_text(blocks: Iterable[Block], notices: Sequence[str] = ()) -> str:
+    """A terminal shows no figures or pictures. Warnings come last there, where they are seen."""
+    lines, warnings = list[str](), list[str]()
+    for block in blocks:
+        match block:
+            case Text(in_terminal=True, tone="warning"):
+                warnings.append(wrapped(f"Warning: {block.text}"))
+            case Text(in_terminal=True):
+                lines.append(block.text)
+            case Lines():
+                lines += block.lines
+            case Table() if block.rows:
+                hidden = [block.heading.index(name) for name in block.page_only_columns]
+                rows = [block.heading, *block.rows] if block.heading else block.rows
+                shown = [[cell for at, cell in enumerate(row) if at not in hidden] for row in rows]
+                lines += ["", *filter(None, [block.caption]), *aligned(shown), ""]
+            case Code() if block.text:
+                lines += ["", *filter(None, [block.caption]), block.text, ""]
+    whole = "\n".join([*lines, "", *warnings, "", *map(wrapped, notices)])
+    return re.sub(r"\n{3,}", "\n\n", whole).strip("\n")
+
+
 def write_html(document: Document, path: Path) -> Path:
     return _write("report.html.j2", document, path)
 
@@ -90,9 +128,15 @@ def write_markdown(document: Document, path: Path) -> Path:
     return _write("report.md.j2", document, path)
 
 
-def write_csv(rows: Iterable[Sequence[object]], path: Path) -> Path:
+def write_csv(rows: Sequence[Mapping[str, object]], path: Path) -> Path:
+    """The columns are all the keys of the rows."""
+    columns = list(dict.fromkeys(column for row in rows for column in row))
+    lines: list[Sequence[object]] = [
+        columns,
+        *([row.get(column) for column in columns] for row in rows),
+    ]
     with path.open("w", encoding="utf-8", errors="replace", newline="") as file:
-        csv.writer(file).writerows([_cell(value) for value in row] for row in rows)
+        csv.writer(file).writerows([_cell(value) for value in line] for line in lines)
     return path
 
 

@@ -5,9 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from rowhop.report.charts import Lines, Series
-from rowhop.results import record as records
-from rowhop.results import timeline
-from rowhop.results.record import Record
+from rowhop.results import curves, timeline
+from rowhop.results.run import Run
 from rowhop.results.timeline import Second
 
 _MOST_POINTS = 600
@@ -15,27 +14,24 @@ _SHORTEST_S = 0.5
 _NINES = {0: "0", 0.301: "50", 1: "90", 2: "99", 3: "99.9", 4: "99.99", 5: "99.999", 6: "99.9999"}
 
 
-def percentile_curves(record: Record) -> list[Lines]:
-    path = Path(record["folder"], records.CURVES)
-    curves = records.read_json(path) if path.exists() else {}
-    charts = []
-    for measure in ("service", "response"):
-        for category in record["classes"]:
+def percentile_curves(run: Run) -> list[Lines]:
+    found, charts = curves.read(Path(run.folder)), []
+    for measure, by_name in (("service", found.service_us), ("response", found.response_us)):
+        for category in run.classes:
             series = [
                 Series(
                     name,
                     [max(1, value) / 1000 for _, value in points],
                     [-math.log10(1 - percent / 100) for percent, _ in points],
                 )
-                for name, own in record["operations"].items()
-                if own["class"] == category
-                and (points := curves.get(f"{measure}_us", {}).get(name))
+                for name, calls in run.operations.items()
+                if calls.category == category and (points := by_name.get(name))
             ]
             if series:
                 reach = max(own.x[-1] for own in series) + 0.01
                 charts.append(
                     Lines(
-                        f"{record['workload']}-{measure}-{category}",
+                        f"{run.workload}-{measure}-{category}",
                         f"{measure.capitalize()} time: {category.replace('_', ' ')}",
                         "percentile",
                         "ms",
@@ -47,11 +43,11 @@ def percentile_curves(record: Record) -> list[Lines]:
     return charts
 
 
-def over_time(record: Record) -> list[Lines]:
-    seconds = list(timeline.read(Path(record["folder"])))
+def over_time(run: Run) -> list[Lines]:
+    seconds = list(timeline.read(Path(run.folder)))
     step = math.ceil(len(seconds) / _MOST_POINTS) or 1
     times, stretches = [], []
-    for phase, shift_s in ((timeline.WARMUP, -record["warmup_s"]), (timeline.MEASURE, 0)):
+    for phase, shift_s in ((timeline.WARMUP, -run.warmup_s), (timeline.MEASURE, 0)):
         own = [second for second in seconds if second.phase == phase and second.length_s > 0]
         # A phase's last moments, while its clients wind down, say nothing of its rate.
         own = [second for second in own if second.length_s >= _SHORTEST_S] or own
@@ -69,19 +65,19 @@ def over_time(record: Record) -> list[Lines]:
         values = [
             # After the window no task starts, so those seconds say nothing of the rate.
             None
-            if part[0].phase == timeline.MEASURE and part[-1].start_s >= record["duration_s"]
+            if part[0].phase == timeline.MEASURE and part[-1].start_s >= run.duration_s
             else sum(getattr(second, name) for second in part) / _length_s(part)
             for part in stretches
         ]
         return Series(name, values, times)
 
-    bands = [("warm-up", -record["warmup_s"], 0)] if record["warmup_s"] else []
-    bands += [(event["kind"], event["start_s"], event["end_s"]) for event in record["events"]]
-    rates = [rate("succeeded"), *([rate("failed")] if record["failed"] else [])]
+    bands: list[tuple[str, float, float]] = [("warm-up", -run.warmup_s, 0)] if run.warmup_s else []
+    bands += [(event.kind, event.start_s, event.end_s) for event in run.events]
+    rates = [rate("succeeded"), *([rate("failed")] if run.failed else [])]
     tails = [worst_ms("service p99", "service_p99_us"), worst_ms("service p50", "service_p50_us")]
-    if record["response_us"]:
+    if run.response_us:
         tails.append(worst_ms("response p99", "response_p99_us"))
-    name, axis = record["workload"], "seconds from the start of the measurement"
+    name, axis = run.workload, "seconds from the start of the measurement"
     unit = "ms" if step == 1 else f"ms, the worst second of each {step}"
     title = "Latency of all operations, second by second"
     return [
