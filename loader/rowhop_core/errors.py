@@ -6,6 +6,8 @@ import re
 import resource
 from collections.abc import Sequence
 
+import psycopg
+
 _PASSWORDS = re.compile(
     r"(password\s*=\s*|password\s+(?='))(?:'[^']*'|\S+)|(://[^:/\s]*:).+(?=@)", re.IGNORECASE
 )
@@ -59,3 +61,26 @@ def with_file_limit_remedy(message: str, otherwise: str = "") -> str:
 
 def without_passwords(text: str) -> str:
     return _PASSWORDS.sub(lambda found: f"{found[1] or found[2]}***", text)
+
+
+def for_the_user(error: RowhopError | psycopg.Error | OSError) -> RowhopError:
+    """The error with a remedy, and without any password."""
+    if isinstance(error, RowhopError):
+        error.args = (without_passwords(with_file_limit_remedy(str(error))),)
+        return error
+    if isinstance(error, OSError):
+        otherwise = " Check the path, its permissions and the free space."
+        return InputError(without_passwords(with_file_limit_remedy(f"{error}.", otherwise)))
+    return ServerError(
+        without_passwords(f"PostgreSQL says: {str(error).strip()}\n{_remedy(error)}")
+    )
+
+
+def _remedy(error: psycopg.Error) -> str:
+    if isinstance(error, psycopg.errors.InsufficientPrivilege):
+        return "Use a role that may create schemas in this database, and that made the load."
+    if isinstance(error, psycopg.errors.UndefinedTable | psycopg.errors.UndefinedColumn):
+        return "If the kit's tables were changed, load again with --replace."
+    if "Too many open files" in str(error):
+        return "Raise `ulimit -n` where the server is started, and restart it."
+    return "Check the server's log, then run the command again."

@@ -8,7 +8,7 @@ and is never recorded. A field whose type is a dataclass contributes that class'
 """
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import MISSING, dataclass, fields, is_dataclass
 from typing import TYPE_CHECKING, Annotated, Literal, TypeAlias, get_args, get_origin
 
@@ -28,6 +28,8 @@ class Option:
     metavar: str | None = None
     default_text: str | None = None
     """How the help describes a default that is worked out, not fixed."""
+    choices: Callable[[], Sequence[str]] | None = None
+    """Gives the allowed words, where a Literal cannot."""
     check: Callable[[str], object] | None = None
     """Raises InputError for text that cannot be used."""
     comma_separated: bool = False
@@ -98,3 +100,20 @@ def as_recorded(options: object) -> "dict[str, JsonValue]":
     values = {field.name: getattr(options, field.name) for field in fields(options) if field.repr}
     plain = {name: value for name, value in values.items() if not is_dataclass(value)}
     return dict(json.loads(json.dumps(plain, default=str)))
+
+
+def changed_options(options: object) -> "dict[str, JsonValue]":
+    """Of its declared options that shape the measurement, those that are not at their defaults."""
+    assert is_dataclass(options)
+    recorded, changed = as_recorded(options), {}
+    for one in declared(type(options)):
+        if (
+            one.option.compared
+            and one.name in recorded
+            and getattr(options, one.name) != one.default
+        ):
+            changed[one.name] = recorded[one.name]
+    for field in fields(options):
+        if field.repr and is_dataclass(nested := getattr(options, field.name)):
+            changed |= changed_options(nested)
+    return changed

@@ -3,6 +3,7 @@
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -10,6 +11,7 @@ from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
 from multiprocessing import resource_tracker
+from types import ModuleType
 from typing import TypeVar
 
 from rowhop_core.errors import RowhopError
@@ -51,7 +53,7 @@ class Processes:
             ) from None
 
     def _submit(self, function: Callable[[A], R], argument: A) -> Future[R]:
-        with signals_blocked([signal.SIGINT, signal.SIGHUP]):
+        with signals_blocked([signal.SIGINT, signal.SIGHUP]), main_script_hidden():
             return self._pool.submit(function, argument)
 
 
@@ -61,6 +63,16 @@ def signals_blocked(numbers: Iterable[int] = SIGNALS) -> Iterator[None]:
     start_tracker()  # Starting it within the block would lift the mask.
     with _masked(numbers):
         yield
+
+
+@contextmanager
+def main_script_hidden() -> Iterator[None]:
+    """A new worker would first run the user's script, which may start workers in its turn."""
+    script, sys.modules["__main__"] = sys.modules["__main__"], ModuleType("__main__")
+    try:
+        yield
+    finally:
+        sys.modules["__main__"] = script
 
 
 def start_tracker() -> None:

@@ -90,7 +90,7 @@ def sample_value(option):
     if isinstance(option.default, str | int | float):
         return option.default
     numeric = isinstance(option.type, click.types.IntParamType | click.types.FloatParamType)
-    return 1 if numeric else "text"
+    return 1 if numeric else "dbname=text"  # Good as a connection string too.
 
 
 def preset_facts(words, context, folder, shipped):

@@ -1,43 +1,164 @@
-"""The options of a run, as resolved from flags and presets and saved with its results."""
+"""The options of every run, and those that several benchmarks share."""
 
-import json
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, fields
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
-from typing import Any, Literal, TypeAlias
+from typing import Annotated, Literal, TypeAlias
+
+from rowhop.config import addresses
+from rowhop_core import database
+from rowhop_core.options import Option
 
 FOREVER_S = 10_000_000
+"""Stands in for the duration of a phase that only a count limits."""
 HIGHEST_RATE = 10_000_000
+MOST_CALLS = 2**60
+SMALLEST = 1e-6
+"""Of a rate, a time or a scale above zero. Far below it, due times overflow."""
+LONGEST_WARMUP_S = 60
 
 Isolation: TypeAlias = Literal["serializable", "repeatable-read", "read-committed"]
 Pooler: TypeAlias = Literal["none", "session", "transaction"]
-Strategy: TypeAlias = Literal["server", "bfs", "bfs-parallel", "dfs", "dfs-parallel"]
-Stampede: TypeAlias = Literal["none", "plain", "topology"]
+
+Rate: TypeAlias = Annotated[
+    float | None,
+    Option(
+        "Keep to a schedule of this many requests a second, over all clients.",
+        short="R",
+        high=HIGHEST_RATE,
+        default_text="each client sends a request as soon as its last one has ended",
+    ),
+]
+Requests: TypeAlias = Annotated[
+    int | None,
+    Option(
+        "Stop after this many requests, over all clients. Without --duration, there is then no "
+        "time limit and no default warm-up.",
+        low=1,
+        high=MOST_CALLS,
+        limits_run=True,
+    ),
+]
+# The checksums of its files are compared, not its path.
+Queries: TypeAlias = Annotated[
+    Path | None,
+    Option("A folder of your own SQL for some operations, such as IC5.sql.", compared=False),
+]
+Scheduler: TypeAlias = Annotated[
+    str | None,
+    Option(
+        "Spread the work over the workers of the Dask scheduler at this address.",
+        metavar="ADDRESS",
+        check=addresses.check_scheduler,
+    ),
+]
 
 
 @dataclass(frozen=True)
 class RunOptions:
     """What every workload's run takes."""
 
-    clients: int = 4
-    duration_s: float = 60.0
-    warmup_s: float = 0.0
-    seed: int = 1
-    isolation: Isolation = "serializable"
-    pooler: Pooler = "none"
-    pool_size: int | None = None
-    timeout_s: float = 30.0
-    max_tries: int = 100
-    processes: int | None = None
-    progress_s: int = 5
-    out: Path | None = None
-    label: str | None = None
-    queries: Path | None = None
-    report: bool = True
-    # These can hold passwords, so no record has them.
-    index: str | None = field(default=None, repr=False)
-    scheduler: str | None = field(default=None, repr=False)
-    read_dsns: Sequence[str] = field(default=(), repr=False)
+    clients: Annotated[
+        int,
+        Option(
+            "How many operations can be in flight at once. Each client has two connections.",
+            short="c",
+            low=1,
+            high=10_000,
+        ),
+    ] = 4
+    duration_s: Annotated[
+        float, Option("Seconds to measure.", key="duration", short="T", high=FOREVER_S)
+    ] = 60.0
+    warmup_s: Annotated[
+        float,
+        Option(
+            "Seconds to run before measuring.",
+            key="warmup",
+            low=0,
+            high=FOREVER_S,
+            default_text=f"a tenth of the duration, at most {LONGEST_WARMUP_S}",
+        ),
+    ] = 0.0
+    seed: Annotated[int, Option("Seeds the workload's random choices.", compared=False)] = 1
+    isolation: Annotated[Isolation, Option("The level of every transaction.")] = "serializable"
+    pooler: Annotated[
+        Pooler,
+        Option(
+            "Go through a private pgbouncer in this mode. A pooler behind --dsn needs no option."
+        ),
+    ] = "none"
+    pool_size: Annotated[
+        int | None,
+        Option(
+            "How many server connections --pooler transaction shares among the clients.",
+            low=1,
+            high=10_000,
+            default_text="one for each client",
+        ),
+    ] = None
+    timeout_s: Annotated[
+        float,
+        Option(
+            "Seconds before an operation is cancelled and counted as failed.",
+            key="timeout",
+            high=2_000_000,
+        ),
+    ] = 30.0
+    max_tries: Annotated[
+        int,
+        Option(
+            "How often to try an operation that meets serialization failures or deadlocks.", low=1
+        ),
+    ] = 100
+    processes: Annotated[
+        int | None,
+        Option(
+            "How many driver processes share the clients.",
+            short="j",
+            low=1,
+            default_text="the cores, or a third of them if the server is on this machine",
+        ),
+    ] = None
+    progress_s: Annotated[
+        int,
+        Option(
+            "Seconds between progress lines; 0 for none.",
+            key="progress",
+            short="P",
+            low=0,
+            compared=False,
+        ),
+    ] = 5
+    out: Annotated[
+        Path | None,
+        Option("The folder for the results.", default_text="results/<id>", compared=False),
+    ] = None
+    label: Annotated[str | None, Option("Your name for this run, in reports and lists.")] = None
+    queries: Queries = None
+    report: Annotated[
+        bool, Option("Write report.html.", default_text="unless ROWHOP_REPORT=0", compared=False)
+    ] = True
+    index: Annotated[
+        str | None,
+        Option(
+            "Where the list of runs is kept: sqlite:///PATH or postgresql://…. Also ROWHOP_INDEX.",
+            metavar="URL",
+            default_text="in $ROWHOP_HOME",
+            check=addresses.check_index,
+        ),
+    ] = field(default=None, repr=False)
+    scheduler: Scheduler = field(default=None, repr=False)
+    read_dsns: Annotated[
+        Sequence[str],
+        Option(
+            "Send reads to the standby with this connection string. Repeat it for several.",
+            key="read-dsn",
+            metavar="TEXT",
+            check=partial(database.parse, origin="--read-dsn"),
+        ),
+    ] = field(default=(), repr=False)
 
 
 @dataclass(frozen=True)
@@ -51,112 +172,3 @@ class Route:
     pool_size: int | None = None
     prepared: bool = True
     """Whether a statement's name is sure to mean the same statement at the next call."""
-
-
-@dataclass(frozen=True)
-class Origin:
-    """Where a properties file sets a value."""
-
-    place: str
-    """Such as `conf/a.properties, line 3`."""
-    key: str
-
-    @property
-    def file(self) -> str:
-        return Path(self.place.rpartition(", line ")[0]).name
-
-    def __str__(self) -> str:
-        return f"{self.place}, key {self.key}"
-
-
-@dataclass(frozen=True)
-class SnbOptions:
-    """With neither `tcr` nor `rate`, the run goes at full speed."""
-
-    tcr: float | None = None
-    rate: float | None = None
-    updates: Path | None = None
-    parameters: Path | None = None
-    only: str | None = None
-    scale: float | None = None
-    frequencies: str | None = None
-    update_interleave_ms: int | None = None
-    dissipation: float = 0.2
-    operations: int | None = None
-    warmup_operations: int | None = None
-    """With `operations`, the phases are counted, as the official driver's are."""
-    read_frequencies: Mapping[str, int] = field(default_factory=dict)
-    ldbc_results: bool = False
-    ldbc_name: str = "rowhop"
-    ldbc_unit: str = "MICROSECONDS"
-    origins: Mapping[str, Origin] = field(default_factory=dict)
-    """Of the values from a properties file: by field, and for a frequency by its read."""
-
-
-@dataclass(frozen=True)
-class LinkbenchOptions:
-    rate: float | None = None
-    """Over all clients; None for a closed loop."""
-    requests: int | None = None
-    requests_per_client: int | None = None
-    max_failures: int | None = 100
-    """For each client; None for no limit."""
-    nodes: int | None = None
-    profile: str | None = None
-    """The run is refused unless the load had this size, and this profile."""
-    write_uncorr: bool = False
-    reset: bool = False
-
-
-@dataclass(frozen=True)
-class ReadOptions:
-    """What the traversals and the kernels share."""
-
-    only: str | None = None
-    sources: int = 1000
-    skew: float = 0.0
-    locality: float = 0.0
-    rate: float | None = None
-    requests: int | None = None
-
-
-@dataclass(frozen=True)
-class TraverseOptions:
-    paths: Sequence[str] = ()
-    strategy: Strategy = "server"
-    parallelism: int = 4
-
-
-@dataclass(frozen=True)
-class SscaOptions:
-    hops: int = 2
-    min_weight: int = 51
-    budget: int = 15
-
-
-@dataclass(frozen=True)
-class CacheOptions:
-    cache: bool = False
-    cache_url: str | None = field(default=None, repr=False)
-    cache_ttl_s: float = 10.0
-    cache_size: int = 10_000
-    stampede: Stampede = "none"
-    frequency_aware: bool = False
-    prefetch: bool = False
-    overlap: bool = False
-
-    @property
-    def techniques(self) -> list[str]:
-        switches = {
-            f"{self.stampede} stampede protection": self.stampede != "none",
-            "frequency-aware retention": self.frequency_aware,
-            "prefetch": self.prefetch,
-            "reuse of overlapping subqueries": self.overlap,
-        }
-        return [name for name, on in switches.items() if on]
-
-
-def as_recorded(options: Any) -> dict[str, Any]:
-    """Some options as JSON values, without those that are kept out of sight."""
-    values = {own.name: getattr(options, own.name) for own in fields(options) if own.repr}
-    return dict(json.loads(json.dumps(values, default=str)))

@@ -1,22 +1,15 @@
-"""Progress on standard error, and results on standard output."""
+"""Shows progress on standard error."""
 
-import json
 import threading
 import time
-from collections.abc import Mapping
-from typing import Any
 
 import click
 from rich import progress as bars
 from rich.console import Console
 
-from rowhop.report import text
-from rowhop.results.record import Record
 from rowhop.results.tally import Pulse
 from rowhop.terminal import hangups
-from rowhop_core.errors import with_file_limit_remedy
 
-EXIT_STATUS = {"complete": 0, "failed": 1, "interrupted": 130}
 _QUIET_S = 5.0
 
 
@@ -86,17 +79,3 @@ class Reporter:
         if self._bar:
             self._bar.stop()
             self._bar = None
-
-
-def show(document: Mapping[str, Any], text: str, *, as_json: bool) -> None:
-    click.echo(json.dumps(document, indent=2) if as_json else text)
-
-
-def show_run(record: Record, *, as_json: bool) -> int:
-    """Print a run's report; return the exit status that it calls for."""
-    show(record, text.render(record), as_json=as_json)
-    failure = f"The run failed: {record['error']}"
-    remedied = with_file_limit_remedy(failure)
-    if record["error"] and (as_json or remedied != failure):
-        click.echo(remedied, err=True)
-    return EXIT_STATUS[record["status"]]

@@ -14,7 +14,7 @@ import psycopg
 from rowhop.server import open_files
 from rowhop.terminal import hangups, outlets
 from rowhop_core import processes
-from rowhop_core.errors import RowhopError, with_file_limit_remedy, without_passwords
+from rowhop_core.errors import RowhopError, for_the_user, without_passwords
 
 INTERRUPTED = 130
 
@@ -51,13 +51,9 @@ def _status_of(command: click.Command, arguments: Sequence[str], usage_status: i
         text = io.StringIO()
         error.show(text)
         return _fail(text.getvalue().rstrip() or error.format_message(), usage_status)
-    except RowhopError as error:
-        return _fail(with_file_limit_remedy(f"Error: {error}"), error.exit_status)
-    except psycopg.Error as error:
-        return _fail(f"Error: PostgreSQL says: {str(error).strip()}\n{_remedy(error)}", 2)
-    except OSError as error:
-        otherwise = " Check the path, its permissions and the free space."
-        return _fail(with_file_limit_remedy(f"Error: {error}.", otherwise), 2)
+    except (RowhopError, psycopg.Error, OSError) as error:
+        shown = for_the_user(error)
+        return _fail(f"Error: {shown}", shown.exit_status)
 
 
 def _prepare_process() -> None:
@@ -66,16 +62,6 @@ def _prepare_process() -> None:
         signal.signal(number, signal.default_int_handler)
     open_files.allow(open_files.USUAL)
     processes.start_tracker()
-
-
-def _remedy(error: psycopg.Error) -> str:
-    if isinstance(error, psycopg.errors.InsufficientPrivilege):
-        return "Use a role that may create schemas in this database, and that made the load."
-    if isinstance(error, psycopg.errors.UndefinedTable | psycopg.errors.UndefinedColumn):
-        return "If the kit's tables were changed, load again with --replace."
-    if "Too many open files" in str(error):
-        return "Raise `ulimit -n` where the server is started, and restart it."
-    return "Check the server's log, then run the command again."
 
 
 def _fail(message: str, status: int) -> int:
