@@ -1,31 +1,42 @@
-"""The tree of `rowhop` commands."""
+"""The tree of `rowhop` commands. Only the command that is called is imported."""
 
 from collections.abc import Sequence
 from importlib import import_module
 
 import click
 
-from rowhop.terminal import entry
+from rowhop.suites import registry
 
-_MODULES = {
-    **{name: f"cli.{name}" for name in ("demo", "server", "check", "audit", "matrix")},
-    **{name: f"suites.{name}.commands" for name in ("snb", "linkbench")},
-    **dict.fromkeys(("traverse", "ssca"), "suites.graph.commands"),
-    **dict.fromkeys(("report", "compare", "runs"), "cli.results"),
+_SHARED = {
+    "demo": ("demo", "Load and run two benchmarks at a small size, and write one report."),
+    "server": ("server", "Start, stop or find the private PostgreSQL under $ROWHOP_HOME."),
+    "check": ("check", "Check the loaded data, isolation, or recovery from a crash."),
+    "audit": ("audit", "Run every step of an audit, and write a disclosure report."),
+    "matrix": ("matrix", "Make many runs from one file, and sum them up."),
+    "report": ("results", "Write a run's report as HTML, Markdown, CSV and charts."),
+    "compare": ("results", "Show what changed between runs, and how sure that is."),
+    "runs": ("results", "List past runs, newest first."),
 }
+"""For each command, its module and its line in the help."""
 
 
 class _Commands(click.Group):
-    """Imports only the command that is called."""
-
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(_MODULES)
+        return list(dict.fromkeys([*registry.names(), *_SHARED]))
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in _MODULES:
-            return None
-        found: click.Command = getattr(import_module(f"rowhop.{_MODULES[cmd_name]}"), cmd_name)
+        found: click.Command | None = None
+        if cmd_name in _SHARED:
+            found = getattr(import_module(f"rowhop.cli.{_SHARED[cmd_name][0]}"), cmd_name)
+        elif cmd_name in registry.names():
+            found = import_module("rowhop.cli.benchmarks").group_for(cmd_name)
         return found
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Benchmarks"):
+            formatter.write_dl([(name, registry.summary(name)) for name in registry.names()])
+        with formatter.section("Commands"):
+            formatter.write_dl([(name, summary) for name, (_, summary) in _SHARED.items()])
 
 
 @click.group(
@@ -38,4 +49,6 @@ def rowhop() -> None:
 
 
 def run(arguments: Sequence[str]) -> int:
+    from rowhop.terminal import entry
+
     return entry.invoke(rowhop, arguments)

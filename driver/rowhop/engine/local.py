@@ -1,15 +1,17 @@
 """The worker processes of one machine."""
 
 import multiprocessing
+import pickle
 import time
 from collections.abc import Sequence
+from contextlib import nullcontext
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
 
 from rowhop.engine import worker
 from rowhop.engine.messages import Assignment
 from rowhop.engine.tickets import Tickets
-from rowhop_core.processes import signals_blocked
+from rowhop_core.processes import main_script_hidden, signals_blocked
 
 _HEAD_START_NS = 20_000_000
 
@@ -26,7 +28,8 @@ class LocalWorkers:
 
     def start(self) -> None:
         context = multiprocessing.get_context("spawn")
-        with signals_blocked():
+        defined_in_script = b"__main__" in pickle.dumps(self._assignments[0])
+        with signals_blocked(), nullcontext() if defined_in_script else main_script_hidden():
             for assignment in self._assignments:
                 ours, theirs = context.Pipe()
                 process = context.Process(

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import psycopg
 from psycopg import pq, sql
@@ -17,9 +17,7 @@ from rowhop.runner import calls, own_files
 from rowhop.runner.own_files import OwnFile
 from rowhop_core.database import Connection
 from rowhop_core.errors import InputError
-from rowhop_loader import definitions, manifest, replacement, routines, sql_tokens
-from rowhop_loader.linkbench import adapting
-from rowhop_loader.linkbench.key_use import KEY_COLUMNS
+from rowhop_loader import definitions, replacement, routines
 from rowhop_loader.routines import Routine
 
 _QUALIFIED = r"(?i)\b{}\.(\w+)"
@@ -60,9 +58,25 @@ class OwnQueries:
         return [note, *self.caveats] if self.sql else self.caveats
 
 
+class Installed(NamedTuple):
+    """A user's routines, just created in a scratch schema."""
+
+    conn: Connection
+    scratch: str
+    files: Sequence[OwnFile]
+    calls: dict[Statement, str]
+    moved: Callable[[str], str]
+    """Rewrites a file's text as it was run."""
+
+
 @contextmanager
 def installed(
-    conn: Connection, dsn: str, schema: str, folder: Path | None, statements: Sequence[Statement]
+    conn: Connection,
+    dsn: str,
+    schema: str,
+    folder: Path | None,
+    statements: Sequence[Statement],
+    fit: Callable[[Installed], list[str]] = lambda _: [],
 ) -> Iterator[OwnQueries]:
     """A file holds one statement with $1, $2 and so on, or else creates routines.
 
@@ -101,8 +115,7 @@ def installed(
                 _check_shape(conn, file.path, file.statement, text, as_typed=not file.creates)
         entries = set[str]().union(*map(routines.called_names, chosen.values()))
         caveats = _unused(files, routines.reached(entries, routines.of_schema(conn, scratch)), kit)
-        if schema == "linkbench":
-            caveats += _adapt(conn, scratch, files, chosen, moved)
+        caveats += fit(Installed(conn, scratch, files, chosen, moved))
         yield OwnQueries(
             {statement.operation: text for statement, text in chosen.items()},
             {file.name: file.text for file in files},
@@ -156,38 +169,6 @@ def _unused(files: Sequence[OwnFile], used: set[str], kit: list[Routine]) -> lis
         for file in files
         for name in sorted(file.creates & replaceable - used)
     ]
-
-
-def _adapt(
-    conn: Connection,
-    scratch: str,
-    files: Sequence[OwnFile],
-    chosen: dict[Statement, str],
-    moved: Callable[[str], str],
-) -> list[str]:
-    """Fit LinkBench routines to the layout; return a warning wherever that falls short."""
-    loaded = manifest.require(conn, "linkbench")
-    typed = [file for file in files if not file.creates]
-    own_calls = {s: text for s, text in chosen.items() if s not in {f.statement for f in typed}}
-    called = set[str]().union(*map(routines.called_names, own_calls.values()))
-    warnings = []
-    for shortfall in adapting.adapt_own(conn, scratch, loaded, called):
-        place = ""
-        for file in (file for file in files if shortfall.routine.name in file.creates):
-            before, body, _ = moved(file.text).partition(shortfall.routine.body)
-            line = 1 + (before + body[: shortfall.offset]).count("\n")
-            place = f"{file.path.name}, line {line}: " if body else f"{file.path.name}: "
-        warnings.append(place + shortfall.message)
-    if loaded.layout == "partitioned":
-        warnings += [
-            f"{file.path.name} is a single statement, so it runs as typed, through the partitioned "
-            "table. That costs more than the kit's way straight to one partition. Edit a copy of "
-            "the routine instead, or compare on a load with --layout plain."
-            for file in typed
-            if any(token.word in KEY_COLUMNS for token in sql_tokens.tokens(file.text))
-            and file.name != "ADD_NODE"  # The kit's own has no key to go by either.
-        ]
-    return list(dict.fromkeys(warnings))
 
 
 def _create_all(conn: Connection, schema: str, scratch: str, texts: dict[Path, str]) -> None:

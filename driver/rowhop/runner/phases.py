@@ -13,7 +13,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Protocol
 
-from rowhop.config.models import Route, RunOptions, as_recorded
+from rowhop.config.models import FOREVER_S, Route, RunOptions
 from rowhop.engine.cluster import Cluster
 from rowhop.engine.connections import on_standby
 from rowhop.engine.contract import Composition, Statement, Workload
@@ -32,6 +32,7 @@ from rowhop.server.monitor import Monitor
 from rowhop_core import database
 from rowhop_core.database import Connection
 from rowhop_core.errors import InputError
+from rowhop_core.options import as_recorded
 from rowhop_core.progress import Progress
 from rowhop_loader import definitions
 from rowhop_loader.manifest import Manifest
@@ -48,6 +49,11 @@ class Listeners:
     on_writes: Callable[[Sequence[str], Sequence[Write]], None] | None = None
     """With the operations' names, for every write of both phases."""
 
+    def joined(self, other: "Listeners | None") -> "Listeners":
+        """Where both have a listener, this one's is kept."""
+        other = other or Listeners()
+        return Listeners(self.on_interval or other.on_interval, self.on_writes or other.on_writes)
+
 
 @dataclass(frozen=True)
 class Job:
@@ -61,8 +67,11 @@ class Job:
     warnings: list[str]
     offered_ops_s: float | None = None
     warmup_tasks: int | None = None
+    """The most tasks that the warm-up may take."""
     counted_warmup: bool = False
+    """Whether only that number limits the warm-up, and no time."""
     tasks: int | None = None
+    """The most tasks that the measured phase may take."""
     tasks_per_client: int | None = None
     max_failures: int | None = None
     tolerates_failures: bool = False
@@ -74,6 +83,13 @@ class Job:
     """What --queries may name, if that is more than the workload calls."""
     composition: Composition | None = None
     shard_probes: Sequence[Statement] = ()
+    notes: Sequence[str] = ()
+    """Shown before the run, like the warnings, but not recorded."""
+    fit_own_sql: Callable[[own_queries.Installed], list[str]] = lambda _: []
+    """Treats the routines of --queries as the load treats the kit's; returns any warnings."""
+    add_details: Callable[["Measured"], "Measured"] = lambda measured: measured
+    """Extends the run to the benchmark's own type, and may add files."""
+    after_saving: Callable[[Run], None] = lambda _: None
 
 
 @dataclass(frozen=True)
@@ -119,6 +135,8 @@ def measure(
         raise InputError("--scheduler and --read-dsn need direct connections. Use no pooler.")
     if len(options.read_dsns) > options.clients:
         raise InputError("Each client reads one standby. Name fewer, or raise --clients.")
+    if job.counted_warmup:
+        options = replace(options, warmup_s=FOREVER_S if job.warmup_tasks else 0)
     folder, server, measuring = (
         destination.folder,
         telemetry.describe(conn, job.route),
@@ -130,7 +148,9 @@ def measure(
     with ExitStack() as stack:
         statements = job.replaceable or job.workload.statements
         own_sql = stack.enter_context(
-            own_queries.installed(conn, dsn, job.schema, options.queries, statements)
+            own_queries.installed(
+                conn, dsn, job.schema, options.queries, statements, job.fit_own_sql
+            )
         )
         lags = stack.enter_context(
             standbys.following(dsn, options.read_dsns, options.clients, _width(job), measuring)

@@ -8,7 +8,8 @@ from rowhop.config.models import RunOptions
 from rowhop.report import run_report
 from rowhop.results import folders
 from rowhop.results import record as records
-from rowhop.results.record import Record
+from rowhop.results.run import Run
+from rowhop.results.stored import Facts
 from rowhop_core.progress import Progress
 
 
@@ -26,18 +27,18 @@ class Destination:
         return Destination(run_id, folder)
 
 
-def save(record: Record, files: Mapping[str, str], progress: Progress) -> None:
-    """The record, and other files by their paths in its folder.
+def save(run: Run | Facts, files: Mapping[str, str], progress: Progress) -> Run:
+    """The run, and other files by their paths in its folder.
 
-    If the disk fails, so does the run, but its figures are still printed.
+    If the disk fails, the run is returned as failed, so that its figures are still printed.
     """
-    folder = Path(record["folder"])
+    run = _typed(run)
+    folder = Path(run.folder)
     try:
-        records.save(folder, record)
+        records.save(folder, run.as_json())
     except OSError as error:
-        record["status"] = "failed"
-        record["error"] = f"The run could not be saved in {folder}: {error.strerror}."
-        return
+        cause = f"The run could not be saved in {folder}: {error.strerror}."
+        return run.replace(status="failed", error=cause)
     try:
         for name, text in files.items():
             (folder / name).parent.mkdir(exist_ok=True)
@@ -45,19 +46,25 @@ def save(record: Record, files: Mapping[str, str], progress: Progress) -> None:
     except OSError as error:
         (folder / name).unlink(missing_ok=True)
         progress.note(f"{folder / name} could not be written: {error.strerror}.")
+    return run
 
 
-def publish(record: Record, options: RunOptions, progress: Progress) -> None:
+def publish(run: Run | Facts, options: RunOptions, progress: Progress) -> None:
     """The index and the report can both be made again from the folder."""
     from rowhop.results import index  # Loads need no SQLAlchemy, which is slow to import.
 
-    folder = Path(record["folder"])
-    if not (folder / records.NAME).exists():
+    run = _typed(run)
+    if not Path(run.folder, records.NAME).exists():
         return
-    if warning := index.remember(record, folder, options.index):
+    if warning := index.remember(run, options.index):
         progress.note(warning)
     try:
         if options.report:
-            run_report.write(record, ["html"])
+            run_report.write(run, ["html"])
     except OSError as error:
         progress.note(f"The report could not be written: {error.strerror}. `rowhop report` can.")
+
+
+def _typed(run: Run | Facts) -> Run:
+    """Programs that were written for the first release pass `Measured.record`."""
+    return run if isinstance(run, Run) else Run.model_validate(run)

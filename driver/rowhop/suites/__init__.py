@@ -1,1 +1,1 @@
-"""The benchmarks, each in a package of its own."""
+"""The benchmarks, each in a package of its own, and the registry that finds them by name."""

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Literal, TypeAlias, get_args
 
 from rowhop_core.errors import InputError
 from rowhop_core.progress import Progress, Steps
@@ -13,7 +14,10 @@ from rowhop_loader.download import NotThereError, Site
 from rowhop_loader.snb import datagen, folders
 
 OFFICIAL = "https://datasets.ldbcouncil.org"
-SERIALIZERS = ("CsvComposite", "CsvBasic", "CsvCompositeMergeForeign", "CsvMergeForeign")
+Serializer: TypeAlias = Literal[
+    "CsvComposite", "CsvBasic", "CsvCompositeMergeForeign", "CsvMergeForeign"
+]
+SERIALIZERS = get_args(Serializer)
 """In the order that they are tried. All of them load into the same tables."""
 _DATE_FORMATTERS = ("LongDateFormatter", "StringDateFormatter")
 _STREAM_PARTS = (1, 2, 4, 8, 16, 32)

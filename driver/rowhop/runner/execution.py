@@ -1,0 +1,73 @@
+"""The one way from a benchmark and its options to a saved run."""
+
+import os
+from dataclasses import replace
+
+from rowhop.config import addresses
+from rowhop.config.given import Given
+from rowhop.config.models import FOREVER_S, LONGEST_WARMUP_S, RunOptions
+from rowhop.results.run import Run
+from rowhop.runner import saving
+from rowhop.runner.benchmark import Benchmark, Context, L, W
+from rowhop.runner.phases import Listeners, RunProgress, measure
+from rowhop.runner.saving import Destination
+from rowhop_core import database
+from rowhop_core.options import changed_options
+from rowhop_core.progress import Progress
+from rowhop_loader import definitions, manifest
+
+
+def execute(
+    benchmark: Benchmark[L, W],
+    dsn: str,
+    options: RunOptions,
+    workload_options: W,
+    progress: RunProgress,
+    listeners: Listeners | None = None,
+) -> Run:
+    """Prepare, warm up, measure, save and publish. A run that fails is saved and returned too."""
+    schema, extra_files = benchmark.schema, benchmark.extra_files(workload_options)
+    destination = Destination.choose(benchmark.name, options, extra_files)
+    with database.exclusive(dsn, schema) as conn:
+        loaded = manifest.require(conn, schema)
+        context = Context(conn, dsn, loaded, options, destination.folder, progress)
+        with benchmark.prepare(context, workload_options) as job:
+            warnings = [*job.warnings, *loaded.warnings]
+            warnings += definitions.warnings(conn, schema, loaded)
+            for text in [*warnings, *job.notes]:
+                progress.note(text)
+            job = replace(job, warnings=warnings, listeners=job.listeners.joined(listeners))
+            measured = job.add_details(measure(job, conn, dsn, options, destination, progress))
+            run = measured.run.replace(changed_options=changed_options(workload_options))
+            run = saving.save(run, measured.files, progress)
+            job.after_saving(run)
+    saving.publish(run, options, progress)
+    return run
+
+
+def run_options(given: Given) -> RunOptions:
+    """The options of every run, with the defaults that depend on others or on the environment."""
+    options = given.build(RunOptions)
+    counted = any(given.values.get(n) for n, one in given.options.items() if one.option.limits_run)
+    if counted and "duration_s" not in given:
+        options = replace(options, duration_s=FOREVER_S)
+    elif "warmup_s" not in given and options.duration_s < FOREVER_S:
+        options = replace(options, warmup_s=min(options.duration_s / 10, LONGEST_WARMUP_S))
+    if "report" not in given:
+        options = replace(options, report=reports_wanted())
+    if not options.index:
+        addresses.check_index(os.environ.get("ROWHOP_INDEX", ""))
+    if options.label:
+        storable = options.label.encode(errors="replace").decode().replace("\0", "?")
+        options = replace(options, label=storable)
+    return options
+
+
+def reports_wanted() -> bool:
+    return os.environ.get("ROWHOP_REPORT", "").lower() not in ("0", "no", "false", "off")
+
+
+def chosen(benchmark: Benchmark[L, W], given: Given, progress: Progress) -> tuple[RunOptions, W]:
+    """The arguments of `execute`, from what a user gave."""
+    given = benchmark.settle(given, progress)
+    return run_options(given), given.build(benchmark.options)

@@ -1,0 +1,67 @@
+"""Finds a benchmark by its name: a shipped one, or one that another package has installed.
+
+Nothing is imported until it is asked for, since `rowhop --help` lists them all.
+"""
+
+from functools import cache
+from importlib.metadata import EntryPoint, entry_points
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from rowhop_core.errors import InputError
+
+if TYPE_CHECKING:
+    from rowhop.runner.benchmark import Benchmark
+
+AnyBenchmark: TypeAlias = "Benchmark[Any, Any]"
+
+ENTRY_POINT_GROUP = "rowhop.benchmarks"
+_SHIPPED = {
+    "snb": ("snb.benchmark:Snb", "The workload derived from LDBC SNB Interactive v1."),
+    "linkbench": ("linkbench.benchmark:Linkbench", "LinkBench's load and request phases."),
+    "traverse": ("graph.benchmark:Traverse", "Multi-hop traversals of the loaded SNB data."),
+    "ssca": ("graph.benchmark:Ssca", "SSCA-style kernels on an R-MAT graph."),
+}
+
+
+@cache
+def _entries() -> dict[str, EntryPoint]:
+    entries = {
+        name: EntryPoint(name, f"{__package__}.{place}", ENTRY_POINT_GROUP)
+        for name, (place, _) in _SHIPPED.items()
+    }
+    for entry in entry_points(group=ENTRY_POINT_GROUP):
+        entries.setdefault(entry.name, entry)
+    return entries
+
+
+def names() -> list[str]:
+    return list(_entries())
+
+
+def summary(name: str) -> str:
+    """One sentence about it. That of an installed benchmark is its package's description."""
+    if name in _SHIPPED:
+        return _SHIPPED[name][1]
+    package = _entries()[name].dist
+    return str(
+        (package and package.metadata.json.get("summary")) or "A benchmark from another package."
+    )
+
+
+@cache
+def find(name: str) -> AnyBenchmark:
+    if name not in _entries():
+        raise InputError(f"There is no workload {name!r}. Use one of {', '.join(names())}.")
+    entry = _entries()[name]
+    try:
+        benchmark: AnyBenchmark = entry.load()()
+        if benchmark.name != name:
+            raise ValueError(f"it calls itself {benchmark.name!r}")
+    except Exception as error:
+        if name in _SHIPPED:
+            raise
+        raise InputError(
+            f"The installed benchmark {name} ({entry.value}) cannot be used: "
+            f"{type(error).__name__}: {error}. Mend its package, or uninstall it."
+        ) from error
+    return benchmark
