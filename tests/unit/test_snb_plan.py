@@ -5,19 +5,24 @@ from dataclasses import replace
 from itertools import count, islice
 
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from rowhop.config.models import FOREVER_S, RunOptions, SnbOptions
+from rowhop.config.given import Given
+from rowhop.config.models import FOREVER_S, RunOptions
+from rowhop.runner import execution
 from rowhop.studies.audit import checklist
-from rowhop.suites.snb import notice, official
+from rowhop.suites.snb import notice
+from rowhop.suites.snb.benchmark import Snb
 from rowhop.suites.snb.operations import OPERATIONS
+from rowhop.suites.snb.options import SnbOptions
 from rowhop.suites.snb.scale import SCALES
 from rowhop.suites.snb.workload import plan
-from rowhop.terminal.options import pick
 from rowhop_core.errors import InputError
+from rowhop_core.progress import Silent
 from rowhop_loader.manifest import Manifest
 from tests.support.graph import Growth, day, write_lines
+from tests.support.simulated_runs import example, typed
 
 KEY = "ldbc.snb.interactive."
 SELECTIONS = [None, "reads", "inserts", "complex,inserts", "IC9,IS1,IS2", "IS4", "IC2,IS6,INS1"]
@@ -43,8 +48,9 @@ def make(files, duration_s=10, warmup_s=0, seed=1, snb=None, **options):
 
 def from_properties(files, folder, *lines):
     path = write_lines(folder / "my.properties", ["operation_count=100", *lines])
-    found, _ = official.read_options([path])
-    return make(files, duration_s=found["duration_s"], snb=pick(SnbOptions, found))
+    given = Given.nothing_of(SnbOptions, RunOptions).overruled_by({"properties": [path]})
+    options, snb = execution.chosen(Snb(), given, Silent())
+    return make(files, duration_s=options.duration_s, snb=snb)
 
 
 def played(workload):
@@ -92,7 +98,11 @@ def test_the_offered_rate_is_what_a_walk_of_the_schedule_finds(
     files, tcr, frequencies, only, seed, dissipation, warmup_s, duration_s
 ):
     options = {"only": only, "dissipation": dissipation, "frequencies": frequencies}
-    made = make(files, duration_s, warmup_s, seed, tcr=tcr, **options)
+    try:
+        made = make(files, duration_s, warmup_s, seed, tcr=tcr, **options)
+    except InputError as refusal:
+        assume("nothing to do" not in str(refusal))
+        raise
     expected = walked_rate(made.workload, warmup_s, duration_s)
     assert made.offered_ops_s == pytest.approx(expected, rel=1e-5)
 
@@ -163,13 +173,13 @@ def test_distinct_parameter_rows_are_counted_and_too_few_are_warned_of(files, tm
     write_lines(tmp_path / "interactive_7_param.txt", ["personId", *["5"] * 50])
     write_lines(tmp_path / "interactive_8_param.txt", ["personId", *map(str, [*range(10), 3])])
     made = make(files, only="IC7,IC8", parameters=tmp_path)
-    assert made.details["distinct_parameters"] == {"IC7": 1, "IC8": 10}
+    assert made.mix.distinct_parameters == {"IC7": 1, "IC8": 10}
     assert "rows: 1 for IC7. " in warned(made)[0]
 
 
 def test_generated_parameters_are_varied_enough(files, synthetic):
     made = make(files, only="complex", parameters=synthetic)
-    assert set(made.details["distinct_parameters"].values()) == {10}
+    assert set(made.mix.distinct_parameters.values()) == {10}
     assert "distinct" not in " ".join(made.warnings)
 
 
@@ -185,15 +195,14 @@ def test_generated_parameters_are_varied_enough(files, synthetic):
 def test_frequencies_name_their_source(files, tmp_path, values, words, scale, warning):
     lines = [f"{KEY}LdbcQuery{n}_freq={value}" for n, value in enumerate(values, start=1)]
     made = from_properties(files, tmp_path, *lines)
-    assert made.details["frequencies_of_scale"] == scale
-    assert made.details["frequencies_from"] == words
+    assert made.mix.frequencies_of_scale == scale
+    assert made.mix.frequencies_from == words
     used = [text.partition("Using those ")[2] for text in made.warnings if "below SF1" in text]
     assert used == ([f"{words}."] if warning else [])
-    said = notice.for_run(made.details)
+    said = notice.for_run(made.mix)
     assert words in said
     assert ("SF1" in said) == ("SF1" in words)
-    run = dict.fromkeys(["warmup_s", "duration_s", "on_time_share", "on_time_rule_met"], 1)
-    run |= {"snb": made.details, "operations": {}, "fell_behind": False, "ended_early": False}
+    [run] = typed([example(snb=made.mix.as_json())])
     findings = {rule: finding for rule, _, _, finding in checklist._of_the_run(run)}
     assert f"those {words}, not this scale's" in findings["Mix"]
 
@@ -207,7 +216,7 @@ def test_frequencies_name_their_source(files, tmp_path, values, words, scale, wa
     ],
 )
 def test_the_interleave_names_its_source(files, tmp_path, line, words):
-    assert from_properties(files, tmp_path, KEY + line).details["update_interleave_from"] == words
+    assert from_properties(files, tmp_path, KEY + line).mix.update_interleave_from == words
 
 
 @pytest.mark.parametrize(

@@ -9,9 +9,10 @@ from random import Random
 
 import pytest
 
-from rowhop.config.models import RunOptions, SnbOptions
+from rowhop.config.models import RunOptions
 from rowhop.engine.retry import RetryPolicy
 from rowhop.suites.snb.operations import OPERATIONS
+from rowhop.suites.snb.options import SnbOptions
 from rowhop.suites.snb.workload import plan, selection, short_reads, updates
 from rowhop.suites.snb.workload.dependencies import Parents
 from rowhop.suites.snb.workload.schedule import Read, Schedule
@@ -114,7 +115,7 @@ def test_the_mix_is_the_official_one_and_parameters_wrap_in_file_order(make):
     calls = [call for task in tasks(made.workload) for call in play(task)]
     counts = Counter(name for name, _ in calls)
     assert counts.keys() == OPERATIONS.keys()
-    for name, frequency in made.details["frequencies"].items():
+    for name, frequency in made.mix.frequencies.items():
         assert counts[name] == pytest.approx(52_000 / frequency, abs=1.1)
     complex_reads, short = (sum(n for k, n in counts.items() if k[:2] == p) for p in ("IC", "IS"))
     assert short / complex_reads == pytest.approx(8.7864, rel=0.005)
@@ -179,9 +180,9 @@ def test_a_stream_that_will_not_last_is_refused_beforehand(make, pace):
 )
 def test_the_scale_comes_from_the_persons_and_small_ones_say_so(make, persons, factor, row):
     made = make(persons)
-    assert (sizes.scale_factor(persons), made.details["frequencies_of_scale"]) == (factor, row)
+    assert (sizes.scale_factor(persons), made.mix.frequencies_of_scale) == (factor, row)
     assert any("below SF1" in warning for warning in made.warnings) == (factor < 1)
-    assert made.details["update_interleave_ms"] == 1000
+    assert made.mix.update_interleave_ms == 1000
 
 
 def test_another_scale_than_the_load_is_refused(make):

@@ -1,90 +1,139 @@
-"""An SNB run: fresh data, a plan that fits it, the phases, and the record."""
+"""The SNB benchmark: its load, and a run on fresh data with a plan that fits it."""
 
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 
-from rowhop.config.models import FOREVER_S, RunOptions, SnbOptions
-from rowhop.results.record import Record
-from rowhop.runner import saving
-from rowhop.runner.phases import Job, Listeners, RunProgress, measure
-from rowhop.runner.saving import Destination
-from rowhop.server import limits, pooling
-from rowhop.suites.snb import notice
-from rowhop.suites.snb.ldbc_files import LdbcFiles, file_names
+import click
+
+from rowhop.config.given import Given
+from rowhop.results.run import Run
+from rowhop.runner.benchmark import Benchmark, Context
+from rowhop.runner.phases import Job, Listeners, Measured
+from rowhop.suites.snb import ldbc_files, notice, official
 from rowhop.suites.snb.operations import COMPLEX, OPERATIONS, SHORT
+from rowhop.suites.snb.options import SnbOptions
+from rowhop.suites.snb.results import SnbLoad, SnbRun
 from rowhop.suites.snb.workload import plan as planning
-from rowhop_core import database
-from rowhop_loader import definitions, manifest, upkeep
-from rowhop_loader.snb import reset, tables
-from rowhop_loader.snb.tables import SCHEMA
+from rowhop_core.errors import InputError
+from rowhop_core.progress import Progress
+from rowhop_loader import consistency, upkeep
+from rowhop_loader.snb import load as loading
+from rowhop_loader.snb import reset, sizes, tables
 
 _ENOUGH_CALLS = 10
 
 
-def run(
-    dsn: str,
-    options: RunOptions,
-    snb: SnbOptions,
-    progress: RunProgress,
-    listeners: Listeners | None = None,
-) -> Record:
-    """Run the Interactive workload; return the record that was saved."""
-    official_files = file_names(snb.ldbc_name) if snb.ldbc_results else []
-    destination = Destination.choose("snb", options, official_files)
-    listeners = listeners or Listeners()
-    official = LdbcFiles(destination.folder, snb.ldbc_name, snb.ldbc_unit)
-    if snb.ldbc_results:
-        listeners = replace(listeners, on_interval=official.record)
-    with database.exclusive(dsn, SCHEMA) as conn:
-        plan = planning.make(options, snb, manifest.require(conn, SCHEMA))
-        route = pooling.choose(conn, dsn, options)
-        each = len({statement.read_only for statement in plan.workload.statements})
-        stream_files = len(plan.workload.schedule.stream_files)
-        plan.warnings += limits.check(conn, route, options, each, stream_files)
+class Snb(Benchmark[loading.LoadRequest, SnbOptions]):
+    name = schema = "snb"
+    load_options, options, run_type = loading.LoadRequest, SnbOptions, SnbRun
+    disclaimer = notice.short(synthetic=False)
+
+    def load(self, dsn: str, options: loading.LoadRequest, progress: Progress) -> SnbLoad:
+        """Load a Datagen folder or .tar.zst archive.
+
+        The update streams and parameters found with it are remembered for later runs.
+        """
+        loaded = loading.load(dsn, options, progress)
+        source = loaded.manifest.source
+        synthetic = bool(source["synthetic"])
+        return SnbLoad.of(
+            loaded,
+            scale_factor=sizes.scale_factor(loaded.manifest.rows["persons"], synthetic=synthetic),
+            source=source,
+            synthetic=synthetic,
+            notice=notice.NOT_LDBC_RESULTS,
+        )
+
+    @contextmanager
+    def prepare(self, context: Context, options: SnbOptions) -> Iterator[Job]:
+        """Run the Interactive workload and report its latencies."""
+        conn, dsn, progress = context.conn, context.dsn, context.progress
+        plan = planning.make(context.options, options, context.loaded)
+        schedule, writes = plan.workload.schedule, bool(plan.workload.schedule.inserts)
+        connections = len({statement.read_only for statement in plan.workload.statements})
+        route, warnings = context.admit(connections, open_files=len(schedule.stream_files))
         loaded = reset.ensure_fresh(conn, dsn, progress)
         planning.fit_to_data(plan, conn)
-        plan.warnings += loaded.warnings + definitions.warnings(conn, SCHEMA, loaded)
-        plan.warnings += upkeep.vacuum_warnings(conn, SCHEMA, tables.ALL)
-        for text in plan.warnings + plan.notes:
-            progress.note(text)
-        writes = bool(plan.workload.schedule.inserts)
-        job = Job(
-            "snb",
+        warnings += upkeep.vacuum_warnings(conn, self.schema, tables.ALL)
+        official_files = ldbc_files.LdbcFiles(context.folder, options.ldbc_name, options.ldbc_unit)
+
+        def before_writing() -> None:
+            if writes:
+                reset.before_writing(conn)
+
+        def add_details(measured: Measured) -> Measured:
+            run = measured.run
+            reads, shorts = (run.classes.get(category) for category in (COMPLEX, SHORT))
+            ratio = None
+            if reads and reads.succeeded:
+                ratio = round((shorts.succeeded if shorts else 0) / reads.succeeded, 4)
+            detailed = run.extended(
+                SnbRun,
+                snb=plan.mix.replace(short_reads_per_complex_read=ratio),
+                warnings=run.warnings + _empty_reads(run),
+                notice=notice.for_run(plan.mix),
+            )
+            files = official_files.files(scheduled=plan.workload.scheduled)
+            return replace(measured, run=detailed, files=measured.files | files)
+
+        def after_writing(run: Run) -> None:
+            if writes:
+                reset.after_writing(conn, dsn, progress, hurry=run.status != "complete")
+
+        yield Job(
+            self.name,
             plan.workload,
-            SCHEMA,
+            self.schema,
             loaded,
             route,
-            plan.warnings,
+            plan.warnings + warnings,
             offered_ops_s=plan.offered_ops_s,
             warmup_tasks=plan.warmup_tasks,
-            counted_warmup=bool(snb.operations),
+            counted_warmup=bool(options.operations),
             tasks=plan.tasks,
-            on_connected=lambda: reset.before_writing(conn) if writes else None,
-            listeners=listeners,
+            on_connected=before_writing,
+            listeners=Listeners(official_files.record if options.ldbc_results else None),
             replaceable=[operation.statement for operation in OPERATIONS.values()],
+            notes=plan.notes,
+            add_details=add_details,
+            after_saving=after_writing,
         )
-        if snb.operations:
-            options = replace(options, warmup_s=FOREVER_S if plan.warmup_tasks else 0)
-        measured = measure(job, conn, dsn, options, destination, progress)
-        record = measured.record
-        reads, shorts = (record["classes"].get(c, {}).get("succeeded", 0) for c in (COMPLEX, SHORT))
-        ratio = round(shorts / reads, 4) if reads else None
-        record["snb"] = {**plan.details, "short_reads_per_complex_read": ratio}
-        record["warnings"] += _empty_reads(record)
-        record["notice"] = notice.for_run(plan.details)
-        saving.save(
-            record, measured.files | official.files(scheduled=plan.workload.scheduled), progress
-        )
-        if writes:
-            reset.after_writing(conn, dsn, progress, hurry=record["status"] != "complete")
-    saving.publish(record, options, progress)
-    return record
+
+    def settle(self, given: Given, progress: Progress) -> Given:
+        if files := given.values.get("properties"):
+            assert isinstance(files, Sequence)
+            values, origins, warnings = official.read_options(files)
+            for warning in warnings:
+                progress.note(warning)
+            merged = given.with_defaults(values)
+            in_force = {
+                name: origin
+                for name, origin in origins.items()
+                if name not in given and (name in merged or name in OPERATIONS)
+            }
+            given = merged.overruled_by({"origins": in_force})
+        if given.values.get("operations") and given.values.get("warmup_s"):
+            raise InputError("A run of so many operations takes --warmup-operations, not --warmup.")
+        return given
+
+    def extra_files(self, options: SnbOptions) -> Sequence[str]:
+        return ldbc_files.file_names(options.ldbc_name) if options.ldbc_results else []
+
+    def check_data(self, dsn: str, progress: Progress) -> list[consistency.Finding]:
+        return consistency.check(dsn, self.schema, progress)
+
+    def commands(self) -> Iterable[click.Command]:
+        from rowhop.suites.snb import commands  # They run this benchmark, and so import it.
+
+        return commands.ALL
 
 
-def _empty_reads(record: Record) -> list[str]:
+def _empty_reads(run: Run) -> list[str]:
     names = [
         name
-        for name, own in record["operations"].items()
-        if name.startswith("IC") and own["count"] >= _ENOUGH_CALLS and not own["rows"]
+        for name, operation in run.operations.items()
+        if operation.category == COMPLEX and operation.count >= _ENOUGH_CALLS and not operation.rows
     ]
     warning = f"No call of {', '.join(names)} returned a row, so that may not be typical work."
     return [warning] if names else []

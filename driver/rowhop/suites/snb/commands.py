@@ -1,81 +1,55 @@
-"""`rowhop snb`: load, validate, explain and reset."""
+"""The commands of `rowhop snb` besides `load` and `run`."""
 
 import json
-from dataclasses import asdict, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Any
-
-import click
+from typing import Annotated
 
 from rowhop.config.models import RunOptions
 from rowhop.report import text
-from rowhop.suites.snb import data_commands as snb_data
-from rowhop.suites.snb import notice
-from rowhop.suites.snb import run_commands as snb_run
+from rowhop.runner import execution
+from rowhop.server.choice import ServerOptions
+from rowhop.suites.snb import data_commands, notice, search_report
+from rowhop.suites.snb import search as searching
 from rowhop.suites.snb.checks import explain as explaining
 from rowhop.suites.snb.checks import validate as validation
-from rowhop.terminal import options
-from rowhop.terminal.console import Reporter, show
-from rowhop.terminal.options import PATH
+from rowhop.suites.snb.options import SnbOptions
+from rowhop.terminal.command import EXIT_STATUS, Invocation, command
 from rowhop_core import database
-from rowhop_loader.snb import load as loading
+from rowhop_core.options import Option, declared
 from rowhop_loader.snb import reset as resetting
-from rowhop_loader.snb import sizes
 from rowhop_loader.snb.tables import SCHEMA
 
 _MISMATCHES_IN_JSON = 1000
+_OF_THE_MIX = "updates parameters only scale frequencies update_interleave_ms dissipation"
 
 
-@click.group(commands=[snb_data.generate, snb_data.fetch, snb_run.run, snb_run.search])
-def snb() -> None:
-    """The workload derived from LDBC SNB Interactive v1."""
+@dataclass(frozen=True)
+class _Replay:
+    file: Annotated[Path, Option("The validation file.", form="argument")]
 
 
-@snb.command()
-@click.argument("path", type=PATH)
-@options.loading
-@snb_run.inputs
-@options.common
-def load(path: Path, dsn: str | None, as_json: bool, **chosen: Any) -> None:
-    """Load a Datagen folder or .tar.zst archive.
+@command(
+    searching.SearchRequest, RunOptions, declared(SnbOptions, *_OF_THE_MIX.split()), ServerOptions
+)
+def search(call: Invocation) -> int:
+    """Find the highest rate at which 95% of the operations start within a second.
 
-    The update streams and parameters found with it are remembered for later runs.
+    Each trial is a run of --duration seconds on freshly reset data.
     """
-    reporter, request = Reporter(), loading.LoadRequest(path, **chosen)
-    server = options.resolve_dsn(dsn, reporter)
-    request = replace(request, free_bytes=options.room(dsn))
-    loaded = loading.load(server, request, reporter)
-    record, source = loaded.manifest, loaded.manifest.source
-    factor = sizes.scale_factor(record.rows["persons"], synthetic=source["synthetic"])
-    document = {
-        "seconds": round(loaded.seconds, 3),
-        "rows": record.rows,
-        "steps": record.steps,
-        "layout": record.layout,
-        "scale_factor": factor,
-        "source": source,
-        "synthetic": source["synthetic"],
-        "notice": notice.NOT_LDBC_RESULTS,
-    }
-    ranges = f", ranges by {source['ranges_by']}" if source["ranges_by"] else ""
-    lines = [
-        f"Loaded {sum(record.rows.values()):,} rows in {loaded.seconds:.1f} s: SF{factor:g}, "
-        f"{source['serializer']}, {source['date_formatter']}; {record.layout}{ranges}.",
-        *text.counts(record.rows),
-        f"Update streams: {source['updates'] or 'none found; a run will need --updates'}",
-        f"Parameters: {source['parameters'] or 'none found; a run will need --parameters'}",
-        notice.short(synthetic=source["synthetic"]),
-    ]
-    show(document, "\n".join(lines), as_json=as_json)
+    options, request = execution.run_options(call.given), call.options(searching.SearchRequest)
+    found = searching.search(
+        call.server().dsn, options, call.options(SnbOptions), request, call.progress
+    )
+    call.show(found, search_report.as_text(found))
+    return EXIT_STATUS[found.status]
 
 
-@snb.command()
-@click.argument("file", type=PATH)
-@options.calling
-@options.common
-def validate(file: Path, dsn: str | None, as_json: bool, **calling: Any) -> int:
-    """Replay a validation file in the official format."""
-    reporter = Reporter(show_steps=False)
+@command(
+    _Replay, declared(RunOptions, "isolation", "timeout_s", "pooler", "queries"), ServerOptions
+)
+def validate(call: Invocation) -> int:
+    """Replay a validation file in the official format, and compare the answers."""
     details: list[dict[str, object]] = []
 
     def on_mismatch(mismatch: validation.Mismatch) -> None:
@@ -83,15 +57,15 @@ def validate(file: Path, dsn: str | None, as_json: bool, **calling: Any) -> int:
         place = f"row {row}, {field}" if row else field
         values = (json.dumps(value, ensure_ascii=False) for value in (expected, actual))
         line = f"line {mismatch.line}: {mismatch.operation}: {place}: "
-        (reporter.note if as_json else reporter.result)(
+        (call.progress.note if call.as_json else call.progress.result)(
             line + "expected {}, got {}".format(*values)
         )
         if len(details) < _MISMATCHES_IN_JSON:
             located = {"line": mismatch.line, "operation": mismatch.operation}
             details.append(located | mismatch.difference._asdict())
 
-    dsn, chosen = options.resolve_dsn(dsn, reporter), RunOptions(clients=1, **calling)
-    result = validation.validate(dsn, chosen, file, reporter, on_mismatch)
+    options, file = replace(call.options(RunOptions), clients=1), call.options(_Replay).file
+    result = validation.validate(call.server().dsn, options, file, call.progress, on_mismatch)
     checked, mismatches = result.checked.total(), result.mismatches.total()
     document = {
         "checked": checked,
@@ -114,49 +88,35 @@ def validate(file: Path, dsn: str | None, as_json: bool, **calling: Any) -> int:
         if result.lacking
         else "The file covers all 29 operations.",
         *(f"{name} ran your own SQL." for name in result.own_queries),
-        *text.describe_pooler(asdict(result.route)),
+        *text.describe_pooler(result.route),
         notice.short(synthetic=result.synthetic),
     ]
-    show(document, "\n".join(lines), as_json=as_json)
+    call.show(document, "\n".join(lines))
     return 1 if mismatches else 0
 
 
-@snb.command()
-@click.argument("operation")
-@click.argument("values", nargs=-1)
-@click.option(
-    "--row",
-    type=click.IntRange(1, 2**31),
-    default=1,
-    show_default=True,
-    help="Which of the data set's own parameters to use.",
-)
-@click.option("--parameters", type=PATH, help="The folder of substitution parameters.")
-@options.queries
-@options.common
-def explain(dsn: str | None, as_json: bool, **chosen: Any) -> None:
+@command(explaining.ExplainRequest, ServerOptions)
+def explain(call: Invocation) -> None:
     """Show the plans inside an operation's routine, such as IC5, as they ran.
 
     VALUES are its arguments, spelt as in Datagen's files. An insert is rolled back.
     """
-    request = explaining.ExplainRequest(**chosen)
-    found = explaining.explain(options.resolve_dsn(dsn, Reporter()), request)
+    found = explaining.explain(call.server().dsn, call.options(explaining.ExplainRequest))
     lines = [found.call, *found.plans, f"{found.rows:,} row(s). Measuring slows these plans down."]
-    lines += [notice.SYNTHETIC] * found.synthetic
-    show(asdict(found), "\n\n".join(lines), as_json=as_json)
+    call.show(asdict(found), "\n\n".join([*lines, notice.SYNTHETIC] if found.synthetic else lines))
 
 
-@snb.command()
-@options.common
-def reset(dsn: str | None, as_json: bool) -> None:
+@command(ServerOptions, shows_steps=True)
+def reset(call: Invocation) -> None:
     """Remove every row added since the load."""
-    reporter = Reporter()
-    dsn = options.resolve_dsn(dsn, reporter)
+    dsn = call.server().dsn
     with database.exclusive(dsn, SCHEMA) as conn:
-        done = resetting.reset(conn, dsn, reporter)
-    document = {"seconds": round(done.seconds, 3), "removed": done.removed, "steps": done.steps}
-    summary = (
+        done = resetting.reset(conn, dsn, call.progress)
+    call.show(
+        {"seconds": round(done.seconds, 3), "removed": done.removed, "steps": done.steps},
         f"Removed {sum(done.removed.values()):,} rows in {done.seconds:.1f} s. "
-        "The data is as it was loaded."
+        "The data is as it was loaded.",
     )
-    show(document, summary, as_json=as_json)
+
+
+ALL = [data_commands.generate, data_commands.fetch, search, validate, explain, reset]

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 from rowhop.config import properties
-from rowhop.config.models import FOREVER_S, Origin
+from rowhop.config.models import FOREVER_S, MOST_CALLS
 from rowhop.config.properties import Properties
 from rowhop.suites.snb import scale
+from rowhop.suites.snb.options import Origin
 from rowhop_core.errors import InputError
 
 _SHORT = "PersonProfile PersonPosts PersonFriends MessageContent MessageCreator MessageForum"
@@ -29,7 +29,6 @@ TIME_UNITS = {
 }
 """In nanoseconds."""
 
-_MOST_OPERATIONS = 2**60
 _OWN = "ldbc.snb.interactive."
 _CONNECTION = ["endpoint", "user", "password", "databaseName"]
 _READ = """mode operation_count warmup skip thread_count time_compression_ratio
@@ -42,8 +41,11 @@ _WORKLOAD = """scale_factor update_interleave parameters_dir updates_dir short_r
     update_parser"""
 
 
-def read_options(paths: Sequence[Path]) -> tuple[dict[str, Any], list[str]]:
-    """Values for the options of `rowhop snb run`, and warnings. A later file wins."""
+def read_options(paths: Sequence[Path]) -> tuple[dict[str, object], dict[str, Origin], list[str]]:
+    """Values for the options of `rowhop snb run`, where each is set, and warnings.
+
+    A later file wins.
+    """
     keys = Properties(", ".join(map(str, paths)), *map(properties.read, paths), with_flag=False)
     frequencies = {name: f"{_OWN}{cls}_freq" for name, cls in CLASSES.items() if name[:2] == "IC"}
     switches = {name: f"{_OWN}{cls}_enable" for name, cls in CLASSES.items()}
@@ -74,10 +76,10 @@ def read_options(paths: Sequence[Path]) -> tuple[dict[str, Any], list[str]]:
     enabled = [name for name, key in switches.items() if keys.flag(key, True)]
     if not enabled:
         raise InputError(f"{paths[-1]} enables no operation. Set an _enable key to true.")
-    found: dict[str, Any] = {
+    found: dict[str, object] = {
         "clients": keys.integer("thread_count", 1, 1, 10_000),
-        "operations": keys.integer("operation_count", low=1, high=_MOST_OPERATIONS),
-        "warmup_operations": keys.integer("warmup", 0, high=_MOST_OPERATIONS),
+        "operations": keys.integer("operation_count", low=1, high=MOST_CALLS),
+        "warmup_operations": keys.integer("warmup", 0, high=MOST_CALLS),
         "duration_s": FOREVER_S,
         "progress_s": keys.integer("status", 2),
         "only": ",".join(enabled),
@@ -93,10 +95,10 @@ def read_options(paths: Sequence[Path]) -> tuple[dict[str, Any], list[str]]:
     if not keys.flag("ignore_scheduled_start_times", False):
         found["tcr"] = keys.number("time_compression_ratio", 1, 1e-12, 1e6)
     if (key := f"{_OWN}scale_factor") in keys:
-        found["frequencies"] = f"{keys.number(key):g}"
-        if found["frequencies"] not in scale.SCALES:
+        found["frequencies"] = factor = f"{keys.number(key):g}"
+        if factor not in scale.SCALES:
             raise keys.error(key, f"use one of {', '.join(scale.SCALES)}")
-        found["update_interleave_ms"] = scale.SCALES[found["frequencies"]].update_interleave_ms
+        found["update_interleave_ms"] = scale.SCALES[factor].update_interleave_ms
         key_of["update_interleave_ms"] = key
     if (key := f"{_OWN}update_interleave") in keys:
         found["update_interleave_ms"] = keys.integer(key, low=1, high=scale.LONGEST_INTERLEAVE_MS)
@@ -104,7 +106,7 @@ def read_options(paths: Sequence[Path]) -> tuple[dict[str, Any], list[str]]:
     for option in ("updates", "parameters"):
         if (key := f"{_OWN}{option}_dir") in keys:
             found[option] = Path(keys.text(key))
-    found["origins"] = {
+    origins = {
         name: Origin(keys.settings[key].origin, key) for name, key in key_of.items() if key in keys
     }
-    return found, keys.warnings
+    return found, origins, keys.warnings

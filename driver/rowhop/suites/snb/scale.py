@@ -1,6 +1,8 @@
 """The update interleave and the read frequencies of each scale factor."""
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple, TypeAlias
+
+Name: TypeAlias = Literal["0.1", "0.3", "1", "3", "10", "30", "100", "300", "1000"]
 
 LONGEST_INTERLEAVE_MS = 10**10
 """About 115 days, which is longer than Datagen's whole update stream."""

@@ -6,7 +6,8 @@ from pathlib import Path
 from rowhop.report import charts, document, text
 from rowhop.report.charts import Lines, Series
 from rowhop.report.document import Document, Section, Table, Text
-from rowhop.results.record import Record
+from rowhop.results.run import Stats, Status
+from rowhop.results.stored import Stored
 
 _LIMITS = {
     "stream": "The update stream is too short for a higher rate, so the server may manage more. "
@@ -15,32 +16,60 @@ _LIMITS = {
 }
 
 
-def as_text(found: Record) -> str:
-    table = _table(found)
-    lines = [*_verdict(found), "", *text.aligned([table.heading, *table.rows]), ""]
-    lines += [f"Warning: {warning}" for warning in found["warnings"]]
-    return "\n".join([*lines, text.short_notice(found), f"Saved in {found['folder']}"])
+class Trial(Stored):
+    rate_ops_s: float
+    tcr: float | None
+    passed: bool
+    throughput_ops_s: float
+    on_time_share: float | None
+    service_us: Stats
+    response_us: Stats | None
+    folder: str
+    warnings: list[str]
 
 
-def write(found: Record, folder: Path) -> None:
-    drawn = charts.pictures([chart(found)] if found["trials"] else [], folder / "charts")
-    warnings = [Text(warning, "warning") for warning in found["warnings"]]
+class Search(Stored):
+    """`search.json`. The rate, throughput and compression are those of the best trial."""
+
+    format_version: int
+    status: Status
+    error: str | None
+    folder: str
+    rate_ops_s: float | None
+    throughput_ops_s: float | None
+    tcr: float | None
+    lowest_failing_ops_s: float | None
+    limited_by: str
+    each_class: bool
+    duration_s: float
+    trials: list[Trial]
+    warnings: list[str]
+    notice: str
+
+
+def as_text(found: Search) -> str:
+    shown = document.as_text([*_verdict(found), _table(found)], [text.short_notice(found.notice)])
+    return f"{shown}\nSaved in {found.folder}"
+
+
+def write(found: Search, folder: Path) -> None:
+    drawn = charts.pictures([chart(found)] if found.trials else [], folder / "charts")
     sections = [
-        Section("Verdict", [*map(Text, _verdict(found)), *warnings]),
+        Section("Verdict", list(_verdict(found))),
         Section("Trials", [_table(found), drawn]),
     ]
-    subtitle = f"Trials of {found['duration_s']:g} s, each on freshly reset data"
-    page = Document("SNB: the highest on-time rate", subtitle, sections, [found["notice"]])
+    subtitle = f"Trials of {found.duration_s:g} s, each on freshly reset data"
+    page = Document("SNB: the highest on-time rate", subtitle, sections, [found.notice])
     document.write_html(page, folder / "report.html")
 
 
-def chart(found: Record) -> Lines:
-    trials = sorted(found["trials"], key=lambda trial: trial["rate_ops_s"])
+def chart(found: Search) -> Lines:
+    trials = sorted(found.trials, key=lambda trial: trial.rate_ops_s)
     series = [
         Series(
             f"{measure} {name}",
-            [(us := trial[f"{measure}_us"][name]) and us / 1000 for trial in trials],
-            [trial["rate_ops_s"] for trial in trials],
+            [_ms(getattr(trial, f"{measure}_us"), name) for trial in trials],
+            [trial.rate_ops_s for trial in trials],
         )
         for measure, name in (
             ("response", "p99"),
@@ -53,30 +82,34 @@ def chart(found: Record) -> Lines:
     return Lines("latency-by-rate", "Latency against rate", axis, "ms", series, True, markers=True)
 
 
-def _verdict(found: Record) -> Iterator[str]:
-    if found["status"] != "complete":
-        yield f"The search is {found['status']}. {found['error'] or ''}"
-    if found["rate_ops_s"]:
-        whose = "every class" if found["each_class"] else "all operations together"
-        yield (
-            f"Highest on-time rate, judging {whose}: {found['rate_ops_s']:,.0f} ops/s offered and "
-            f"{found['throughput_ops_s']:,.0f} achieved, at --tcr {found['tcr']:.4g}."
+def _verdict(found: Search) -> Iterator[Text]:
+    if found.status != "complete":
+        yield Text(f"The search is {found.status}. {found.error or ''}")
+    if found.rate_ops_s:
+        whose = "every class" if found.each_class else "all operations together"
+        yield Text(
+            f"Highest on-time rate, judging {whose}: {found.rate_ops_s:,.0f} ops/s offered and "
+            f"{found.throughput_ops_s:,.0f} achieved, at --tcr {found.tcr:.4g}."
         )
-        yield (
-            _LIMITS.get(found["limited_by"])
-            or f"{found['lowest_failing_ops_s']:,.0f} ops/s was late."
+        yield Text(
+            _LIMITS.get(found.limited_by) or f"{found.lowest_failing_ops_s:,.0f} ops/s was late."
         )
+    yield from (Text(warning, "warning") for warning in found.warnings)
 
 
-def _table(found: Record) -> Table:
+def _ms(times: Stats | None, percentile: str) -> float | None:
+    return us / 1000 if times and (us := times[percentile]) is not None else None
+
+
+def _table(found: Search) -> Table:
     rows = [
         [
             str(number),
-            *(f"{trial[key]:,.0f}" for key in ("rate_ops_s", "throughput_ops_s")),
-            text.share(trial),
-            "no data" if (p99 := trial["response_us"]["p99"]) is None else f"{p99 / 1000:,.1f}",
-            "yes" if trial["passed"] else "no",
+            *(f"{rate:,.0f}" for rate in (trial.rate_ops_s, trial.throughput_ops_s)),
+            text.share(trial.on_time_share),
+            "no data" if (p99 := _ms(trial.response_us, "p99")) is None else f"{p99:,.1f}",
+            "yes" if trial.passed else "no",
         ]
-        for number, trial in enumerate(found["trials"], start=1)
+        for number, trial in enumerate(found.trials, start=1)
     ]
     return Table(["trial", "offered", "achieved", "on time", "response p99, ms", "passed"], rows)

@@ -5,19 +5,22 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import psycopg
 
+from rowhop.config.models import Queries
 from rowhop.runner import own_queries
 from rowhop.suites.snb.operations import COMPLEX, OPERATIONS, SHORT, Operation
 from rowhop.suites.snb.workload import inputs, updates
 from rowhop_core import database
 from rowhop_core.database import Connection
 from rowhop_core.errors import InputError, ServerError
+from rowhop_core.options import Option
 from rowhop_loader import manifest
 from rowhop_loader.manifest import Manifest
 from rowhop_loader.snb import folders, streams
+from rowhop_loader.snb.load import Parameters
 from rowhop_loader.snb.tables import SCHEMA
 
 _WARMING_CALLS = 6  # PostgreSQL may change to a generic plan after five.
@@ -35,11 +38,14 @@ _SETTINGS = {
 
 @dataclass(frozen=True)
 class ExplainRequest:
-    operation: str
-    values: Sequence[str] = ()
-    row: int = 1
-    parameters: Path | None = None
-    queries: Path | None = None
+    operation: Annotated[str, Option("Such as IC5.", form="argument")]
+    values: Annotated[Sequence[str], Option("Its arguments.", form="argument")] = ()
+    row: Annotated[
+        int,
+        Option("Without VALUES, which row of the data set's parameters to use.", low=1, high=2**31),
+    ] = 1
+    parameters: Parameters = None
+    queries: Queries = None
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from rowhop.config.models import SnbOptions
 from rowhop.suites.snb.operations import COMPLEX, in_category
+from rowhop.suites.snb.options import SnbOptions
 from rowhop.suites.snb.scale import LONGEST_GAP_MS, SCALES
 from rowhop.suites.snb.workload import inputs
 from rowhop_core.errors import InputError

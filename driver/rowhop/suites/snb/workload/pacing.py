@@ -4,7 +4,8 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from rowhop.config.models import FOREVER_S, HIGHEST_RATE, RunOptions, SnbOptions
+from rowhop.config.models import FOREVER_S, HIGHEST_RATE, RunOptions
+from rowhop.suites.snb.options import SnbOptions
 from rowhop.suites.snb.workload import updates
 from rowhop.suites.snb.workload.counting import Position, ScheduleCounter, first_true
 from rowhop.suites.snb.workload.schedule import due_us

@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from random import Random
-from typing import Any
 
-from rowhop.config.models import RunOptions, SnbOptions
-from rowhop.runner import variety
+from rowhop.config.models import RunOptions
+from rowhop.runner import sampling, variety
 from rowhop.suites.snb import notice
 from rowhop.suites.snb.operations import COMPLEX, INSERTS, OPERATIONS, SHORT, in_category
+from rowhop.suites.snb.options import SnbOptions
+from rowhop.suites.snb.results import Mix
 from rowhop.suites.snb.workload import fit, inputs, mix, selection
 from rowhop.suites.snb.workload.counting import ScheduleCounter
 from rowhop.suites.snb.workload.inputs import ParameterRow
@@ -29,8 +29,7 @@ _RATE_TOLERANCE = 0.05
 class Plan:
     workload: SnbWorkload
     parameter_rows: dict[str, list[ParameterRow]]
-    details: dict[str, Any]
-    """How the workload was set up, for the run's record."""
+    mix: Mix
     warnings: list[str]
     notes: list[str] = field(default_factory=list)
     offered_ops_s: float | None = None
@@ -87,24 +86,24 @@ def make(run: RunOptions, options: SnbOptions, loaded: Manifest) -> Plan:
     plan = Plan(
         SnbWorkload(selected, schedule, arguments, tcr, options.dissipation, run.seed, SpareIds()),
         rows,
-        {
-            "scale_factor": factor,
-            "synthetic": loaded.source["synthetic"],
-            "frequencies_of_scale": frequencies.of_scale,
-            "frequencies_from": frequencies.origin,
-            "frequencies": frequencies.by_read,
-            "update_interleave_ms": interleave_ms,
-            "update_interleave_from": interleave_from,
-            "rate": options.rate,
-            "tcr": tcr,
-            "stream_simulated_ms": stream_ms,
-            "operations": options.operations,
-            "short_read_dissipation": options.dissipation,
-            "selected": list(selected),
-            "updates": updates and str(updates),
-            "parameters": parameters and str(parameters),
-            "distinct_parameters": distinct,
-        },
+        Mix(
+            scale_factor=factor,
+            synthetic=loaded.source["synthetic"],
+            frequencies_of_scale=frequencies.of_scale,
+            frequencies_from=frequencies.origin,
+            frequencies=frequencies.by_read,
+            update_interleave_ms=interleave_ms,
+            update_interleave_from=interleave_from,
+            rate=options.rate,
+            tcr=tcr,
+            stream_simulated_ms=stream_ms,
+            operations=options.operations,
+            short_read_dissipation=options.dissipation,
+            selected=list(selected),
+            updates=str(updates) if updates else None,
+            parameters=str(parameters) if parameters else None,
+            distinct_parameters=distinct,
+        ),
         warnings,
     )
     _predict(plan, forecast, run, options)
@@ -115,13 +114,15 @@ def fit_to_data(plan: Plan, conn: Connection) -> None:
     """Check the inputs against freshly loaded or reset data, and draw any ids needed from it."""
     workload = plan.workload
     fit.check_streams(conn, workload.schedule)
-    folder = plan.details["updates"]
+    folder = plan.mix.updates
     stream_files = streams.files(Path(folder)) if folder else []
     plan.warnings += fit.check_parameters(conn, plan.parameter_rows, stream_files)
     plan.warnings += fit.idle_parameters(conn, plan.parameter_rows)
     selected = [OPERATIONS[name].statement.category for name in workload.selected]
     if SHORT in selected and selected.count(COMPLEX) < len(in_category(COMPLEX)):
-        persons, messages = (_sample_ids(conn, t, workload.seed) for t in ("person", "message"))
+        persons, messages = (
+            sampling.ids(conn, f"snb.{t}", _SPARE_IDS, workload.seed) for t in ("person", "message")
+        )
         plan.workload = replace(workload, spare_ids=SpareIds(persons, messages))
 
 
@@ -158,7 +159,7 @@ def _stream_span(folder: Path, selected: tuple[str, ...], warnings: list[str]) -
 
 
 def _predict(plan: Plan, forecast: Forecast, run: RunOptions, options: SnbOptions) -> None:
-    tcr, stream_ms = plan.workload.tcr, plan.details["stream_simulated_ms"]
+    tcr, stream_ms = plan.workload.tcr, plan.mix.stream_simulated_ms
     if options.operations:
         plan.warmup_tasks, plan.tasks = forecast.counted_tasks()
     if tcr is not None:
@@ -183,11 +184,3 @@ def _predict(plan: Plan, forecast: Forecast, run: RunOptions, options: SnbOption
             f"The update stream holds about {operations:,.0f} operations with its reads. It lasts "
             f"{seconds:g} s up to {operations / seconds:,.0f} ops/s; a faster run ends early."
         )
-
-
-def _sample_ids(conn: Connection, table: str, seed: int) -> list[int]:
-    rows = conn.execute(
-        f"SELECT id FROM snb.{table} ORDER BY hashint8extended(id, %s), id LIMIT %s",
-        [Random(seed).getrandbits(63), _SPARE_IDS],
-    )
-    return [found for (found,) in rows]
