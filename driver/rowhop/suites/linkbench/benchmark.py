@@ -1,201 +1,152 @@
-"""A LinkBench run: a graph that is what the options expect, the phases, and the record."""
+"""The LinkBench benchmark: its load, and a run on a graph that is what the options expect."""
 
-from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import asdict, dataclass, replace
+import json
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, replace
 from functools import partial
 
+import click
 import psycopg
 
-from rowhop.config.models import LinkbenchOptions, RunOptions
-from rowhop.results.record import Record
+from rowhop.config.given import Given
+from rowhop.results.run import Run
 from rowhop.results.tally import Tally
-from rowhop.runner import saving
-from rowhop.runner.phases import Job, Listeners, RunProgress, measure
-from rowhop.runner.saving import Destination
-from rowhop.server import limits, pooling
-from rowhop.suites.linkbench import shards
-from rowhop.suites.linkbench.settings import profiles
-from rowhop.suites.linkbench.settings.models import RequestSpec
+from rowhop.runner.benchmark import Benchmark, Context
+from rowhop.runner.phases import Job, Measured
+from rowhop.suites.linkbench import expectations, own_sql, shards, spread_load
+from rowhop.suites.linkbench.load_times import LoadTimes
+from rowhop.suites.linkbench.options import LinkbenchLoadOptions, LinkbenchOptions
+from rowhop.suites.linkbench.results import LinkbenchLoad, LinkbenchRun
+from rowhop.suites.linkbench.settings import curves, profiles
 from rowhop.suites.linkbench.workload.statements import STATEMENTS
 from rowhop.suites.linkbench.workload.tasks import LinkbenchWorkload
-from rowhop_core import database
-from rowhop_core.database import Connection
-from rowhop_core.errors import InputError, ServerError
-from rowhop_core.progress import Steps
-from rowhop_loader import bulk, definitions, fingerprint, manifest, upkeep
+from rowhop_core.options import as_recorded
+from rowhop_core.progress import Progress
+from rowhop_loader import consistency, manifest, upkeep
 from rowhop_loader.linkbench import load as loading
+from rowhop_loader.linkbench.degrees import DegreeRule
 from rowhop_loader.linkbench.graph import GraphSpec
-from rowhop_loader.linkbench.load import SCHEMA, TABLES
-from rowhop_loader.manifest import Manifest
 
-_HITS = ("GET_NODE", "UPDATE_NODE", "DELETE_NODE", "ADD_LINK", "UPDATE_LINK", "DELETE_LINK")
+_MAY_MISS = ("GET_NODE", "UPDATE_NODE", "DELETE_NODE", "ADD_LINK", "UPDATE_LINK", "DELETE_LINK")
 
 
-@dataclass(frozen=True)
-class Described:
-    """A workload from properties files, in place of the profile that was loaded."""
+class Linkbench(Benchmark[LinkbenchLoadOptions, LinkbenchOptions]):
+    name = schema = loading.SCHEMA
+    load_options, options, run_type = LinkbenchLoadOptions, LinkbenchOptions, LinkbenchRun
 
-    graph: GraphSpec
-    requests: RequestSpec
-    warnings: Sequence[str] = ()
-    """About the files. The caller has shown them; the record keeps them."""
-
-
-def run(
-    dsn: str,
-    options: RunOptions,
-    chosen: LinkbenchOptions,
-    progress: RunProgress,
-    described: Described | None = None,
-    listeners: Listeners | None = None,
-) -> Record:
-    """Run the request phase; return the record that was saved."""
-    destination = Destination.choose(SCHEMA, options)
-    with database.exclusive(dsn, SCHEMA) as conn:
-        loaded = manifest.require(conn, SCHEMA)
-        graph = GraphSpec.from_json(loaded.recipe)
-        _check_expectations(loaded, graph, chosen, described)
-        route = pooling.choose(conn, dsn, options)
-        warnings = limits.check(conn, route, options)
-        if chosen.reset or loaded.resetting:
-            cause = "" if chosen.reset else "A reset was interrupted. "
-            progress.note(f"{cause}Resetting the graph first.")
-            loading.reset(conn, dsn, progress)
-            loaded = manifest.require(conn, SCHEMA)
-        else:
-            _check_data(conn, dsn, loaded, progress)
-        usual = "paper" if graph.original_rules else "current"
-        requests = (
-            described.requests
-            if described
-            else profiles.requests(usual, write_uncorr=chosen.write_uncorr)
+    def load(self, dsn: str, options: LinkbenchLoadOptions, progress: Progress) -> LinkbenchLoad:
+        """Generate a graph and load it."""
+        usual, times = profiles.graph(options.profile), LoadTimes()
+        graph = replace(
+            usual, nodes=options.nodes, max_degree=options.max_degree, seed=options.seed
         )
-        warnings += _warnings(loaded, graph) + definitions.warnings(conn, SCHEMA, loaded)
+        if options.distribution:
+            graph = replace(graph, degree=DegreeRule("real", curves.read(options.distribution)))
+        with spread_load.filler(options.scheduler, dsn) as fill:
+            loaded = loading.load(
+                dsn, graph, profiles.name_of_graph(graph), options, progress, times.record, fill
+            )
+        return LinkbenchLoad.of(
+            loaded,
+            links_per_s=round(loaded.manifest.rows["links"] / loaded.seconds, 1),
+            operations=times.operations(),
+            **loaded.manifest.source,
+        )
+
+    @contextmanager
+    def prepare(self, context: Context, options: LinkbenchOptions) -> Iterator[Job]:
+        """Run the request phase and report its latencies."""
+        conn, loaded, described = context.conn, context.loaded, options.described
+        graph = GraphSpec.from_json(loaded.recipe)
+        expectations.check_options(loaded, graph, options)
+        route, warnings = context.admit(connections_each=2)
+        if options.reset or loaded.resetting:
+            cause = "" if options.reset else "A reset was interrupted. "
+            context.progress.note(f"{cause}Resetting the graph first.")
+            loading.reset(conn, context.dsn, context.progress)
+            loaded = manifest.require(conn, self.schema)
+        else:
+            expectations.check_data(conn, context.dsn, loaded, context.progress)
+        rules = "paper" if graph.original_rules else "current"
+        usual = profiles.requests(rules, write_uncorr=options.write_uncorr)
+        requests = described.requests if described else usual
+        warnings += expectations.warnings(loaded, graph)
         if sharded := loaded.layout == "citus":
             warnings.append(shards.CLAIM)
         elif not loaded.kit_wrote:
-            warnings += upkeep.vacuum_warnings(conn, SCHEMA, TABLES)
-        for text in warnings:
-            progress.note(text)
-        # Replaying an earlier run's requests would find every added link already there.
-        seed = (options.seed, loaded.runs)
+            warnings += upkeep.vacuum_warnings(conn, self.schema, loading.TABLES)
         used = replace(loaded, kit_wrote=True, runs=loaded.runs + 1)
-        job = Job(
-            SCHEMA,
-            LinkbenchWorkload(graph, requests, options.clients, seed, chosen.rate),
-            SCHEMA,
+
+        def add_details(measured: Measured) -> Measured:
+            nonlocal used
+            made = measured.warmup_operations + measured.run.succeeded
+            used = replace(used, requests=loaded.requests + made)
+            mix = profiles.name_of_requests(requests)
+            profile = mix if mix == loaded.source["profile"] else profiles.CUSTOM
+            lists = measured.tally.operations.get("GET_LINKS_LIST")
+            details = {
+                **loaded.source,
+                "profile": profile,
+                "options": as_recorded(options),
+                "requests": json.loads(json.dumps(asdict(requests))),
+                "runs_before": loaded.runs,
+                "requests_before": loaded.requests,
+                "found_share": _found_shares(measured.tally),
+                "history_queries": lists.marks if lists else 0,
+            }
+            every = [*(described.warnings if described else ()), *measured.run.warnings]
+            run = measured.run.extended(
+                LinkbenchRun, profile=profile, linkbench=details, warnings=every
+            )
+            return replace(measured, run=run)
+
+        def count_requests(_: Run) -> None:
+            with suppress(psycopg.OperationalError):  # The server may be why the run ended.
+                manifest.save(conn, self.schema, used)
+
+        # Replaying an earlier run's requests would find every added link already there.
+        seed = (context.options.seed, loaded.runs)
+        yield Job(
+            self.name,
+            LinkbenchWorkload(graph, requests, context.options.clients, seed, options.rate),
+            self.schema,
             loaded,
             route,
-            [*(described.warnings if described else ()), *warnings],
-            offered_ops_s=chosen.rate,
-            tasks=chosen.requests,
-            tasks_per_client=chosen.requests_per_client,
-            max_failures=chosen.max_failures,
+            warnings,
+            offered_ops_s=options.rate,
+            tasks=options.requests,
+            tasks_per_client=options.requests_per_client,
+            max_failures=options.max_failures,
             tolerates_failures=True,
-            on_connected=partial(manifest.save, conn, SCHEMA, used),
-            listeners=listeners or Listeners(),
+            on_connected=partial(manifest.save, conn, self.schema, used),
             replaceable=list(STATEMENTS.values()),
             shard_probes=shards.probes(conn) if sharded else (),
-        )
-        measured = measure(job, conn, dsn, options, destination, progress)
-        record = measured.record
-        mix_of = profiles.name_of_requests(requests)
-        record["profile"] = mix_of if mix_of == loaded.source["profile"] else profiles.CUSTOM
-        record["linkbench"] = {
-            **loaded.source,
-            "profile": record["profile"],
-            "options": asdict(chosen),
-            "requests": asdict(requests),
-            "runs_before": loaded.runs,
-            "requests_before": loaded.requests,
-            **_hit_rates(measured.tally),
-        }
-        saving.save(record, measured.files, progress)
-        with suppress(psycopg.OperationalError):  # The server may be why the run ended.
-            total = loaded.requests + measured.warmup_operations + record["succeeded"]
-            manifest.save(conn, SCHEMA, replace(used, requests=total))
-    saving.publish(record, options, progress)
-    return record
-
-
-def _check_expectations(
-    loaded: Manifest, graph: GraphSpec, chosen: LinkbenchOptions, described: Described | None
-) -> None:
-    pairs: list[tuple[str, object, object]] = [
-        ("the number of nodes", chosen.nodes, graph.nodes),
-        ("the profile", chosen.profile, loaded.source["profile"]),
-    ]
-    if described:
-        wanted = described.graph
-        pairs += [
-            ("startid1", wanted.start_id, graph.start_id),
-            ("link_type_count", wanted.link_types, graph.link_types),
-            ("never_change", wanted.original_rules, graph.original_rules),
-            ("randomid2max", wanted.random_id2_max, graph.random_id2_max),
-            ("max_degree", wanted.max_degree, graph.max_degree),
-            ("generate_nodes", wanted.generate_nodes, graph.generate_nodes),
-        ]
-        with_nodes = wanted.generate_nodes and graph.generate_nodes
-        other_nodes = with_nodes and wanted.node_payload != graph.node_payload
-        if other_nodes or wanted.link_payload != graph.link_payload:
-            pairs.append(("the kind of payload (*_datasize, *_add_datagen)", "one", "another"))
-        if not profiles.same_degrees(wanted.degree, graph.degree):
-            pairs.append(("the degree rule (nlinks_func, data_file)", "one", "another"))
-    differences = [
-        f"{what} is {asked} for this run but {found} in the loaded graph"
-        for what, asked, found in pairs
-        if asked is not None and asked != found
-    ]
-    if differences:
-        raise InputError(
-            f"The run does not fit the data: {'; '.join(differences)}. "
-            "Run with the settings of the load, or load again."
+            fit_own_sql=own_sql.fit,
+            add_details=add_details,
+            after_saving=count_requests,
         )
 
+    def settle(self, given: Given, progress: Progress) -> Given:
+        unlimited = (given.build(LinkbenchOptions).max_failures or 0) < 0
+        return given.overruled_by({"max_failures": None}) if unlimited else given
 
-def _check_data(conn: Connection, dsn: str, loaded: Manifest, progress: RunProgress) -> None:
-    """Make sure that a graph said to be fresh is, and that a used one has not been emptied."""
-    if loaded.kit_wrote:
-        rows = dict(zip(TABLES, ("links", "counts", "nodes"), strict=True))
-        changed = [
-            table
-            for table in TABLES
-            if loaded.rows[rows[table]] > 1000
-            and not database.scalar(conn, f"SELECT EXISTS (SELECT 1 FROM {SCHEMA}.{table})")
-        ]
-    else:
-        with Steps(progress).timed("checksum"), bulk.crew(dsn, SCHEMA) as crew:
-            found = fingerprint.take(crew, SCHEMA, TABLES)
-        changed = fingerprint.differing(loaded.fingerprint, found)
-    if changed:
-        raise ServerError(
-            f"Another client has written to {', '.join(changed)}, so this is not the graph that "
-            "was loaded. `rowhop linkbench reset` restores that, and removes those writes."
-        )
+    def with_reset(self, options: LinkbenchOptions) -> LinkbenchOptions:
+        return replace(options, reset=True)
+
+    def check_data(self, dsn: str, progress: Progress) -> list[consistency.Finding]:
+        return consistency.check(dsn, self.schema, progress)
+
+    def commands(self) -> Iterable[click.Command]:
+        from rowhop.suites.linkbench import commands  # Only the command line needs them.
+
+        return [commands.reset]
 
 
-def _warnings(loaded: Manifest, graph: GraphSpec) -> list[str]:
-    warnings = []
-    if graph.max_degree:
-        warnings.append(
-            f"This is a quick graph, with at most {graph.max_degree:,} links for each node. "
-            "Its results do not compare with standard LinkBench."
-        )
-    if loaded.runs:
-        warnings.append(
-            f"The graph is not fresh: {loaded.runs} earlier run(s) have changed it, and hot lists "
-            "grow with each. Reset it to compare with a first run."
-        )
-    if not graph.generate_nodes:
-        warnings.append("The load made no nodes (generate_nodes), so node requests find none.")
-    return warnings
-
-
-def _hit_rates(tally: Tally) -> Record:
-    ran = {name: own for name, own in tally.operations.items() if own.service.count}
-    found = {name: ran[name].marks / ran[name].service.count for name in _HITS if name in ran}
+def _found_shares(tally: Tally) -> dict[str, float]:
+    """For each request that may miss, how often it met a row."""
+    ran = {name: calls for name, calls in tally.operations.items() if calls.service.count}
+    shares = {name: ran[name].marks / ran[name].service.count for name in _MAY_MISS if name in ran}
     if multiget := ran.get("MULTIGET_LINK"):
-        found["MULTIGET_LINK"] = multiget.rows / multiget.marks
-    lists = ran.get("GET_LINKS_LIST")
-    return {"found_share": found, "history_queries": lists.marks if lists else 0}
+        shares["MULTIGET_LINK"] = multiget.rows / multiget.marks
+    return shares

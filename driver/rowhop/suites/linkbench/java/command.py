@@ -8,24 +8,24 @@ from pathlib import Path
 
 import click
 
+from rowhop.config.given import PATH
 from rowhop.report import text
 from rowhop.results import folders
-from rowhop.results.record import Record
-from rowhop.runner import phases
+from rowhop.runner import execution, phases
 from rowhop.server import databases
-from rowhop.suites.linkbench import benchmark as runner
+from rowhop.suites.linkbench.benchmark import Linkbench
 from rowhop.suites.linkbench.java import config as java
 from rowhop.suites.linkbench.java import lines as java_lines
 from rowhop.suites.linkbench.java.config import JavaConfig, Requesting
 from rowhop.suites.linkbench.java.log import JavaLog
 from rowhop.suites.linkbench.java.threads import Loaders, Requesters
 from rowhop.suites.linkbench.load_times import LoadTimes
+from rowhop.suites.linkbench.options import Described
+from rowhop.suites.linkbench.results import Graph, LinkbenchRun
 from rowhop.suites.linkbench.settings import profiles
 from rowhop.terminal import entry
-from rowhop.terminal.console import EXIT_STATUS
-from rowhop.terminal.options import PATH, reports_wanted
+from rowhop.terminal.command import EXIT_STATUS
 from rowhop_core.errors import RowhopError, with_file_limit_remedy
-from rowhop_loader import consistency
 from rowhop_loader.linkbench import load as loading
 from rowhop_loader.linkbench.filling import Copied
 
@@ -127,8 +127,8 @@ def _load(dsn: str, config: JavaConfig, log: JavaLog) -> None:
     loaded = loading.load(dsn, graph, profiles.name_of_graph(graph), config.storage, log, on_copied)
     loaders.finish()
     record, original = loaded.manifest, config.log.original_load_summary
-    log.info(f"{text.describe_graph(record.source)}; {record.layout}")
-    log.statistics({k: v.as_json() for k, v in times.operations().items()}, threads)
+    log.info(f"{Graph.model_validate(record.source).in_words()}; {record.layout}")
+    log.statistics(times.operations(), threads)
     log.info(java_lines.load_summary(record.rows, graph.nodes, loaded.seconds, original=original))
 
 
@@ -140,20 +140,22 @@ def _request(dsn: str, config: JavaConfig, phase: Requesting, log: JavaLog) -> i
         f"Isolation level {options.isolation.upper().replace('-', ' ')}. Java LinkBench uses the "
         "server's default, normally READ COMMITTED; choose with -D isolation=read-committed"
     )
-    described = runner.Described(config.graph, phase.spec, config.warnings)
-    options = replace(options, report=reports_wanted())
-    record = runner.run(
-        dsn, options, phase.options, log, described, phases.Listeners(requesters.record)
+    described = Described(config.graph, phase.spec, config.warnings)
+    options = replace(options, report=execution.reports_wanted())
+    workload, listeners = (
+        replace(phase.options, described=described),
+        phases.Listeners(requesters.record),
     )
+    run = execution.execute(Linkbench(), dsn, options, workload, log, listeners).as_a(LinkbenchRun)
     requesters.finish()
-    _additions(record, log, len(config.warnings))
-    _note_layout(record, config.storage, log)
-    log.statistics(record["operations"], options.clients)
-    if record["status"] != "complete":
-        log.say("ERROR", f"REQUEST PHASE ABORTED. {record['error'] or 'Interrupted.'}")
-        return EXIT_STATUS[record["status"]]
-    log.info(java_lines.request_summary(record))
-    findings = consistency.check(dsn, log, [loading.SCHEMA]) if phase.check_count else []
+    _additions(run, log, len(config.warnings))
+    _note_layout(run, config.storage, log)
+    log.statistics(run.operations, options.clients)
+    if run.status != "complete":
+        log.say("ERROR", f"REQUEST PHASE ABORTED. {run.error or 'Interrupted.'}")
+        return EXIT_STATUS[run.status]
+    log.info(java_lines.request_summary(run))
+    findings = Linkbench().check_data(dsn, log) if phase.check_count else []
     for finding in findings:
         if finding.violations:
             log.say("ERROR", f"{finding.violations} wrong counts, such as {finding.example}")
@@ -162,8 +164,8 @@ def _request(dsn: str, config: JavaConfig, phase: Requesting, log: JavaLog) -> i
     return 0
 
 
-def _note_layout(record: Record, described: loading.Storage, log: JavaLog) -> None:
-    layout, partitions = record["data"]["layout"], record["data"]["source"]["partitions"]
+def _note_layout(run: LinkbenchRun, described: loading.Storage, log: JavaLog) -> None:
+    layout, partitions = run.data.layout, run.linkbench.partitions
     found = f"The tables are {layout}" + (f", in {partitions} parts" if partitions else "")
     if layout == described.layout and partitions in (None, described.partitions):
         log.info(found)
@@ -171,20 +173,18 @@ def _note_layout(record: Record, described: loading.Storage, log: JavaLog) -> No
         log.say("WARN", f"{found}, as they were loaded; layout and partitions act only with -l")
 
 
-def _additions(record: Record, log: JavaLog, shown: int) -> None:
+def _additions(run: LinkbenchRun, log: JavaLog, shown: int) -> None:
     """What the Java tool does not report, worded so that parsers of its lines pass over it."""
-    log.info(text.describe_graph(record["linkbench"]))
-    for line in text.describe_pooler(record["pooler"]):
+    log.info(run.linkbench.in_words())
+    for line in text.describe_pooler(run.pooler):
         log.info(line)
     for measure, title in (("service_us", "Service"), ("response_us", "Response")):
-        for name, own in record["operations"].items():
-            if own["count"] and own[measure]:
-                figures = " ".join(f"{key}:{value}" for key, value in own[measure].items())
+        for name, calls in run.operations.items():
+            if calls.count and (times := getattr(calls, measure)):
+                figures = " ".join(f"{key}:{value}" for key, value in times)
                 log.info(f"{title} time in us, {name.lower()}: {figures}")
-    if record["on_time_share"] is not None:
-        log.info(f"Started within 1 s of the schedule: {text.share(record)}")
-    log.info(
-        f"Failed: {record['failed']}. Retries: {record['retries']}. Saved in {record['folder']}"
-    )
-    for warning in record["warnings"][shown:]:
+    if run.on_time_share is not None:
+        log.info(f"Started within 1 s of the schedule: {text.share(run.on_time_share)}")
+    log.info(f"Failed: {run.failed}. Retries: {run.retries}. Saved in {run.folder}")
+    for warning in run.warnings[shown:]:
         log.say("WARN", warning)

@@ -10,16 +10,9 @@ from typing import Any, get_args
 from psycopg.conninfo import make_conninfo
 
 from rowhop.config import properties
-from rowhop.config.limits import SMALLEST
-from rowhop.config.models import (
-    FOREVER_S,
-    HIGHEST_RATE,
-    Isolation,
-    LinkbenchOptions,
-    Pooler,
-    RunOptions,
-)
+from rowhop.config.models import FOREVER_S, HIGHEST_RATE, SMALLEST, Isolation, Pooler, RunOptions
 from rowhop.config.properties import Properties, Setting
+from rowhop.suites.linkbench.options import LinkbenchOptions
 from rowhop.suites.linkbench.settings import profiles, workload
 from rowhop.suites.linkbench.settings.models import RequestSpec
 from rowhop_core.errors import InputError

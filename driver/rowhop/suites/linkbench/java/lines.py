@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Mapping
 from datetime import datetime
 
-from rowhop.report.text import bucket_line, plain
+from rowhop.report.text import bucket_lines, plain
 from rowhop.results.latency import BUCKET_PERCENTILES
-from rowhop.results.record import Record
+from rowhop.results.run import Run, Timings
 from rowhop.suites.linkbench.java.reservoir import FIGURES, Reservoir
 
 STREAM_HEADER = (
@@ -21,49 +21,53 @@ def log_line(level: str, when: datetime, thread: str, message: str, *, of_2016: 
     return f"{level} {when:%Y-%m-%d %H:%M:%S}{fraction} [{thread}]: {message}"
 
 
-def final_lines(operations: Record, threads: int | None, *, hdr: bool) -> Iterator[str]:
+def final_lines(
+    operations: Mapping[str, Timings], threads: int | None, *, hdr: bool
+) -> Iterator[str]:
     """One for each operation that ran. The generation of 2016 gives no `threads`."""
     suffix = "" if threads is None else f" threads = {threads}"
-    for name, own in _that_ran(operations):
-        if hdr:
-            exact = own["service_us"] | own["service_quartiles_us"]
-            figures = "  ".join(f"{key} = {exact[key]}us" for key in [*_PERCENTILES, "max"])
-            yield f"{name} count = {own['count']}  {figures} mean = {exact['mean']:.3f}us{suffix}"
-        else:
-            yield bucket_line(name, own) + suffix
+    if not hdr:
+        yield from (line + suffix for line in bucket_lines(operations))
+        return
+    for name, calls, exact in _that_ran(operations):
+        figures = "  ".join(f"{key} = {exact[key]}us" for key in [*_PERCENTILES, "max"])
+        yield f"{name} count = {calls.count}  {figures} mean = {exact['mean']:.3f}us{suffix}"
 
 
-def csv_stats(operations: Record, threads: int | None, *, hdr: bool) -> Iterator[str]:
+def csv_stats(
+    operations: Mapping[str, Timings], threads: int | None, *, hdr: bool
+) -> Iterator[str]:
     if hdr:
         columns = [f"{key} (us)" for key in [*_PERCENTILES, "max", "mean"]]
     else:
         columns = [*(f"{p}_{end}" for p in _PERCENTILES for end in ("low", "high")), "max", "mean"]
     yield ",".join(["op", "count", *columns, *([] if threads is None else ["threads"])])
-    for name, own in _that_ran(operations):
-        exact = own["service_us"] | own["service_quartiles_us"]
+    for name, calls, exact in _that_ran(operations):
         if hdr:
             values = [exact[key] for key in [*_PERCENTILES, "max", "mean"]]
         else:
-            values = [edge for bucket in own["service_buckets_ms"].values() for edge in bucket]
+            values = [
+                edge for bucket in (calls.service_buckets_ms or {}).values() for edge in bucket
+            ]
             values += [exact["max"] / 1000, exact["mean"] / 1000]
         cells = [plain(value, 2) for value in values] + ([] if threads is None else [str(threads)])
-        yield ",".join([name, str(own["count"]), *cells])
+        yield ",".join([name, str(calls.count), *cells])
 
 
-def thread_line(thread: int, name: str, own: Reservoir, duration_ms: int) -> str:
-    total = f"{'totalOps' if own.samples else 'totalops'} = {own.total}"
+def thread_line(thread: int, name: str, calls: Reservoir, duration_ms: int) -> str:
+    total = f"{'totalOps' if calls.samples else 'totalops'} = {calls.total}"
     figures = (
-        f" {key} = {plain(value, 2)}" for key, value in zip(FIGURES, own.figures(), strict=False)
+        f" {key} = {plain(value, 2)}" for key, value in zip(FIGURES, calls.figures(), strict=False)
     )
     return (
-        f"ThreadID = {thread} {name} {total} totalErrors = {own.errors} ops = {own.count} "
-        f"sampleDuration = {duration_ms}ms samples = {own.samples}{''.join(figures)}"
+        f"ThreadID = {thread} {name} {total} totalErrors = {calls.errors} ops = {calls.count} "
+        f"sampleDuration = {duration_ms}ms samples = {calls.samples}{''.join(figures)}"
     )
 
 
-def stream_row(thread: int, name: str, own: Reservoir, duration_ms: int, now_s: int) -> str:
-    counts = [own.total, own.errors, own.count, duration_ms, own.samples]
-    figures = [str(figure) for figure in own.figures()] or [""] * len(FIGURES)
+def stream_row(thread: int, name: str, calls: Reservoir, duration_ms: int, now_s: int) -> str:
+    counts = [calls.total, calls.errors, calls.count, duration_ms, calls.samples]
+    figures = [str(figure) for figure in calls.figures()] or [""] * len(FIGURES)
     return ",".join([str(thread), str(now_s), name, *map(str, counts), *figures])
 
 
@@ -92,11 +96,11 @@ def load_progress(ids: int, all_ids: int, links: int, counts: int, seconds: floa
     )
 
 
-def request_summary(record: Record) -> str:
-    seconds = record["duration_s"] + record["overrun_s"]
+def request_summary(run: Run) -> str:
+    seconds = run.duration_s + (run.overrun_s or 0)
     return (
-        f"REQUEST PHASE COMPLETED. {record['succeeded']} requests done in "
-        f"{int(seconds)} seconds. Requests/second = {int(record['throughput_ops_s'])}"
+        f"REQUEST PHASE COMPLETED. {run.succeeded} requests done in "
+        f"{int(seconds)} seconds. Requests/second = {int(run.throughput_ops_s)}"
     )
 
 
@@ -108,5 +112,8 @@ def request_progress(done: int, total: int, seconds: float, limit_s: float) -> s
     )
 
 
-def _that_ran(operations: Record) -> Iterator[tuple[str, Record]]:
-    return ((name, own) for name, own in operations.items() if own["count"])
+def _that_ran(operations: Mapping[str, Timings]) -> Iterator[tuple[str, Timings, dict[str, float]]]:
+    """Each with its exact figures in microseconds."""
+    for name, calls in operations.items():
+        if calls.count:
+            yield name, calls, dict(calls.service_us) | dict(calls.service_quartiles_us or {})

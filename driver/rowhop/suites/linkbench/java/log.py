@@ -1,13 +1,13 @@
 """Where the `linkbench` command writes: its log, on standard output, and its two CSV files."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
 from datetime import datetime
 from pathlib import Path
 
 import click
 
-from rowhop.results.record import Record
+from rowhop.results.run import Timings
 from rowhop.results.tally import Pulse
 from rowhop.suites.linkbench.java import lines as java_lines
 from rowhop.suites.linkbench.java.config import LEVELS, LogOptions
@@ -51,7 +51,7 @@ class JavaLog:
     def info(self, message: str, thread: int | None = None) -> None:
         self.say("INFO", message, thread)
 
-    def statistics(self, operations: Record, threads: int) -> None:
+    def statistics(self, operations: Mapping[str, Timings], threads: int) -> None:
         """A phase's final lines, and its part of the -csvstats file."""
         shown, hdr = None if self._options.of_2016 else threads, self._options.hdr
         for line in java_lines.final_lines(operations, shown, hdr=hdr):

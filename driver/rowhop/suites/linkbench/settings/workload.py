@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, get_args, get_type_hints
+from typing import Any, Literal, TypeAlias, get_args, get_type_hints
 
 from rowhop.config.properties import Properties
 from rowhop.suites.linkbench.settings import curves
@@ -12,7 +12,8 @@ from rowhop_loader.linkbench.degrees import Curve, DegreeRule
 from rowhop_loader.linkbench.graph import GraphSpec
 from rowhop_loader.linkbench.payloads import MAX_NODE_BYTES, PayloadSpec
 
-PROFILES = ("paper", "current")
+Profile: TypeAlias = Literal["paper", "current"]
+PROFILES: tuple[Profile, ...] = get_args(Profile)
 MAX_NODES = 2**40
 # In the order of LinkBench's final lines.
 MIX_KEYS = {
