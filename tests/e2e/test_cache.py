@@ -11,12 +11,12 @@ import psutil
 import pytest
 import redis
 
-from rowhop.config.models import CacheOptions
 from rowhop.engine.composed import Connections
 from rowhop.engine.session import Target
 from rowhop.suites.graph import paths
 from rowhop.suites.graph.cache import server as private_redis
 from rowhop.suites.graph.cache import tier
+from rowhop.suites.graph.options import CacheOptions
 from rowhop.suites.graph.traversals import Traversals
 from tests.support.database import wait_until
 from tests.support.runs import assert_adds_up, finish
@@ -190,7 +190,7 @@ def test_a_redis_that_dies_fails_the_run(db, needs_redis):
 
 
 def test_a_worker_and_the_commands_import_nothing_that_they_do_not_need():
-    code = "import sys, rowhop.engine.worker, rowhop.cli.graph_reads; print(*sys.modules)"
+    code = "import sys, rowhop.engine.worker, rowhop.suites.graph.benchmark; print(*sys.modules)"
     loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
     assert "psycopg" in loaded
     assert not loaded & {

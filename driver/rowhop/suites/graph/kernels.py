@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from decimal import ROUND_HALF_UP, Decimal
 from typing import Any
 
-from rowhop.config.models import SscaOptions
 from rowhop.engine.contract import Rows, Statement, Store
+from rowhop.suites.graph.options import SscaOptions
 from rowhop.suites.graph.workload import Adjacency, Neighbours, Read
 
 NAMES = ("K1", "K2", "K3", "K4")

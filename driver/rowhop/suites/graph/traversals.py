@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from rowhop.config.models import Strategy
 from rowhop.engine.contract import Rows, Statement, Store
+from rowhop.suites.graph.options import Strategy
 from rowhop.suites.graph.paths import Path
 from rowhop.suites.graph.workload import Adjacency, Neighbours, Read
 

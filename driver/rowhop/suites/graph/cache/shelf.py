@@ -9,7 +9,7 @@ from importlib.resources import files
 from typing import Any
 
 from rowhop.config import addresses
-from rowhop.config.models import CacheOptions
+from rowhop.suites.graph.options import CacheOptions
 from rowhop_core import urls
 from rowhop_core.errors import InputError, ServerError
 

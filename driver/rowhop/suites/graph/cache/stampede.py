@@ -5,9 +5,9 @@ import time
 from random import Random
 from typing import Any
 
-from rowhop.config.models import Stampede
 from rowhop.engine.contract import Store
 from rowhop.suites.graph.cache.shelf import Shelf
+from rowhop.suites.graph.options import Stampede
 
 _JITTER = 0.1
 _FIRST_PAUSE_S, _LONGEST_PAUSE_S = 0.0002, 0.005

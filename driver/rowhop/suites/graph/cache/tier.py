@@ -9,13 +9,13 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from rowhop.config.models import CacheOptions
 from rowhop.engine.contract import Call, Rows, Statement, Store
 from rowhop.suites.graph.cache import overlap, server
 from rowhop.suites.graph.cache.counters import Counters
 from rowhop.suites.graph.cache.prefetch import Prefetcher
 from rowhop.suites.graph.cache.shelf import Address, Shelf
 from rowhop.suites.graph.cache.stampede import Protection
+from rowhop.suites.graph.options import CacheOptions
 from rowhop.suites.graph.workload import Reads
 from rowhop_core.errors import RowhopError, ServerError
 
