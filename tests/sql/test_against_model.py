@@ -4,9 +4,9 @@ from collections import Counter
 
 import pytest
 
+from rowhop.studies import consistency
 from rowhop.suites.snb.operations import OPERATIONS
 from rowhop_core.progress import Silent
-from rowhop_loader import consistency
 from tests.support.graph import Growth, day
 from tests.support.model import Model
 

@@ -2,8 +2,8 @@
 
 import pytest
 
+from rowhop.studies import consistency
 from rowhop_core.progress import Silent
-from rowhop_loader import consistency
 from rowhop_loader.ssca import load as ssca
 from rowhop_loader.ssca.rmat import Rmat
 from tests.support.graph import Graph, day

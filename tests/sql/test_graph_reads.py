@@ -8,11 +8,11 @@ import networkx as nx
 import numpy as np
 import pytest
 
-from rowhop.config.models import SscaOptions
 from rowhop.engine.composed import Connections
 from rowhop.engine.session import Target
 from rowhop.suites.graph import kernels, paths
 from rowhop.suites.graph.kernels import Kernels
+from rowhop.suites.graph.options import SscaOptions
 from rowhop.suites.graph.traversals import Traversals
 from rowhop.suites.graph.workload import GraphWorkload
 from rowhop_core.errors import InputError

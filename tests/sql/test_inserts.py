@@ -6,9 +6,9 @@ import psycopg
 import pytest
 
 from rowhop.engine.session import CallError
+from rowhop.studies import consistency
 from rowhop_core import database
 from rowhop_core.progress import Silent
-from rowhop_loader import consistency
 from rowhop_loader.snb import reset
 from tests.support.database import wait_until, with_placeholders
 from tests.support.graph import Graph, day

@@ -9,8 +9,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from rowhop.studies import consistency
 from rowhop_core.progress import Silent
-from rowhop_loader import consistency
 from rowhop_loader.linkbench import routing
 from rowhop_loader.linkbench.graph import FIRST_LINK_TYPE as TYPE
 

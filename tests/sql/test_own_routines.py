@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 from psycopg.conninfo import conninfo_to_dict
 
-from rowhop.config.models import SscaOptions
 from rowhop.runner import own_queries
 from rowhop.suites.graph import kernels, paths
+from rowhop.suites.graph.options import SscaOptions
 from rowhop.suites.graph.traversals import Traversals
 from rowhop.suites.linkbench.workload.statements import STATEMENTS
 from rowhop.suites.snb.operations import OPERATIONS

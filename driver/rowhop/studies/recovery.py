@@ -7,30 +7,40 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from random import Random
 from threading import Timer
+from typing import Literal, TypeAlias, get_args
 
 import psycopg
 
-from rowhop.config.models import LinkbenchOptions, RunOptions, SnbOptions
-from rowhop.results.record import Record
+from rowhop.config.models import RunOptions
+from rowhop.results.run import Status
 from rowhop.results.samples import Write
+from rowhop.results.stored import Stored
+from rowhop.runner.execution import execute
 from rowhop.runner.phases import Listeners, RunProgress
 from rowhop.server import databases
 from rowhop.server.postgres import NAME, PrivateServer
 from rowhop.studies import durability, samples
 from rowhop.studies.durability import Journal
-from rowhop.suites.linkbench import benchmark as linkbench
-from rowhop.suites.snb import benchmark as snb
+from rowhop.suites import registry
+from rowhop.suites.linkbench.benchmark import Linkbench
+from rowhop.suites.linkbench.options import LinkbenchOptions
+from rowhop.suites.snb.benchmark import Snb
+from rowhop.suites.snb.options import SnbOptions
 from rowhop_core import database
 from rowhop_core.errors import RowhopError, ServerError, without_passwords
-from rowhop_loader import consistency, manifest
+from rowhop_loader import manifest
 
-WORKLOADS = ("snb", "linkbench")
+Workload: TypeAlias = Literal["snb", "linkbench"]
+WORKLOADS: tuple[Workload, ...] = get_args(Workload)
 SCOPE = (
     "This shows a crash of the server's processes, not a power cut: the operating system kept "
     "its cache."
 )
 _SPARE_DATABASE = "recovery"
 _SCALE, _NODES = 0.1, 10_000
+_LEAST_MARGIN_S, _MOST_MARGIN_S = 1, 3
+"""For how long a run would go on after the moment of its crash."""
+_EARLIEST_CRASH_S = 0.1
 
 
 class InconclusiveError(RowhopError):
@@ -47,13 +57,45 @@ class RecoveryRequest:
     database: str = NAME
 
 
+class Damage(Stored):
+    """Counts of writes, and of violations in the derived data."""
+
+    acknowledged: int
+    unknown: int
+    lost: int
+    partial: int
+    inconsistent: int
+    recovery_s: float
+
+    @property
+    def found(self) -> bool:
+        return bool(self.lost or self.partial or self.inconsistent)
+
+
+class Crash(Damage):
+    workload: str
+    after_s: float
+    processes_killed: int
+    examples: list[str]
+
+
+class Recovery(Damage):
+    """The totals of all crashes, and the longest recovery."""
+
+    passed: bool
+    status: Status
+    error: str | None
+    unsafe_settings: list[str]
+    crashes: list[Crash]
+    scope: str
+
+
 def check(
     server: PrivateServer,
     options: RunOptions,
     request: RecoveryRequest,
-    data_home: Path,
     progress: RunProgress,
-) -> Record:
+) -> Recovery:
     server.start(progress)
     with database.connect(server.require_own().dsn()) as conn:
         if database.any_command_runs(conn):
@@ -62,10 +104,11 @@ def check(
                 "Wait for it."
             )
     moments, crashes, unsafe = Random(options.seed), [], []
-    status, error = "complete", None
+    status: Status = "complete"
+    error = None
     try:
         for workload in request.workloads:
-            name = _loaded_database(server, request.database, workload, data_home, progress)
+            name = _loaded_database(server, request.database, workload, progress)
             with database.connect(server.start(progress).dsn(name)) as conn:
                 unsafe += durability.unsafe_settings(conn, workload)
             for number in range(1, request.crashes + 1):
@@ -78,31 +121,31 @@ def check(
             raise
         status = "interrupted" if isinstance(cause, KeyboardInterrupt) else "failed"
         error = without_passwords(str(cause)) or "It was interrupted."
-    totals = {
-        key: sum(crash[key] for crash in crashes)
-        for key in ("acknowledged", "unknown", "lost", "partial", "inconsistent")
-    }
-    damaged = totals["lost"] or totals["partial"] or totals["inconsistent"]
-    return {
-        "passed": not (damaged or unsafe or error),
-        "status": status,
-        "error": error,
-        **totals,
-        "recovery_s": max(crash["recovery_s"] for crash in crashes),
-        "unsafe_settings": list(dict.fromkeys(unsafe)),
-        "crashes": crashes,
-        "scope": SCOPE,
-    }
+    totals = {key: sum(getattr(crash, key) for crash in crashes) for key in Damage.model_fields}
+    damage = Damage.model_validate(totals | {"recovery_s": max(c.recovery_s for c in crashes)})
+    return damage.extended(
+        Recovery,
+        passed=not (damage.found or unsafe or error),
+        status=status,
+        error=error,
+        unsafe_settings=list(dict.fromkeys(unsafe)),
+        crashes=crashes,
+        scope=SCOPE,
+    )
 
 
 def seconds_needed(after_s: float) -> float:
     """Of a run that is to crash so long after its first write."""
-    return after_s + min(max(1, after_s), 3)
+    return after_s + min(max(_LEAST_MARGIN_S, after_s), _MOST_MARGIN_S)
 
 
-def _loaded_database(
-    server: PrivateServer, name: str, workload: str, data_home: Path, progress: RunProgress
-) -> str:
+def latest_crash_s(run_s: float) -> float:
+    """A little before the latest moment at which a run of this length can crash."""
+    latest_s = max(run_s - _MOST_MARGIN_S, min(run_s / 2, run_s - _LEAST_MARGIN_S))
+    return max(_EARLIEST_CRASH_S, latest_s - _EARLIEST_CRASH_S)
+
+
+def _loaded_database(server: PrivateServer, name: str, workload: str, progress: RunProgress) -> str:
     """The named one if it has the data set; or else one of its own, with a small one."""
     address = server.start(progress)
     with database.connect(address.dsn(name)) as conn:
@@ -127,7 +170,7 @@ def _crash(
     snb_options: SnbOptions,
     after_s: float,
     progress: RunProgress,
-) -> Record:
+) -> Crash:
     killed: list[int] = []
     timer = Timer(after_s, lambda: killed.append(server.crash()))
     dsn = server.start(progress).dsn(name)
@@ -140,7 +183,7 @@ def _crash(
                 timer.start()
 
         # A run that was meant to die belongs in no index.
-        run = replace(
+        doomed = replace(
             options,
             duration_s=seconds_needed(after_s),
             warmup_s=0,
@@ -151,9 +194,9 @@ def _crash(
         listeners = Listeners(on_writes=on_writes)
         try:
             if workload == "snb":
-                record = snb.run(dsn, run, snb_options, progress, listeners)
+                run = execute(Snb(), dsn, doomed, snb_options, progress, listeners)
             else:
-                record = linkbench.run(dsn, run, LinkbenchOptions(), progress, None, listeners)
+                run = execute(Linkbench(), dsn, doomed, LinkbenchOptions(), progress, listeners)
         finally:
             timer.cancel()
             if timer.is_alive():
@@ -161,27 +204,29 @@ def _crash(
         began = time.monotonic()
         dsn = server.start(progress).dsn(name)
         recovery_s = time.monotonic() - began
-        if record["status"] == "interrupted":
+        if run.status == "interrupted":
             raise KeyboardInterrupt
-        if not killed or not record["attempted"] or record["status"] == "complete":
-            cause = record["error"] or "its update stream ran out. Use a shorter --within."
+        if not killed or not run.attempted or run.status == "complete":
+            cause = run.error or "its update stream ran out. Use a shorter --within."
             raise RowhopError(f"The {workload} run ended before the crash: {cause}")
         with database.connect(dsn) as conn:
             verify = durability.check_snb if workload == "snb" else durability.check_linkbench
             findings = verify(conn, journal)
     if not findings.acknowledged:
-        errors = [own["first_error"] for own in record["operations"].values() if own["failed"]]
+        errors = [calls.first_error for calls in run.operations.values() if calls.failed]
         raise InconclusiveError(
             f"No {workload} write was acknowledged before the crash, so it shows nothing. "
             f"The first error was: {errors[0] if errors else 'none'}"
         )
-    wrong = [own for own in consistency.check(dsn, progress, [workload]) if own.violations]
-    findings.examples += [f"Inconsistent: {own.name}, such as {own.example}" for own in wrong]
-    return {
-        "workload": workload,
-        "after_s": round(after_s, 3),
-        "processes_killed": killed[0],
-        "recovery_s": round(recovery_s, 3),
+    wrong = [
+        found for found in registry.find(workload).check_data(dsn, progress) if found.violations
+    ]
+    findings.examples += [f"Inconsistent: {found.name}, such as {found.example}" for found in wrong]
+    return Crash(
+        workload=workload,
+        after_s=round(after_s, 3),
+        processes_killed=killed[0],
+        recovery_s=round(recovery_s, 3),
+        inconsistent=sum(finding.violations for finding in wrong),
         **asdict(findings),
-        "inconsistent": sum(own.violations for own in wrong),
-    }
+    )

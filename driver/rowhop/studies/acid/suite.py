@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
 from rowhop.config.models import Isolation
-from rowhop.results.record import Record
+from rowhop.results.stored import Stored
 from rowhop.studies.acid import cases
 from rowhop.studies.acid.cases import CASES, Case
 from rowhop.studies.acid.race import History, Race, Transaction, committed
@@ -44,10 +44,17 @@ class Outcome:
         self.aborted += len(every) - len(committed(every))
 
 
-def run(
-    dsn: str, levels: Sequence[Isolation], rounds: int, seed: int, progress: Progress
-) -> Record:
-    """`tests` is for the strictest of the levels."""
+class Acid(Stored):
+    passed: bool
+    isolation: Isolation
+    """The strictest of the levels, which `tests` is for."""
+    rounds: int
+    tests: dict[str, Verdict]
+    titles: dict[str, str]
+    levels: dict[Isolation, dict[str, Outcome]]
+
+
+def run(dsn: str, levels: Sequence[Isolation], rounds: int, seed: int, progress: Progress) -> Acid:
     results = {
         level: {c.name: Outcome(LEVELS.index(level) >= LEVELS.index(c.passes_from)) for c in CASES}
         for level in LEVELS
@@ -67,17 +74,14 @@ def run(
                 progress.advance(1)
     strictest, tests = list(results.items())[-1]
     every = [outcome for outcomes in results.values() for outcome in outcomes.values()]
-    return {
-        "passed": all(own.verdict == "pass" for own in every if own.required),
-        "isolation": strictest,
-        "rounds": rounds,
-        "tests": {name: own.verdict for name, own in tests.items()},
-        "titles": {case.name: case.title for case in CASES},
-        "levels": {
-            level: {name: asdict(own) for name, own in outcomes.items()}
-            for level, outcomes in results.items()
-        },
-    }
+    return Acid(
+        passed=all(outcome.verdict == "pass" for outcome in every if outcome.required),
+        isolation=strictest,
+        rounds=rounds,
+        tests={name: outcome.verdict for name, outcome in tests.items()},
+        titles={case.name: case.title for case in CASES},
+        levels=results,
+    )
 
 
 @contextmanager

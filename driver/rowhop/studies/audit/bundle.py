@@ -8,14 +8,14 @@ from collections.abc import Iterator
 from importlib.resources import files
 from pathlib import Path
 
-from rowhop.results.record import Record
 from rowhop.server.postgres import PrivateServer
+from rowhop.studies.audit.findings import Audit
 from rowhop_core.errors import without_passwords
 
 NAME = "supplementary.tar.gz"
 
 
-def write(audit: Record, folder: Path, server: PrivateServer | None, log_from: int) -> list[str]:
+def write(audit: Audit, folder: Path, server: PrivateServer | None, log_from: int) -> list[str]:
     """Return the archive's top-level names."""
     sql, code = Path(str(files("rowhop_loader") / "sql")), Path(str(files("rowhop")))
     paths = {
@@ -35,10 +35,10 @@ def write(audit: Record, folder: Path, server: PrivateServer | None, log_from: i
         return sorted({"/".join(name.split("/")[:2]) for name in archive.getnames()})
 
 
-def _texts(audit: Record, server: PrivateServer | None, log_from: int) -> Iterator[tuple[str, str]]:
-    yield "configuration/system.json", json.dumps(audit["system"], indent=2)
-    if audit["run"]:
-        yield "configuration/run-options.json", json.dumps(audit["run"]["options"], indent=2)
+def _texts(audit: Audit, server: PrivateServer | None, log_from: int) -> Iterator[tuple[str, str]]:
+    yield "configuration/system.json", json.dumps(audit.system.as_json(), indent=2)
+    if audit.run:
+        yield "configuration/run-options.json", json.dumps(audit.run.options, indent=2)
     if server:
         for name in ("postgresql.conf", "postgresql.auto.conf"):
             yield f"configuration/{name}", (server.data / name).read_text(errors="replace")

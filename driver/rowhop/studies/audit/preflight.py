@@ -2,10 +2,11 @@
 
 from pathlib import Path
 
-from rowhop.config.models import RunOptions, SnbOptions
+from rowhop.config.models import RunOptions
 from rowhop.results import folders
 from rowhop.studies.audit import bundle
 from rowhop.suites.snb import ldbc_files
+from rowhop.suites.snb.options import SnbOptions
 from rowhop.suites.snb.workload import plan
 from rowhop_core.errors import InputError
 from rowhop_loader.manifest import Manifest

@@ -1,35 +1,39 @@
 """Runs the steps of an audit in order, keeping what each found."""
 
-import json
 import time
 from collections import deque
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Annotated, Literal
 
 import psycopg
 
-from rowhop.config.models import RunOptions, SnbOptions
+from rowhop.config.models import FOREVER_S, RunOptions
 from rowhop.results import record as records
-from rowhop.results.record import Record
+from rowhop.results import stored
 from rowhop.results.run import FORMAT_VERSION
+from rowhop.runner.execution import execute
 from rowhop.runner.phases import RunProgress, check_server
 from rowhop.server import databases
 from rowhop.server.postgres import PrivateServer
 from rowhop.studies import durability, recovery
 from rowhop.studies.acid import suite
 from rowhop.studies.audit import bundle, checklist, disclosure, preflight, system
-from rowhop.suites.snb import benchmark as snb
+from rowhop.studies.audit.findings import Audit, AuditLoad, Validation
 from rowhop.suites.snb import notice
+from rowhop.suites.snb.benchmark import Snb
 from rowhop.suites.snb.checks import validate, validation_file
+from rowhop.suites.snb.options import Compression, Rate, SnbOptions
+from rowhop.suites.snb.results import SnbRun
 from rowhop.suites.snb.workload.pacing import StreamTooShortError
 from rowhop_core import database
 from rowhop_core.errors import InputError, RowhopError
-from rowhop_loader import consistency
-from rowhop_loader.manifest import Layout
+from rowhop_core.options import Option
 from rowhop_loader.snb import load as loading
+from rowhop_loader.snb.synthetic import generate
 
 DATABASE = "audit"
 """On the private server, so that the user's own loads stay."""
@@ -40,16 +44,36 @@ _STEPS = 7
 
 @dataclass(frozen=True)
 class AuditRequest:
-    data: Path | None = None
-    scale: float = 0.1
-    validation: Path | None = None
-    pricing: Path | None = None
-    layout: Layout = "partitioned"
-    replace: bool = False
-    rate: float | None = None
-    tcr: float | None = None
-    rounds: int = 1
-    crash_after_s: float = 10
+    data: Annotated[
+        Path | None, Option("The Datagen folder or archive to load.", default_text="generated")
+    ] = None
+    scale: Annotated[
+        float,
+        Option(
+            "The scale factor of the generated data.", low=generate.SMALLEST, high=generate.LARGEST
+        ),
+    ] = 0.1
+    validation: Annotated[
+        Path | None, Option("Check the answers against this validation file.")
+    ] = None
+    pricing: Annotated[Path | None, Option("A TOML file that describes and prices the system.")] = (
+        None
+    )
+    layout: Annotated[
+        Literal["partitioned", "plain"], Option("How the large tables are stored.")
+    ] = "partitioned"
+    replace: Annotated[bool, Option("With --dsn, replace data that is loaded there.")] = False
+    rate: Rate = None
+    tcr: Compression = None
+    rounds: Annotated[int, Option("How many times to run the ACID tests.", low=1, high=10**6)] = 1
+    crash_after_s: Annotated[
+        float,
+        Option(
+            "Seconds into a second run at which the server is killed.",
+            key="crash-after",
+            high=FOREVER_S,
+        ),
+    ] = 10
 
 
 class _StopError(Exception):
@@ -60,9 +84,8 @@ def audit(
     server: PrivateServer | str,
     options: RunOptions,
     request: AuditRequest,
-    home: Path,
     progress: RunProgress,
-) -> Record:
+) -> Audit:
     """On the private server, or on the one of a connection string. Later steps may be missing."""
     folder = options.out or Path("results", records.new_run_id("audit"))
     pace = SnbOptions(request.tcr, request.rate, ldbc_results=True)
@@ -77,36 +100,47 @@ def audit(
     dsn = private.start(progress).dsn() if private else str(server)
     log_from = private.log.stat().st_size if private else 0
     check_server(dsn, options)
-    found: Record = {
-        "format_version": FORMAT_VERSION,
-        "status": "complete",
-        "error": None,
-        "folder": str(folder.resolve()),
-        "started_at": datetime.now(UTC).isoformat(timespec="seconds"),
-        "private_server": private is not None,
-        "pricing": pricing,
-        **dict.fromkeys(["load", "validation", "acid", "run", "consistency", "recovery"]),
-        "step_seconds": {},
-    }
-    steps = _Steps(dsn, private, replace(options, out=folder), pace, request, home, progress, found)
-    refusal = None
+    steps = _Steps(dsn, private, replace(options, out=folder), pace, request, progress)
+    started_at, refusal = datetime.now(UTC).isoformat(timespec="seconds"), None
     with ExitStack() as lock:
-        steps.load(lock)
-        found["system"] = system.describe(steps.dsn)  # The load may have added an extension.
+        load = steps.load(lock)
+        with database.connect(steps.dsn) as conn:
+            unsafe_settings = durability.unsafe_settings(conn, "snb")
+        steps.found = found = Audit(
+            format_version=FORMAT_VERSION,
+            status="complete",
+            error=None,
+            folder=str(folder.resolve()),
+            started_at=started_at,
+            private_server=private is not None,
+            pricing=pricing,
+            load=load,
+            unsafe_settings=unsafe_settings,
+            system=system.describe(steps.dsn),  # Only now, as the load may add an extension.
+            validation=None,
+            acid=None,
+            run=None,
+            consistency=None,
+            recovery=None,
+            step_seconds={},
+            checklist=[],
+            notice=notice.NOT_LDBC_RESULTS,
+        )
         folder.mkdir(parents=True, exist_ok=True)
         try:
             for step in (steps.validate, steps.acid, steps.measure, lock.close, steps.recover):
                 step()
         except KeyboardInterrupt:
-            found["status"] = "interrupted"
+            found.status = "interrupted"
         except (RowhopError, _StopError, psycopg.Error, OSError) as error:
-            found |= {"status": "failed", "error": " ".join(str(error).split())}
+            found.status, found.error = "failed", " ".join(str(error).split())
             refusal = error if isinstance(error, InputError) else None
-    found["checklist"] = list(map(asdict, checklist.judge(found)))
-    if found["status"] == "complete" and (failed := checklist.failed_checks(found)):
-        found |= {"status": "failed", "error": f"These checks failed: {', '.join(failed)}."}
-    found["notice"] = found["run"]["notice"] if found["run"] else notice.NOT_LDBC_RESULTS
-    (folder / "audit.json").write_text(json.dumps(found, indent=2) + "\n", "utf-8")
+    found.step_seconds, found.checklist = steps.seconds, list(checklist.judge(found))
+    if found.status == "complete" and (failed := checklist.failed_checks(found)):
+        found.status, found.error = "failed", f"These checks failed: {', '.join(failed)}."
+    if found.run and found.run.notice:
+        found.notice = found.run.notice
+    stored.write(found, folder / "audit.json")
     disclosure.write(found, folder, bundle.write(found, folder, private, log_from))
     if refusal:
         raise InputError(f"{refusal} The steps before that are in {folder / 'report.html'}.")
@@ -120,11 +154,12 @@ class _Steps:
     options: RunOptions
     pace: SnbOptions
     request: AuditRequest
-    home: Path
     progress: RunProgress
-    found: Record
+    seconds: dict[str, float] = field(default_factory=dict)
+    found: Audit = field(init=False)
+    """Set after the load."""
 
-    def load(self, lock: ExitStack) -> None:
+    def load(self, lock: ExitStack) -> AuditLoad:
         """Touches no database before the files have proved fit. Then adds the audit's lock."""
         request = self.request
         with self._step(1, "load"):
@@ -141,17 +176,13 @@ class _Steps:
                     self.dsn = databases.find(self.dsn, [DATABASE], self.progress, create=True)
                 lock.enter_context(database.exclusive(self.dsn, DATABASE))
                 loaded = loading.load_opened(self.dsn, wanted, files)
-        kept = {
-            key: getattr(loaded.manifest, key)
-            for key in ("layout", "loaded_at", "source", "rows", "steps")
-        }
+        kept = ("layout", "loaded_at", "source", "rows", "steps")
         with database.connect(self.dsn) as conn:
-            self.found["load"] = {
-                "seconds": round(loaded.seconds, 3),
-                **kept,
-                **system.schema(conn),
-            }
-            self.found["unsafe_settings"] = durability.unsafe_settings(conn, "snb")
+            return system.schema(conn).extended(
+                AuditLoad,
+                seconds=round(loaded.seconds, 3),
+                **{key: getattr(loaded.manifest, key) for key in kept},
+            )
 
     def validate(self) -> None:
         if not (path := self.request.validation):
@@ -167,20 +198,18 @@ class _Steps:
                     )
 
             result = validate.validate(self.dsn, self.options, path, self.progress, note)
-        self.found["validation"] = {
-            "file": path.name,
-            "checked": result.checked.total(),
-            "mismatches": result.mismatches.total(),
-            "lacking": result.lacking,
-            "first_mismatches": shown,
-        }
+        self.found.validation = Validation(
+            file=path.name,
+            checked=result.checked.total(),
+            mismatches=result.mismatches.total(),
+            lacking=result.lacking,
+            first_mismatches=shown,
+        )
 
     def acid(self) -> None:
         with self._step(3, "ACID tests"):
             level, rounds = self.options.isolation, self.request.rounds
-            self.found["acid"] = suite.run(
-                self.dsn, [level], rounds, self.options.seed, self.progress
-            )
+            self.found.acid = suite.run(self.dsn, [level], rounds, self.options.seed, self.progress)
 
     def measure(self) -> None:
         pace = self.pace
@@ -191,11 +220,11 @@ class _Steps:
                 short = replace(
                     self.options, duration_s=probe_s, warmup_s=probe_s / 5, report=False
                 )
-                capacity = self._run("full-speed", short, SnbOptions())["throughput_ops_s"]
+                capacity = self._run("full-speed", short, SnbOptions()).throughput_ops_s
             pace = replace(pace, rate=_SHARE_OF_CAPACITY * capacity)
         with self._step(5, "warm-up and measurement"):
             try:
-                self.found["run"] = self._run("run", self.options, pace)
+                self.found.run = self._run("run", self.options, pace)
             except StreamTooShortError as error:
                 if chosen or not error.highest_rate:
                     raise
@@ -203,10 +232,10 @@ class _Steps:
                     "The update stream is too short for that rate, so it is lowered."
                 )
                 slower = replace(pace, rate=0.98 * error.highest_rate)
-                self.found["run"] = self._run("run", self.options, slower)
+                self.found.run = self._run("run", self.options, slower)
         with self._step(6, "consistency"):
-            findings = consistency.check(self.dsn, self.progress, ["snb"])
-        self.found["consistency"] = {own.name: own.violations for own in findings}
+            findings = Snb().check_data(self.dsn, self.progress)
+        self.found.consistency = {finding.name: finding.violations for finding in findings}
 
     def recover(self) -> None:
         if not self.private:
@@ -214,36 +243,34 @@ class _Steps:
                 f"[7/{_STEPS}] No crash test: only the private server is ever killed."
             )
             return
-        measured, after_s = self.found["run"]["snb"], self.request.crash_after_s
-        pace, stream_s = (
-            SnbOptions(measured["tcr"]),
-            measured["stream_simulated_ms"] * measured["tcr"] / 1000,
-        )
+        assert self.found.run
+        mix, after_s = self.found.run.snb, self.request.crash_after_s
+        pace, stream_s = SnbOptions(mix.tcr), (mix.stream_simulated_ms or 0) * (mix.tcr or 0) / 1000
         if recovery.seconds_needed(after_s) > stream_s:
-            after_s = max(0.1, stream_s - 3.1, min(stream_s / 2, stream_s - 1) - 0.05)
+            after_s = recovery.latest_crash_s(stream_s)
             self.progress.note(
                 f"The update stream is short, so the crash comes after {after_s:.1f} s."
             )
         request = recovery.RecoveryRequest(["snb"], 1, (0.95 * after_s, after_s), pace, DATABASE)
         with self._step(7, "crash and recovery"):
-            self.found["recovery"] = recovery.check(
-                self.private, self.options, request, self.home / "data", self.progress
-            )
+            self.found.recovery = recovery.check(self.private, self.options, request, self.progress)
 
-    def _run(self, name: str, options: RunOptions, pace: SnbOptions) -> Record:
+    def _run(self, name: str, options: RunOptions, pace: SnbOptions) -> SnbRun:
         assert options.out
-        record = snb.run(self.dsn, replace(options, out=options.out / name), pace, self.progress)
-        if record["status"] == "interrupted":
+        run = execute(
+            Snb(), self.dsn, replace(options, out=options.out / name), pace, self.progress
+        ).as_a(SnbRun)
+        if run.status == "interrupted":
             raise KeyboardInterrupt
-        if record["data"]["loaded_at"] != self.found["load"]["loaded_at"]:
+        if run.data.loaded_at != self.found.load.loaded_at:
             raise _StopError("Another command replaced the data during the audit.")
-        if record["status"] == "failed":
-            raise _StopError(f"The run in {record['folder']} failed: {record['error']}")
-        return record
+        if run.status == "failed":
+            raise _StopError(f"The run in {run.folder} failed: {run.error}")
+        return run
 
     @contextmanager
     def _step(self, number: int, name: str) -> Iterator[None]:
         self.progress.note(f"[{number}/{_STEPS}] {name[0].upper()}{name[1:]}.")
         began = time.monotonic()
         yield
-        self.found["step_seconds"][name] = round(time.monotonic() - began, 1)
+        self.seconds[name] = round(time.monotonic() - began, 1)

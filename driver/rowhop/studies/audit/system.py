@@ -9,8 +9,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from rowhop.config import presets
-from rowhop.results.record import Record
 from rowhop.server import machine, telemetry
+from rowhop.studies.audit.findings import Schema, ServerBuild, System
 from rowhop_core import database
 from rowhop_core.database import Connection, scalar
 from rowhop_core.errors import InputError
@@ -20,33 +20,34 @@ _WORDS = ("sponsor", "provider", "region", "machine", "storage", "network", "ava
 COSTS = ("hardware", "licence", "support")
 
 
-def describe(dsn: str) -> Record:
+def describe(dsn: str) -> System:
     processor, system = platform.processor(), platform.platform()
     with suppress(OSError):
         named = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
         processor = named[1] if named else processor
         system = f"{platform.freedesktop_os_release()['PRETTY_NAME']}; {system}"
     with database.connect(dsn) as conn:
-        server: Record = telemetry.describe(conn).as_json() | {
-            "build": scalar(conn, "SELECT version()"),
-            "extensions": dict(
+        server = telemetry.describe(conn).extended(
+            ServerBuild,
+            build=scalar(conn, "SELECT version()"),
+            extensions=dict(
                 conn.execute("SELECT extname, extversion FROM pg_extension").fetchall()
             ),
-        }
+        )
     disk = shutil.disk_usage(next(path for path in (home(), *home().parents) if path.exists()))
-    return {
-        "machine": {
+    return System(
+        machine={
             "processor": processor,
             "cores": os.cpu_count(),
             "memory, MiB": machine.memory_mb(),
             "disk, GiB": disk.total >> 30,
             "operating system": system,
         },
-        "server": server,
-    }
+        server=server,
+    )
 
 
-def schema(conn: Connection) -> Record:
+def schema(conn: Connection) -> Schema:
     indexes = conn.execute(
         "SELECT pg_get_indexdef(oid) FROM pg_class WHERE relnamespace = 'snb'::regnamespace"
         " AND relkind IN ('i', 'I') AND NOT relispartition ORDER BY relname"
@@ -65,23 +66,28 @@ def schema(conn: Connection) -> Record:
         "SELECT setting, count(*) FROM pg_proc, unnest(proconfig) AS setting"
         " WHERE pronamespace = 'snb'::regnamespace GROUP BY 1 ORDER BY 1"
     ).fetchall()
-    return {
-        "database_bytes": scalar(conn, "SELECT pg_database_size(current_database())"),
-        "indexes": [text for (text,) in indexes],
-        "derived": dict(derived),
-        "routine_settings": dict(settings),
-    }
+    return Schema(
+        database_bytes=scalar(conn, "SELECT pg_database_size(current_database())"),
+        indexes=[text for (text,) in indexes],
+        derived=dict(derived),
+        routine_settings=dict(settings),
+    )
 
 
-def read_pricing(path: Path) -> Record:
-    keys = [*_WORDS, *COSTS]
+def read_pricing(path: Path) -> dict[str, float | str]:
+    keys, pricing = [*_WORDS, *COSTS], dict[str, float | str]()
     hint = f"The keys are {', '.join(keys)}."
-    found: Record = presets.by_option(presets.load_toml(path), keys, str(path), hint)
-    for key, value in found.items():
-        if key in COSTS and not (type(value) in (int, float) and 0 <= value < math.inf):
-            raise InputError(
-                f"{path}, key {key!r}: expected the price for three years, as a number."
-            )
-        if isinstance(value, list | dict):
+    for key, value in presets.by_option(presets.load_toml(path), keys, str(path), hint).items():
+        if key in COSTS:
+            if isinstance(value, bool) or not (
+                isinstance(value, int | float) and 0 <= value < math.inf
+            ):
+                raise InputError(
+                    f"{path}, key {key!r}: expected the price for three years, as a number."
+                )
+            pricing[key] = value
+        elif isinstance(value, list | dict):
             raise InputError(f"{path}, key {key!r}: expected one text, in quotes.")
-    return {key: value if key in COSTS else str(value) for key, value in found.items()}
+        else:
+            pricing[key] = str(value)
+    return pricing

@@ -1,0 +1,78 @@
+"""What an audit found. Its attributes are the fields of `audit.json`."""
+
+from dataclasses import dataclass
+
+from pydantic import ConfigDict
+
+from rowhop.results.run import Server, Status
+from rowhop.results.stored import Facts, Stored
+from rowhop.studies.acid.suite import Acid
+from rowhop.studies.recovery import Recovery
+from rowhop.suites.snb.results import SnbRun
+
+
+class Schema(Stored):
+    database_bytes: int
+    indexes: list[str]
+    derived: dict[str, str]
+    routine_settings: dict[str, int]
+
+
+class AuditLoad(Schema):
+    seconds: float
+    layout: str
+    loaded_at: str
+    source: Facts
+    rows: dict[str, int]
+    steps: dict[str, float]
+
+
+class ServerBuild(Server):
+    build: str
+    extensions: dict[str, str]
+
+
+class System(Stored):
+    machine: Facts
+    server: ServerBuild
+
+
+class Validation(Stored):
+    file: str
+    checked: int
+    mismatches: int
+    lacking: list[str]
+    first_mismatches: list[str]
+
+
+@dataclass(frozen=True)
+class Rule:
+    rule: str
+    requirement: str
+    state: str
+    finding: str
+
+
+class Audit(Stored):
+    """Each step after the load adds its field. One that did not run leaves None."""
+
+    model_config = ConfigDict(frozen=False)
+
+    format_version: int
+    status: Status
+    error: str | None
+    folder: str
+    started_at: str
+    private_server: bool
+    pricing: dict[str, float | str] | None
+    load: AuditLoad
+    unsafe_settings: list[str]
+    system: System
+    validation: Validation | None
+    acid: Acid | None
+    run: SnbRun | None
+    consistency: dict[str, int] | None
+    recovery: Recovery | None
+    step_seconds: dict[str, float]
+    checklist: list[Rule]
+    notice: str

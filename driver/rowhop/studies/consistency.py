@@ -1,0 +1,25 @@
+"""Checks the data of every benchmark that is loaded in a database."""
+
+from rowhop.suites import registry
+from rowhop_core import database
+from rowhop_core.errors import ServerError
+from rowhop_core.progress import Progress
+from rowhop_loader import manifest
+from rowhop_loader.consistency import Finding
+from rowhop_loader.manifest import Manifest
+
+
+def loaded(dsn: str) -> dict[str, Manifest]:
+    """By benchmark. One that runs on another's data is left out."""
+    with database.connect(dsn) as conn:
+        found = {name: m for name in registry.names() if (m := manifest.find(conn, name))}
+        if not found:
+            raise ServerError(
+                f"No data is loaded in database {conn.info.dbname}, so there is nothing to check. "
+                "Load some with a benchmark's `load` command; `rowhop --help` lists them."
+            )
+    return found
+
+
+def check(dsn: str, progress: Progress) -> list[Finding]:
+    return [f for name in loaded(dsn) for f in registry.find(name).check_data(dsn, progress)]
