@@ -1,17 +1,17 @@
 """Matrix files, and the official driver's properties files."""
 
+from dataclasses import replace
 from pathlib import Path
 
-import click
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rowhop.cli.main import rowhop
-from rowhop.cli.matrix import _command
 from rowhop.studies.matrix import plan
+from rowhop.studies.matrix.execution import options_of
 from rowhop.suites.snb import official
 from rowhop_core.errors import InputError
+from rowhop_core.progress import Silent
 
 PRESETS = sorted(Path(__file__).parents[2].glob("configs/matrices/*.toml"))
 
@@ -77,12 +77,12 @@ def test_a_mistake_is_named(tmp_path, text, message):
 
 @pytest.mark.parametrize("preset", PRESETS, ids=lambda path: path.stem)
 def test_every_option_of_a_preset_exists(preset):
-    variants, root = plan.read(preset, {}).variants, click.Context(rowhop)
+    variants = plan.read(preset, {}).variants
     assert len(variants) > 3
     for variant in variants:
-        _command(root, preset.parent, [variant.workload, "run"], variant.run, "here")
-    with pytest.raises(InputError, match="here: unknown key 'clinets'"):
-        _command(root, preset.parent, ["snb", "run"], {"clinets": 1}, "here")
+        options_of(variant, preset, Silent())
+    with pytest.raises(InputError, match=r"\[run\]: unknown key 'clinets'"):
+        options_of(replace(variants[0], run={"clinets": 1}), preset, Silent())
 
 
 def test_official_properties_become_options(tmp_path):
@@ -92,7 +92,7 @@ def test_official_properties_become_options(tmp_path):
         "password=s3cret\r\n"
         f"{own}scale_factor=0.1\r\n{own}LdbcQuery2_freq=7\r\n{own}LdbcQuery1_enable=false\r\n"
     )
-    found, warnings = official.read_options([path])
+    found, _, warnings = official.read_options([path])
     keys = (
         "clients",
         "operations",

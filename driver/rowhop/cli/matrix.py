@@ -1,67 +1,78 @@
 """`rowhop matrix`: many runs from one file."""
 
-import io
-from collections.abc import Mapping, Sequence
-from contextlib import redirect_stdout
-from dataclasses import replace
-from functools import partial
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
-
-import click
+from typing import Annotated
 
 from rowhop.config import presets
 from rowhop.config.models import FOREVER_S
 from rowhop.report import text
+from rowhop.server.choice import ServerOptions
 from rowhop.studies.matrix import execution, plan
 from rowhop.studies.matrix.summary import Summary
-from rowhop.terminal import hangups, options
-from rowhop.terminal.console import EXIT_STATUS, Reporter, show
-from rowhop.terminal.options import PATH, Number
+from rowhop.suites import registry
+from rowhop.terminal import hangups
+from rowhop.terminal.command import EXIT_STATUS, Invocation, command
+from rowhop_core.options import Option, declared
 
 
-@click.command()
-@click.argument("file", metavar="FILE.toml")
-@click.option("--out", type=PATH, help="Its folder.  [default: results/matrix-<name>-<digest>]")
-@click.option("--repeats", type=click.IntRange(1, 1000), help="In place of the file's.")
-@click.option(
-    "-T", "--duration", type=Number(high=FOREVER_S), help="Likewise; the warm-up is a fifth."
-)
-@click.option("--data", type=PATH, help="Load this SNB data, in place of the file's.")
-@click.option(
-    "--replace", "may_replace", is_flag=True, help="On a named server, replace loaded data."
-)
-@click.option(
-    "--dsn", metavar="TEXT", help="The server of variants that name none. Also ROWHOP_DSN."
-)
-@options.as_json
-@click.pass_context
-def matrix(
-    context: click.Context,
-    /,
-    file: str,
-    out: Path | None,
-    repeats: int | None,
-    duration: float | None,
-    data: Path | None,
-    may_replace: bool,
-    dsn: str | None,
-    as_json: bool,
-) -> int:
+@dataclass(frozen=True)
+class _MatrixOptions:
+    file: Annotated[
+        str, Option("A path, or the name of a preset.", form="argument", metavar="FILE.toml")
+    ]
+    out: Annotated[
+        Path | None,
+        Option("The folder for the results.", default_text="results/matrix-<name>-<digest>"),
+    ] = None
+    repeats: Annotated[
+        int | None,
+        Option("How many runs to make of each variant, overriding the file.", low=1, high=1000),
+    ] = None
+    duration: Annotated[
+        float | None,
+        Option(
+            "Seconds to measure in each run, overriding the file. The warm-up becomes a fifth of "
+            "this.",
+            short="T",
+            high=FOREVER_S,
+        ),
+    ] = None
+    data: Annotated[
+        Path | None, Option("Load this folder or archive, overriding the file's load.path.")
+    ] = None
+    replace: Annotated[bool, Option("On a named server, replace data that is loaded there.")] = (
+        False
+    )
+
+    def overrides(self) -> plan.Layer:
+        layer: plan.Layer = {}
+        if self.duration:
+            layer["run"] = {"duration": self.duration, "warmup": self.duration / 5}
+        for name in registry.names() if self.data else ():
+            if self.data and "path" in (
+                one.key for one in declared(registry.find(name).load_options)
+            ):
+                layer[name] = {"load": {"path": str(self.data.resolve())}}
+        return layer
+
+
+@command(_MatrixOptions, ServerOptions, takes_preset=False)
+def matrix(call: Invocation) -> int:
     """Make every run of a matrix, then write summary.csv and charts.
 
-    FILE.toml is a path, or the name of a preset. The same command resumes after an interruption.
+    FILE.toml is a path, or the name of a preset. --dsn is for the variants that name no server.
+    The same command resumes after an interruption.
     """
-    last: plan.Layer = {"run": {"duration": duration, "warmup": duration / 5}} if duration else {}
-    if data:
-        last |= {name: {"load": {"path": str(data.resolve())}} for name in ("snb", "traverse")}
-    found = plan.read(presets.locate(file, "matrices"), last)
-    found = replace(found, repeats=repeats or found.repeats)
-    request = execution.MatrixRequest(found, options.named_dsn(dsn), out, may_replace)
-    commands = partial(_command, context.find_root(), found.path.parent)
-    done = execution.execute(request, commands, Reporter())
+    options = call.options(_MatrixOptions)
+    found = plan.read(presets.locate(options.file, "matrices"), options.overrides())
+    found = replace(found, repeats=options.repeats or found.repeats)
+    request = execution.MatrixRequest(
+        found, call.options(ServerOptions).named, options.out, options.replace
+    )
+    done = execution.execute(request, call.progress, hangups.check)
     summary = Summary(found, done)
-    failed = any(run["status"] != "complete" for _, _, run in done.runs)
+    failed = any(run.status != "complete" for _, _, run in done.runs)
     status = "interrupted" if done.interrupted else "failed" if failed else "complete"
     if done.runs:
         summary.write()
@@ -70,7 +81,8 @@ def matrix(
     table = summary.table()
     lines = [
         f"Matrix {status}: {len(done.runs)} of {found.repeats * len(found.variants)} runs, "
-        f"{done.made} of them made now." + " The same command resumes it." * done.interrupted,
+        f"{done.made} of them made now."
+        + (" The same command resumes it." if done.interrupted else ""),
         *text.aligned([table.heading, *table.rows]),
         *(f"Warning: {warning}" for warning in summary.warnings()),
         *summary.notices(),
@@ -82,29 +94,10 @@ def matrix(
         "made": done.made,
         "runs": [
             {"variant": variant.name, "repeat": repeat}
-            | {key: run[key] for key in ("run_id", "folder", "status", "throughput_ops_s")}
+            | {key: getattr(run, key) for key in ("run_id", "folder", "status", "throughput_ops_s")}
             for variant, repeat, run in done.runs
         ],
         "notices": summary.notices(),
     }
-    show(document, "\n".join(lines), as_json=as_json)
+    call.show(document, "\n".join(lines))
     return EXIT_STATUS[status]
-
-
-def _command(
-    root: click.Context, folder: Path, words: Sequence[str], given: Mapping[str, Any], origin: str
-) -> execution.Command:
-    """Called within this process, so a matrix that is killed leaves no run going."""
-    command = root.command
-    for word in words:
-        assert isinstance(command, click.Group)
-        command = command.get_command(root, word) or command
-    defaults = options.as_defaults(click.Context(command), given, origin, folder)
-
-    def call(arguments: Sequence[str]) -> object:
-        hangups.check()
-        context = command.make_context(" ".join(words), list(arguments), default_map=defaults)
-        with context, redirect_stdout(io.StringIO()):
-            return command.invoke(context)
-
-    return call

@@ -4,51 +4,41 @@ import click
 
 from rowhop.server.postgres import Address, PrivateServer
 from rowhop.studies.matrix.servers import own_server
-from rowhop.terminal import options
-from rowhop.terminal.console import Reporter, show
+from rowhop.terminal.command import Invocation, command
 from rowhop_core.home import home
 
 
-@click.group()
-def server() -> None:
-    """The private PostgreSQL under $ROWHOP_HOME."""
-
-
-@server.command()
-@options.as_json
-def start(as_json: bool) -> None:
-    """Start it, creating it the first time."""
+@command(takes_preset=False, shows_steps=True)
+def start(call: Invocation) -> None:
+    """Start the private server, creating it the first time."""
     private = PrivateServer(home())
-    _show_state(private, private.start(Reporter()), as_json=as_json)
+    _show_state(call, private, private.start(call.progress))
 
 
-@server.command()
-@options.as_json
-def stop(as_json: bool) -> None:
-    """Stop it. Its data stays."""
+@command(takes_preset=False, shows_steps=True)
+def stop(call: Invocation) -> None:
+    """Stop the private server. Its data stays."""
     own_server().stop()  # A matrix that was killed leaves it running.
     stopped = PrivateServer(home()).stop()
     text = "The private server has stopped." if stopped else "The private server was not running."
-    show({"running": False, "was_running": stopped}, text, as_json=as_json)
+    call.show({"running": False, "was_running": stopped}, text)
 
 
-@server.command()
-@options.as_json
-def status(as_json: bool) -> None:
-    """Say whether it is running, and where."""
+@command(takes_preset=False, shows_steps=True)
+def status(call: Invocation) -> None:
+    """Say whether the private server is running, and where."""
     private = PrivateServer(home())
-    _show_state(private, private.address(), as_json=as_json)
+    _show_state(call, private, private.address())
 
 
-@server.command()
-@options.as_json
-def dsn(as_json: bool) -> None:
-    """Print its connection string, starting it if need be."""
-    text = PrivateServer(home()).start(Reporter()).dsn()
-    show({"dsn": text}, text, as_json=as_json)
+@command(takes_preset=False, shows_steps=True)
+def dsn(call: Invocation) -> None:
+    """Print the private server's connection string, starting it if need be."""
+    text = PrivateServer(home()).start(call.progress).dsn()
+    call.show({"dsn": text}, text)
 
 
-def _show_state(private: PrivateServer, address: Address | None, *, as_json: bool) -> None:
+def _show_state(call: Invocation, private: PrivateServer, address: Address | None) -> None:
     document = {
         "running": address is not None,
         "pid": address and address.pid,
@@ -59,4 +49,9 @@ def _show_state(private: PrivateServer, address: Address | None, *, as_json: boo
     }
     details = [f"{key + ':':<5} {value}" for key, value in list(document.items())[1:] if value]
     heading = f"The private server is {'running' if address else 'stopped'}."
-    show(document, "\n".join([heading, *details]), as_json=as_json)
+    call.show(document, "\n".join([heading, *details]))
+
+
+server = click.Group(
+    "server", [start, stop, status, dsn], help="The private PostgreSQL under $ROWHOP_HOME."
+)

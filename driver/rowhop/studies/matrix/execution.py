@@ -2,29 +2,27 @@
 
 import json
 import shutil
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack, closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, TypeAlias
 
-from rowhop.results import folders
+from rowhop.config.given import Given
+from rowhop.config.models import RunOptions
+from rowhop.results import folders, stored
 from rowhop.results import record as records
-from rowhop.results.record import Record
-from rowhop.studies.matrix.plan import DATA_SETS, Matrix, Variant
+from rowhop.results.run import Run
+from rowhop.runner import execution
+from rowhop.runner.phases import RunProgress
+from rowhop.studies.matrix.plan import Matrix, Variant
 from rowhop.studies.matrix.servers import Servers
+from rowhop.suites import stored_runs
 from rowhop_core.errors import InputError, RowhopError
 from rowhop_core.home import alone, home
 from rowhop_core.progress import Progress
-from rowhop_loader.snb.load import sample
-from rowhop_loader.snb.synthetic import generate
+from rowhop_loader.pipeline import LoadOptions
 
 FORMAT_VERSION = 1
-
-Command: TypeAlias = Callable[[Sequence[str]], object]
-"""Runs with some more arguments."""
-Commands: TypeAlias = Callable[[Sequence[str], Mapping[str, Any], str], Command]
-"""From a command's words, its options, and where those were written. Refuses bad options."""
 
 
 @dataclass(frozen=True)
@@ -38,7 +36,7 @@ class MatrixRequest:
 @dataclass(frozen=True)
 class Done:
     folder: Path
-    runs: list[tuple[Variant, int, Record]]
+    runs: list[tuple[Variant, int, Run]]
     """Each with its repeat's number."""
     made: int
     interrupted: bool = False
@@ -46,11 +44,14 @@ class Done:
     """Why the next run could not be made."""
 
 
-def execute(request: MatrixRequest, commands: Commands, progress: Progress) -> Done:
+def execute(
+    request: MatrixRequest, progress: RunProgress, between_runs: Callable[[], None]
+) -> Done:
+    """`between_runs` may raise KeyboardInterrupt, to end the matrix before its next run."""
     matrix = request.matrix
     with ExitStack() as stack:
         servers = stack.enter_context(closing(Servers(request.dsn, progress)))
-        steps = {v.name: _Steps(matrix, v, commands) for v in matrix.variants}
+        chosen = {v.name: options_of(v, matrix.path, progress) for v in matrix.variants}
         digest = matrix.digest(*(servers.identity(v, str(matrix.path)) for v in matrix.variants))
         folder = request.out or Path("results", f"matrix-{matrix.path.stem}-{digest}")
         order = [(v, n) for n in range(1, matrix.repeats + 1) for v in matrix.variants]
@@ -66,27 +67,28 @@ def execute(request: MatrixRequest, commands: Commands, progress: Progress) -> D
         unfinished.write_text(json.dumps(identity))
         unfinished.replace(folder / "matrix.json")
 
-        loaded: dict[tuple[str | None, str], Mapping[str, Any]] = {}
+        loaded: dict[tuple[str | None, str], Mapping[str, object]] = {}
 
         def make(variant: Variant, place: Path) -> None:
-            server, own = servers.prepare(variant), steps[variant.name]
-            slot = (servers.dsn_of(variant), DATA_SETS[variant.workload])
-            fresh = bool(variant.load) and loaded.get(slot) != variant.load
-            if fresh:
+            server, benchmark = servers.prepare(variant), variant.benchmark
+            load, options, workload_options = chosen[variant.name]
+            slot = (servers.dsn_of(variant), benchmark.schema)
+            if load and loaded.get(slot) != variant.load:
                 may_replace = server.own or request.replace or slot in loaded
-                own.load(server.dsn, progress, replace=may_replace)
+                benchmark.load(server.dsn, replace(load, replace=may_replace), progress)
                 loaded[slot] = variant.load
-            # The other workloads write nothing, or undo it by themselves.
-            reset = ["--reset"] if variant.workload == "linkbench" and not fresh else []
-            where = [f"--dsn={server.with_settings}", f"--out={place}"]
-            own.run([*where, f"--label={variant.name}", *reset])
+            else:
+                workload_options = benchmark.with_reset(workload_options)
+            options = replace(options, out=place, label=variant.name)
+            execution.execute(benchmark, server.with_settings, options, workload_options, progress)
 
-        runs, made = list[tuple[Variant, int, Record]](), 0
+        runs, made = list[tuple[Variant, int, Run]](), 0
         for number, ((variant, repeat), place) in enumerate(zip(order, places, strict=True), 1):
             if not _finished(place):
                 progress.note(f"[{number}/{len(order)}] {variant.name}, repeat {repeat}")
                 shutil.rmtree(place, ignore_errors=True)
                 try:
+                    between_runs()
                     make(variant, place)
                 except KeyboardInterrupt:
                     return Done(folder, runs, made, interrupted=True)
@@ -95,43 +97,42 @@ def execute(request: MatrixRequest, commands: Commands, progress: Progress) -> D
                 if not _finished(place):
                     return Done(folder, runs, made, interrupted=True)
                 made += 1
-            runs.append((variant, repeat, records.load(place)))
+            runs.append((variant, repeat, stored_runs.read(place)))
     return Done(folder, runs, made)
 
 
-class _Steps:
-    def __init__(self, matrix: Matrix, variant: Variant, commands: Commands) -> None:
-        origin, options = f"{matrix.path}, variant {variant.name!r}", dict(variant.load)
-        data_set = DATA_SETS[variant.workload]
-        self._path, self._scale = None, None
-        if options and data_set == "snb":
-            path, scale = options.pop("path", None), options.pop("generate", None)
-            if isinstance(path, str):
-                self._path = matrix.path.parent / path
-                if not self._path.exists():
-                    raise InputError(f"{origin}: there is no {self._path}. Correct load.path.")
-            elif type(scale) in (int, float) and generate.SMALLEST <= scale <= generate.LARGEST:
-                self._scale = scale
-            else:
-                raise InputError(
-                    f'{origin}: the load needs path = "…", or generate = a scale factor.'
-                )
-        self._load = commands([data_set, "load"], options, f"{origin}, [load]")
-        self.run = commands([variant.workload, "run"], variant.run, f"{origin}, [run]")
-
-    def load(self, dsn: str, progress: Progress, *, replace: bool) -> None:
-        path = sample(self._scale, home() / "data", progress) if self._scale else self._path
-        self._load([f"--dsn={dsn}", *["--replace"] * replace, *(["--", str(path)] if path else [])])
+def options_of(
+    variant: Variant, path: Path, progress: Progress
+) -> tuple[LoadOptions | None, RunOptions, object]:
+    """Of its load if it has one, of every run, and of its workload. Refuses bad ones."""
+    benchmark, origin, load = variant.benchmark, f"{path}, variant {variant.name!r}", None
+    to_load, to_run = (
+        Given.nothing_of(*kinds).with_keys(table, f"{origin}, [{part}]", path.parent)
+        for part, table, kinds in (
+            ("load", variant.load, [benchmark.load_options]),
+            ("run", variant.run, [benchmark.options, RunOptions]),
+        )
+    )
+    for name, value in to_load.values.items():
+        if isinstance(value, Path) and not value.exists():
+            raise InputError(
+                f"{origin}: there is no {value}. Correct load.{to_load.options[name].key}."
+            )
+    try:
+        load = to_load.build(benchmark.load_options) if variant.load else None
+        return load, *execution.chosen(benchmark, to_run, progress)
+    except InputError as error:
+        raise InputError(f"{origin}: {error}") from None
 
 
 def _finished(place: Path) -> bool:
-    return (place / records.NAME).exists() and records.load(place)["status"] != "interrupted"
+    return (place / records.NAME).exists() and stored_runs.read(place).status != "interrupted"
 
 
 def _check_folder(folder: Path, digest: str, programs: str | None) -> str | None:
     """Returns the build that the folder's runs are to have, if ROWHOP_PG_BIN ever named one."""
     if (folder / "matrix.json").exists():
-        found = records.read_json(folder / "matrix.json")
+        found = stored.read_json(folder / "matrix.json")
         if (found.get("format_version"), found.get("digest")) != (FORMAT_VERSION, digest):
             raise InputError(
                 f"{folder} holds the runs of another matrix, or of this one before it was "
@@ -143,7 +144,7 @@ def _check_folder(folder: Path, digest: str, programs: str | None) -> str | None
                 f"{folder} holds runs on the PostgreSQL in {earlier}, but ROWHOP_PG_BIN names "
                 f"{programs}. Name another folder with --out."
             )
-        programs = programs or earlier
+        programs = programs or (str(earlier) if earlier else None)
         folders.check_folder(folder)
     elif (folder / "runs").exists() or (folder / "summary.csv").exists():
         raise InputError(f"{folder} holds files that no matrix made. Name another with --out.")

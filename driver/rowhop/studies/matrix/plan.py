@@ -11,16 +11,16 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from rowhop.config import presets
+from rowhop.suites import registry
+from rowhop.suites.registry import AnyBenchmark
 from rowhop_core.errors import InputError
 
 Layer: TypeAlias = dict[str, Any]
 """A table of the file that says something about a run. A later one wins."""
 
-DATA_SETS = {"snb": "snb", "linkbench": "linkbench", "traverse": "snb", "ssca": "ssca"}
-"""By workload, the command that loads its data."""
 PRIVATE, BASELINE = "private", "baseline"
 _PARTS = ("load", "run", "settings")
-_OF_A_LAYER = ("workload", "server", *_PARTS, *DATA_SETS)
+_OF_A_LAYER = ("workload", "server", *_PARTS, *registry.names())
 _SET_BY_THE_MATRIX = {"dsn", "out", "json", "label", "replace", "reset"}
 _SECRET = {"server", "read-dsn", "cache-url", "index", "scheduler"}
 _MOST_RUNS = 100_000
@@ -38,6 +38,10 @@ class Variant:
     axes: dict[str, Any]
     """Its place on each axis of `vary`. A value that may hold a password is a number from 1."""
     switches: str | None
+
+    @property
+    def benchmark(self) -> AnyBenchmark:
+        return registry.find(self.workload)
 
     @property
     def folder(self) -> str:
@@ -108,8 +112,8 @@ def read(path: Path, last: Layer) -> Matrix:
     if len(set(names)) < len(names):
         again = next(name for name in names if names.count(name) > 1)
         raise InputError(f"{path} has the variant {again!r} twice. Remove one, or raise `repeats`.")
-    for data_set in {DATA_SETS[variant.workload] for variant in variants}:
-        if len({bool(v.load) for v in variants if DATA_SETS[v.workload] == data_set}) > 1:
+    for data_set in {variant.benchmark.schema for variant in variants}:
+        if len({bool(v.load) for v in variants if v.benchmark.schema == data_set}) > 1:
             raise InputError(
                 f"{path}: some variants load {data_set} data, and the others would run on whatever "
                 "those left. Give all of them a [load]."
@@ -119,7 +123,7 @@ def read(path: Path, last: Layer) -> Matrix:
 
 def _set_by(layer: Layer) -> Iterator[str]:
     for key, value in layer.items():
-        if key in DATA_SETS:
+        if key in registry.names():
             yield from _set_by(value)
         elif key in _PARTS:
             names = (name.replace("_", "-").replace("generate", "path") for name in value)
@@ -190,13 +194,13 @@ def _check_layer(path: Path, layer: Any, at: str, known: Collection[str] = _OF_A
     table = _table(path, layer, at.rstrip("."))
     _check_keys(path, table, at, known)
     for key, value in table.items():
-        if key == "workload" and not (isinstance(value, str) and value in DATA_SETS):
-            raise InputError(f"{path}, key '{at}{key}': use one of {', '.join(DATA_SETS)}.")
+        if key == "workload" and not (isinstance(value, str) and value in registry.names()):
+            raise InputError(f"{path}, key '{at}{key}': use one of {', '.join(registry.names())}.")
         if key == "server" and not isinstance(value, str):
             raise InputError(
                 f"{path}, key '{at}{key}': expected a connection string, or \"{PRIVATE}\"."
             )
-        if key in DATA_SETS:
+        if key in registry.names():
             _check_layer(path, value, f"{at}{key}.", _PARTS)
         if key in _PARTS and (taken := _SET_BY_THE_MATRIX & _table(path, value, at + key).keys()):
             raise InputError(
