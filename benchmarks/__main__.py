@@ -3,7 +3,9 @@
 import sys
 from collections.abc import Callable
 from datetime import UTC, datetime
+from functools import reduce
 from pathlib import Path
+from typing import TypeVar
 
 import click
 
@@ -13,8 +15,14 @@ from benchmarks.ldbc_peer import LdbcPeer
 from benchmarks.linkbench_peer import LinkbenchPeer
 from rowhop.suites.linkbench.settings.workload import PROFILES
 from rowhop.terminal import entry
-from rowhop.terminal.options import F, together
 from rowhop_core.home import home
+
+F = TypeVar("F", bound=Callable[..., object])
+
+
+def together(*decorators: Callable[[F], F]) -> Callable[[F], F]:
+    return lambda function: reduce(lambda done, add: add(done), reversed(decorators), function)
+
 
 _FOLDER = click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path)
 _COUNT = click.IntRange(min=1)
@@ -249,7 +257,7 @@ def gate_rates(
     stage = _stage()
     out = out or stage.folder / f"gate-{datetime.now(UTC):%Y%m%d-%H%M%S}"
     click.echo(f"The runs are kept in {out}")
-    options = ["-c", str(clients), "-T", str(seconds), "--warmup", f"{seconds / 3:.3f}"]
+    options = {"clients": clients, "duration": seconds, "warmup": round(seconds / 3, 3)}
     for name in dict.fromkeys(workloads):
         template = gate_runs.load(stage, name, scale if name == "snb" else nodes)
         gate_runs.make(stage, gate_runs.SUBJECTS[name], template, out / name, rounds, options)

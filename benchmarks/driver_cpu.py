@@ -7,10 +7,12 @@ from pathlib import Path
 
 from benchmarks import figures, linkbench
 from benchmarks.stage import Stage
-from rowhop.config.models import LinkbenchOptions, RunOptions
+from rowhop.config.models import RunOptions
 from rowhop.engine.coordinator import process_count
+from rowhop.runner.execution import execute
 from rowhop.server import installations, machine
-from rowhop.suites.linkbench import benchmark as runner
+from rowhop.suites.linkbench.benchmark import Linkbench
+from rowhop.suites.linkbench.options import Described, LinkbenchOptions
 from rowhop.suites.linkbench.settings import profiles
 from rowhop.terminal.console import Reporter
 from rowhop_core.errors import RowhopError
@@ -22,16 +24,15 @@ def compare(stage: Stage, repeats: int, clients: int, seconds: int) -> bool:
     dsn = stage.dsn(linkbench.fresh_copy(stage, "paper", _NODES))
     options = RunOptions(clients, seconds, warmup_s=1, progress_s=0)
     graph = replace(profiles.graph("paper"), nodes=_NODES)
-    only_reads = runner.Described(graph, replace(profiles.requests("paper"), mix={"GET_NODE": 1.0}))
+    requests = replace(profiles.requests("paper"), mix={"GET_NODE": 1.0})
+    only_reads = LinkbenchOptions(described=Described(graph, requests))
 
     def ours() -> float:
         """All its processes: drawing arguments, decoding rows, and the histograms."""
         with tempfile.TemporaryDirectory() as folder:
             chosen = replace(options, out=Path(folder))
-            record = runner.run(
-                dsn, chosen, LinkbenchOptions(), Reporter(show_steps=False), only_reads
-            )
-        return float(record["driver_cpu_s"] / record["succeeded"] * 1e6)
+            run = execute(Linkbench(), dsn, chosen, only_reads, Reporter(show_steps=False))
+        return run.driver_cpu_s / run.succeeded * 1e6
 
     def pgbench() -> float:
         script = stage.folder / "get_node.sql"

@@ -10,22 +10,22 @@ import click
 from benchmarks import figures
 from benchmarks.gate_runs import EQUAL, PLANTED_PERCENTS, SUBJECTS, Subject
 from rowhop.results import comparison, gate
-from rowhop.results import record as records
 from rowhop.results.comparison import Comparison, Side
-from rowhop.results.record import Record
+from rowhop.results.run import Run
+from rowhop.suites import stored_runs
 from rowhop_core.errors import InputError
 
 LIMITS_PERCENT = (0, 5, 10, 25)
 MOST_FALSE_ALARMS_PERCENT = 5
 FEWEST_COMPARISONS = 100
 
-Pair: TypeAlias = tuple[Sequence[Record], Sequence[Record]]
+Pair: TypeAlias = tuple[Sequence[Run], Sequence[Run]]
 
 
 def analyse(folder: Path) -> bool:
     """Prints the rates for the runs kept in `folder`. Returns whether the target is met."""
     kept = {
-        name: [records.load(run) for run in records.folders_under(folder / name)]
+        name: stored_runs.read_all(folder / name) if (folder / name).is_dir() else []
         for name in SUBJECTS
     }
     if not any(kept.values()):
@@ -36,7 +36,7 @@ def analyse(folder: Path) -> bool:
     return all(met)
 
 
-def equal_pairs(runs: Sequence[Record], each: int, *, in_turn: bool) -> Iterator[Pair]:
+def equal_pairs(runs: Sequence[Run], each: int, *, in_turn: bool) -> Iterator[Pair]:
     """Every stretch of neighbouring runs, once with either side as the baseline."""
     for start in range(len(runs) - 2 * each + 1):
         stretch = runs[start : start + 2 * each]
@@ -47,19 +47,19 @@ def equal_pairs(runs: Sequence[Record], each: int, *, in_turn: bool) -> Iterator
         yield second, first
 
 
-def planted_pairs(runs: Sequence[Record], percent: int, each: int) -> Iterator[Pair]:
+def planted_pairs(runs: Sequence[Run], percent: int, each: int) -> Iterator[Pair]:
     """Successive runs with that slowdown, against the equal runs just before each of them."""
-    places = [place for place, run in enumerate(runs) if run["label"] == f"{percent}%"]
+    places = [place for place, run in enumerate(runs) if run.label == f"{percent}%"]
     for start in range(len(places) - each + 1):
         chosen = places[start : start + each]
         yield [runs[place - 1] for place in chosen], [runs[place] for place in chosen]
 
 
-def _report(subject: Subject, runs: Sequence[Record]) -> bool:
-    equal = [run for run in runs if run["label"] == EQUAL]
-    rates = figures.Spread([run["throughput_ops_s"] for run in equal])
+def _report(subject: Subject, runs: Sequence[Run]) -> bool:
+    equal = [run for run in runs if run.label == EQUAL]
+    rates = figures.Spread([run.throughput_ops_s for run in equal])
     click.echo(
-        f"\n{subject.workload}: {len(equal)} equal runs of {runs[0]['options']['duration_s']:g} s "
+        f"\n{subject.workload}: {len(equal)} equal runs of {runs[0].duration_s:g} s "
         f"at {rates} ops/s, and {len(runs) - len(equal)} with {subject.operation} slowed down.\n"
     )
     designs = {
@@ -90,12 +90,12 @@ def _report(subject: Subject, runs: Sequence[Record]) -> bool:
     return all(met)
 
 
-def _found_rows(subject: Subject, runs: Sequence[Record]) -> Iterator[list[object]]:
+def _found_rows(subject: Subject, runs: Sequence[Run]) -> Iterator[list[object]]:
     name = subject.operation
     for percent in PLANTED_PERCENTS:
         ratios = [
-            slowed["operations"][name]["service_us"]["p50"]
-            / equal["operations"][name]["service_us"]["p50"]
+            (slowed.operations[name].service_us.p50 or 1)
+            / (equal.operations[name].service_us.p50 or 1)
             for [equal], [slowed] in planted_pairs(runs, percent, 1)
         ]
         achieved = f"{geometric_mean(ratios) - 1:+.0%}" if ratios else "-"

@@ -1,19 +1,16 @@
 """Makes the real runs that the gate is tried on: equal ones, and ones with a planted slowdown."""
 
-import io
 import shutil
 import statistics
-from collections.abc import Sequence
-from contextlib import redirect_stderr, redirect_stdout
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 import click
 
+import rowhop
 from benchmarks.stage import Stage, loader_version
-from rowhop.cli.main import rowhop
-from rowhop.results import record as records
-from rowhop.results.record import Record
+from rowhop.results.run import Run
 from rowhop_core import database
 from rowhop_core.errors import RowhopError
 
@@ -28,12 +25,11 @@ class Subject:
     operation: str
     """The one that is slowed down."""
     routine: str
-    run_options: Sequence[str] = ()
 
 
 SUBJECTS = {
     "linkbench": Subject("linkbench", "GET_NODE", "linkbench.get_node"),
-    "snb": Subject("snb", "IS2", "snb.is2_recent_messages", ["--max-speed"]),
+    "snb": Subject("snb", "IS2", "snb.is2_recent_messages"),
 }
 
 
@@ -55,7 +51,12 @@ def load(stage: Stage, workload: str, size: float) -> str:
 
 
 def make(
-    stage: Stage, subject: Subject, template: str, folder: Path, rounds: int, options: Sequence[str]
+    stage: Stage,
+    subject: Subject,
+    template: str,
+    folder: Path,
+    rounds: int,
+    options: Mapping[str, object],
 ) -> None:
     """In each round, every size of slowdown gets one run, just after an equal run."""
     medians_us: list[float] = []
@@ -66,16 +67,16 @@ def make(
             # The latest equal runs follow the machine's drift.
             _plant(stage, subject.routine, statistics.median(medians_us[-3:]) * percent / 100)
         label = f"{percent}%" if percent else EQUAL
-        own_options = [*options, "--seed", str(number), "--label", label]
+        own_options = {**options, "seed": number, "label": label}
         run = _run(stage, subject, folder / f"{number:04}", own_options)
-        median_us = run["operations"][subject.operation]["service_us"]["p50"]
+        median_us = run.operations[subject.operation].service_us.p50
         if median_us is None:
             raise RowhopError(f"A run never called {subject.operation}. Raise --seconds.")
         if not percent:
             medians_us.append(median_us)
         click.echo(
             f"{subject.workload} run {number} of {len(plan)}, {label}: "
-            f"{run['throughput_ops_s']:,.0f} ops/s, {subject.operation} {median_us} µs",
+            f"{run.throughput_ops_s:,.0f} ops/s, {subject.operation} {median_us} µs",
             err=True,
         )
     stage.drop(_COPY)
@@ -95,13 +96,9 @@ def _plant(stage: Stage, routine: str, spin_us: float) -> None:
         conn.execute(source.replace("\nBEGIN\n", f"\nBEGIN\n{spin}\n", 1))
 
 
-def _run(stage: Stage, subject: Subject, out: Path, options: Sequence[str]) -> Record:
+def _run(stage: Stage, subject: Subject, out: Path, options: Mapping[str, object]) -> Run:
     """Within this process, since starting the command would take a good part of a short run."""
-    words = [subject.workload, "run", *subject.run_options, *options]
-    words += ["--dsn", stage.dsn(_COPY), "--out", str(out)]
-    with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()):
-        rowhop.main(words, "rowhop", standalone_mode=False)
-    run = records.load(out)
-    if run["status"] != "complete":
-        raise RowhopError(f"The run in {out} is {run['status']}: {run['error']}")
+    run = rowhop.run(subject.workload, dsn=stage.dsn(_COPY), out=out, **options)
+    if run.status != "complete":
+        raise RowhopError(f"The run in {out} is {run.status}: {run.error}")
     return run

@@ -8,7 +8,7 @@ import click
 from benchmarks import figures, snb
 from benchmarks.figures import Spread, short
 from benchmarks.stage import Stage
-from rowhop.config.models import Strategy
+from rowhop.suites.graph.options import Strategy
 from rowhop.suites.graph.paths import STUDY
 
 _SCRATCH = "kernels"

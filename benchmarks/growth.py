@@ -14,7 +14,8 @@ from benchmarks import figures, snb
 from benchmarks.figures import short
 from benchmarks.stage import Stage
 from rowhop.results.latency import HIGHEST_US
-from rowhop.results.record import Record
+from rowhop.results.run import Run
+from rowhop.suites import stored_runs
 from rowhop_core.errors import RowhopError
 from rowhop_loader.snb import sizes
 from rowhop_loader.snb.synthetic import generate
@@ -117,8 +118,8 @@ def endurance(stage: Stage, scale: float, minutes: float) -> bool:
         snb.ensure_ours(stage, folder, _GENERATED)
         stage.settle()
         runs.append(stage.rowhop("snb", "run", "-T", seconds, "--warmup", 5, on=_GENERATED))
-    record = runs[1].json
-    if record["ended_early"]:
+    record = stored_runs.parse(runs[1].json)
+    if record.ended_early:
         raise RowhopError("The update stream ran out. Use a larger --scale, or fewer --minutes.")
     parts = _stretches(record)
     rates = [sum(h.get_total_count() for h in part.values()) / seconds for seconds, part in parts]
@@ -128,7 +129,7 @@ def endurance(stage: Stage, scale: float, minutes: float) -> bool:
             ["ops/s", *map(short, rates)],
             *(
                 [f"{name}, median ms", *(_median(part.get(name)) for _, part in parts)]
-                for name in record["operations"]
+                for name in record.operations
             ),
         ]
     )
@@ -144,14 +145,14 @@ def endurance(stage: Stage, scale: float, minutes: float) -> bool:
     )
 
 
-def _stretches(record: Record) -> list[tuple[int, dict[str, HdrHistogram]]]:
+def _stretches(record: Run) -> list[tuple[int, dict[str, HdrHistogram]]]:
     """Equal runs of whole seconds: the length of each, and each operation's latencies in it."""
-    length = max(1, int(record["duration_s"]) // _STRETCHES)
+    length = max(1, int(record.duration_s) // _STRETCHES)
     new = partial(HdrHistogram, 1, HIGHEST_US, 3)
     parts: list[dict[str, HdrHistogram]] = [
-        defaultdict(new) for _ in range(int(record["duration_s"]) // length)
+        defaultdict(new) for _ in range(int(record.duration_s) // length)
     ]
-    for line in Path(record["folder"], "latency.hlog").read_text("ascii").splitlines():
+    for line in Path(record.folder, "latency.hlog").read_text("ascii").splitlines():
         if line.startswith("Tag="):
             name, start_s, _, _, encoded = line.removeprefix("Tag=").split(",")
             if (number := int(float(start_s)) // length) < len(parts):
@@ -163,15 +164,14 @@ def _median(latencies: HdrHistogram | None) -> str:
     return "no data" if latencies is None else short(latencies.get_value_at_percentile(50) / 1000)
 
 
-def _read_latencies(stage: Stage, name: str, seconds: float) -> Record:
+def _read_latencies(stage: Stage, name: str, seconds: float) -> Run:
     options = ["--config", "snb-read-latency", "-T", seconds, "--warmup", seconds / 2]
-    record: Record = stage.rowhop("snb", "run", *options, on=name).json
-    return record
+    return stored_runs.parse(stage.rowhop("snb", "run", *options, on=name).json)
 
 
-def _medians_ms(record: Record) -> dict[str, float]:
-    operations = record["operations"].items()
-    return {name: own["service_us"]["p50"] / 1000 for name, own in operations if own["count"]}
+def _medians_ms(record: Run) -> dict[str, float]:
+    operations = record.operations.items()
+    return {name: us / 1000 for name, calls in operations if (us := calls.service_us.p50)}
 
 
 def _load_figures(rows: int, seconds: float, memory_mb: float, size_mb: float) -> dict[str, str]:
