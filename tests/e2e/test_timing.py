@@ -34,13 +34,16 @@ def sleep_once(db, seconds):
     )
 
 
-@pytest.mark.parametrize("limit", [["-T", 2], ["--requests", 600]])
+@pytest.mark.parametrize("limit", [["-T", 2], ["--requests", 600, "-T", 5]])
 def test_a_slow_last_call_keeps_its_latency_and_stays_out_of_the_throughput(links, limit):
     sleep_once(links, 6)
     record = links.json(*RUN, "-R", 300, *limit)
     assert record["operations"]["ADD_NODE"]["service_us"]["max"] >= 6e6
-    assert record["duration_s"] + record["overrun_s"] > 6 > record["duration_s"] + 1
-    assert record["duration_s"] == 2 or limit[0] == "--requests"
+    assert record["duration_s"] + record["overrun_s"] > 6
+    if limit[0] == "-T":
+        assert record["duration_s"] == 2
+    elif record["succeeded"] == 600:  # The tasks ran out, so the window ends with the last start.
+        assert record["duration_s"] < 5
     assert record["throughput_ops_s"] * record["duration_s"] == pytest.approx(
         record["succeeded"], abs=4
     )

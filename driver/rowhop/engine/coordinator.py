@@ -136,7 +136,7 @@ class Coordinator:
             tally.finish(ended_ns, closed_ns, abandoned_ns)
             cpu_s = time.process_time() - cpu_before
             if self._workload.scheduled:
-                free_ns = min([ended_ns, *(idle.free_ns for idle in self._idle)])
+                free_ns = min([ended_ns, *(idle.free_ns for idle in self._idle if idle.free_ns)])
                 tally.add_unstarted(self._unstarted(phase, free_ns, limits))
         return Outcome(
             duration_s=(closed_ns - start_ns) / 1e9,
@@ -151,13 +151,12 @@ class Coordinator:
 
     def _window_end(self, phase: Phase, tally: Tally, ended_ns: int) -> int:
         """A slow last call must not stretch the window, since no other work starts beside it."""
-        if ended_ns >= phase.end_ns:
-            return phase.end_ns
-        out_of_tasks = not (self._error or self._interrupted)
+        stopped = self._error or self._interrupted
+        out_of_tasks = not stopped and all(idle.free_ns is None for idle in self._idle)
         took_turns = sum(idle.started for idle in self._idle) > self._clients
         if out_of_tasks and took_turns and ended_ns - tally.last_start_ns > _SLOW_ENDING_NS:
             return tally.last_start_ns
-        return ended_ns
+        return min(ended_ns, phase.end_ns)
 
     def _tell(self, index: int, message: Phase | Stop) -> None:
         with suppress(OSError):  # Reading will show that the worker is gone.

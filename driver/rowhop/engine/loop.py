@@ -22,7 +22,7 @@ from rowhop.engine.session import (
     CallError,
     Channel,
 )
-from rowhop.engine.tickets import NO_LIMIT, Tickets
+from rowhop.engine.tickets import Tickets
 from rowhop.results.samples import LAGGED, NO_STAMP, SLOWEST_KEPT, Batch, Failure, SlowCall, Write
 from rowhop_core.errors import RowhopError
 
@@ -81,7 +81,8 @@ class Loop:
         """Since when each has been."""
         self._stopping = False
         self._abandoned_ns: list[int] = []
-        self._last_start_ns, self._free_ns = 0, NO_LIMIT
+        self._last_start_ns = 0
+        self._free_ns: int | None = None
         self._journal = assignment.journal
         self._slowest: list[list[int]] = []
         """For each operation, a heap of the longest service times of the phase."""
@@ -97,8 +98,7 @@ class Loop:
         ]
         started = sum(client.started for client in clients)
         exhausted = not self._connecting and all(client.task is None for client in clients)
-        now = self._clock()
-        times = now, min(now, self._free_ns), cpu_s, self._abandoned_ns
+        times = self._clock(), self._free_ns, cpu_s, self._abandoned_ns
         return Idle(self._share, self._tickets.claimed, held, started, exhausted, *times)
 
     def flush_statistics(self) -> None:
@@ -122,7 +122,7 @@ class Loop:
 
         No task starts after the end; one that has started runs to its last call.
         """
-        self._phase, self._last_start_ns, self._free_ns = phase, phase.start_ns, NO_LIMIT
+        self._phase, self._last_start_ns, self._free_ns = phase, phase.start_ns, None
         self._slowest = [[0] * SLOWEST_KEPT for _ in self._index]
         for client in self._clients.values():
             client.started = 0
@@ -228,12 +228,12 @@ class Loop:
         if client.underway:
             self._send(client)
             return
-        if now >= phase.end_ns:
-            self._free_ns = min(self._free_ns, now)
-            return
         if client.started == phase.tasks_per_client:
             return
         if phase.ticket_limit is not None and client.ticket >= phase.ticket_limit:
+            return
+        if now >= phase.end_ns:
+            self._free_ns = self._free_ns or now
             return
         due = (
             now if task.due_us is None else phase.start_ns + (task.due_us - phase.origin_us) * 1000

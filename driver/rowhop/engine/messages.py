@@ -59,8 +59,8 @@ class Idle:
     started: int
     exhausted: bool
     ended_ns: int
-    free_ns: int
-    """When one of its clients was first free after the phase's end; else `ended_ns`."""
+    free_ns: int | None
+    """When a client with work left first found the phase over. None if the tasks ran out first."""
     cpu_s: float
     abandoned_ns: list[int]
     """For each call that a `Stop` cancelled, how long it had run. They are in no other count."""

@@ -109,7 +109,8 @@ def _shifted(message: object, by_ns: int) -> object:
     if isinstance(message, Phase):
         return replace(message, start_ns=message.start_ns + by_ns, end_ns=message.end_ns + by_ns)
     if isinstance(message, Idle):
-        return replace(message, ended_ns=message.ended_ns + by_ns, free_ns=message.free_ns + by_ns)
+        free_ns = message.free_ns and message.free_ns + by_ns
+        return replace(message, ended_ns=message.ended_ns + by_ns, free_ns=free_ns)
     if isinstance(message, Batch):
         samples = np.array(message.successes, dtype=np.int64).reshape(-1, COLUMNS)
         samples[:, 1:4] += by_ns

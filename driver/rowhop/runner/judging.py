@@ -114,8 +114,8 @@ def driver_warnings(outcome: Outcome, options: RunOptions, server: Server) -> li
         )
     if outcome.overrun_s >= _LONG_OVERRUN_S:
         warnings.append(
-            f"The last call ended {outcome.overrun_s:.1f} s after the measuring window. Its "
-            "latency is counted in full; the throughput is that of the window."
+            f"The last client finished {outcome.overrun_s:.1f} s after the measuring window. Every "
+            "call keeps its full latency, and the throughput is that of the window."
         )
     busiest = max(outcome.worker_cpu_s, default=0.0)
     if busiest > _SATURATED * outcome.duration_s > 0:
