@@ -1,6 +1,6 @@
 """How often `rowhop compare --fail-over` fails equal runs, and finds a planted slowdown."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from statistics import geometric_mean
 from typing import TypeAlias
@@ -12,6 +12,7 @@ from benchmarks.gate_runs import EQUAL, PLANTED_PERCENTS, SUBJECTS, Subject
 from rowhop.results import comparison, gate
 from rowhop.results.comparison import Comparison, Side
 from rowhop.results.run import Run
+from rowhop.results.stored import S
 from rowhop.suites import stored_runs
 from rowhop_core.errors import InputError
 
@@ -82,6 +83,10 @@ def _report(subject: Subject, runs: Sequence[Run]) -> bool:
     heading = [f"{subject.operation} named", "achieved", "comparisons", "sharing no run", *limits]
     figures.table([heading, *_found_rows(subject, runs)])
     click.echo()
+    figures.table(
+        [["Gate fails if all is slower", "comparisons", *limits], *_scaled_rows(equal, designs)]
+    )
+    click.echo()
     met = [
         figures.verdict("Percent of false alarms, at worst", worst, most=MOST_FALSE_ALARMS_PERCENT)
     ]
@@ -107,6 +112,42 @@ def _found_rows(subject: Subject, runs: Sequence[Run]) -> Iterator[list[object]]
             ]
             shares = [_share(count, len(compared)) for count in found]
             yield [f"{percent}%, {design}", achieved, len(compared), len(ratios) // each, *shares]
+
+
+def _scaled_rows(
+    equal: Sequence[Run], designs: Mapping[str, tuple[int, bool]]
+) -> Iterator[list[object]]:
+    """A slower build or setting, simulated by scaling one side's recorded times."""
+    for percent in PLANTED_PERCENTS:
+        slowed = {run.run_id: _scaled(run, 1 + percent / 100) for run in equal}
+        for design, (each, in_turn) in designs.items():
+            pairs = equal_pairs(equal, each, in_turn=in_turn)
+            compared = _compared((a, [slowed[run.run_id] for run in b]) for a, b in pairs)
+            failed = [sum(gate.judge(c, p / 100).failed for c in compared) for p in LIMITS_PERCENT]
+            yield [
+                f"{percent}%, {design}",
+                len(compared),
+                *(_share(n, len(compared)) for n in failed),
+            ]
+
+
+def _scaled(run: Run, factor: float) -> Run:
+    def longer(times: S) -> S:
+        return times.replace(**{name: us * factor for name, us in times if us is not None})
+
+    operations = {
+        name: calls.replace(
+            service_us=longer(calls.service_us),
+            service_quartiles_us=calls.service_quartiles_us and longer(calls.service_quartiles_us),
+        )
+        for name, calls in run.operations.items()
+    }
+    return run.replace(
+        folder="",  # Its log holds the times as they were.
+        throughput_ops_s=run.throughput_ops_s / factor,
+        service_us=longer(run.service_us),
+        operations=operations,
+    )
 
 
 def _compared(pairs: Iterator[Pair]) -> list[Comparison]:

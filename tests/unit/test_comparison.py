@@ -116,7 +116,9 @@ def scheduled(*shares, **fields):
         ([1, 0.7, 1], [0.7, 0.7, 0.7], "slower"),
         ([1, 1, 1], [0.98, 0.99, 0.98], "slower"),
         ([1, 1, 1], [1, 0.7, 1], "inconclusive"),
-        ([1], [0.98], "inconclusive"),
+        ([1], [0.98], "slower"),
+        ([1], [0.995], "slower"),
+        ([0.99], [0.975], "inconclusive"),
         ([0.951], [0.949], "inconclusive"),
         ([0.7], [0.7], "inconclusive"),
         ([0.7], [1], "faster"),
@@ -139,6 +141,23 @@ def test_response_times_show_a_stall_that_made_nothing_late():
     for part in (stalled, stalled["operations"]["IS1"]):
         part["response_us"] |= dict.fromkeys(["p90", "p95", "p99"], 800_000)
     assert regressions(compared([example()], [stalled]), 0.25) == ["response time", "IS1"]
+
+
+def test_a_stall_in_every_repeat_fails_although_only_the_response_p99_shows_it():
+    stalled = example()
+    stalled["response_us"] |= {"p99": 20 * stalled["response_us"]["p99"]}
+    assert regressions(compared([example()] * 3, [stalled] * 3), 0.25) == ["response time"]
+    assert regressions(compared([example()], [stalled]), 0.25) == []
+
+
+@pytest.mark.parametrize("in_turn", [True, False])
+def test_close_repeats_show_a_slowdown_of_everything_or_rule_it_out(in_turn):
+    def outcome(factor):
+        calm = {"drift": 0.003, "noise": 0.003, "only": TEN, "planted": {"throughput": factor}}
+        return gate.judge(drifting(Random(9), 3, in_turn=in_turn, **calm), 0.1)
+
+    assert outcome(0.85).regressions == ["throughput"]
+    assert "throughput" in [figure.name for figure in outcome(1).cleared]
 
 
 def test_keeping_up_with_a_schedule_is_no_evidence_of_throughput():

@@ -85,6 +85,16 @@ def test_found_shares_may_drift_as_a_graph_is_used(after, requests_before, expec
     assert differs(first, second) == expected
 
 
+@pytest.mark.parametrize("older", ["requests_before", "warmup_requests"])
+def test_an_older_graph_may_have_any_number_more_links_but_not_fewer(older):
+    def adding(found, **age):
+        return run_of("linkbench", "ADD_LINK", 1000, 1, found_share={"ADD_LINK": found}, **age)
+
+    assert not differs(adding(0.11), adding(0.5, **{older: 150_000}))
+    assert differs(adding(0.11), adding(0.5))
+    assert differs(adding(0.5), adding(0.11, **{older: 150_000}))
+
+
 def test_a_traversal_goes_by_its_result_and_not_by_its_strategy_or_its_sources():
     def traversal(rows, size, *, seed=1, sources=1000):
         options = {"sources": sources, "skew": 0}

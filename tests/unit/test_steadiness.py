@@ -56,3 +56,21 @@ def test_a_brief_dip_in_a_long_run_is_no_shift():
 
 def test_a_short_or_nearly_idle_run_cannot_tell():
     assert judge([5000, 5000, 10, 10]) == judge([3] * 30) == (None, None)
+
+
+@pytest.mark.parametrize(
+    "seconds",
+    [
+        [41, 61, 48, 46, 40, 6, 1, 3, 1, 2],
+        [10] * 30 + [2] * 30,
+        ([5000] * 3 + [300] * 2) * 2,
+        ([5000] * 8 + [300] * 2) * 12,
+    ],
+    ids=["slow calls", "few calls", "two stalls", "many stalls"],
+)
+def test_a_collapse_shows_at_a_low_rate_and_when_it_repeats(seconds):
+    assert judge(seconds)[0] is False
+
+
+def test_a_large_gap_in_loud_noise_is_not_called_steady():
+    assert judge([900, 100, 700, 1200, 50, 150]) == (None, None)

@@ -20,7 +20,7 @@ RISK = 0.05
 SAME_WITHIN = 0.05
 THROUGHPUT = "throughput"
 ALL = "all operations"
-MEDIAN, TAIL, RESPONSE = "p50", "p99", "response p90"
+MEDIAN, TAIL, RESPONSE, RESPONSE_TAIL = "p50", "p99", "response p90", "response p99"
 OVERALL_PERCENTILES = ("p50", "p95", "p99")
 
 _NOISINESS = {"ops/s": 1.0, MEDIAN: 1.0, "response p50": 2.5}
@@ -143,7 +143,7 @@ def compare(baseline: Side, other: Side) -> Comparison:
     on_time = lateness.compare(sides)
     overall_responses = [
         judge.one(ALL, f"response {percentile}", figures.overall(sides, "response_us", percentile))
-        for percentile in (("p50", "p90") if on_time else ())
+        for percentile in (("p50", "p90", "p99") if on_time else ())
     ]
     differences = settings.differences(baseline.runs[0], other.runs[0])
     return Comparison(

@@ -2,9 +2,11 @@
 
 from dataclasses import dataclass
 
-from rowhop.results.comparison import ALL, SAME_WITHIN, TAIL, Change, Comparison
+from rowhop.results.comparison import ALL, RESPONSE_TAIL, SAME_WITHIN, TAIL, Change, Comparison
 
 ON_TIME, RESPONSE_TIME, FAILURES = "on-time share", "response time", "failures"
+_STALL_SLOWDOWN = 4.0
+"""Five times as long."""
 
 
 @dataclass(frozen=True)
@@ -36,10 +38,11 @@ def judge(comparison: Comparison, limit: float | None, *, strict: bool = False) 
     if strict and limit is None:
         limit = SAME_WITHIN
     slower, cleared, unjudged = [], [], []
+    repeats = min(len(comparison.baseline.measured), len(comparison.other.measured))
     for change in [*comparison.changes, *comparison.responses]:
-        if _is_regression(change, limit):
+        if _is_regression(change, limit, repeats):
             slower.append(RESPONSE_TIME if change.name == ALL else change.name)
-        elif change.figure == TAIL or _is_just_the_schedule(change, comparison):
+        elif change.figure in (TAIL, RESPONSE_TAIL) or _is_just_the_schedule(change, comparison):
             continue
         elif _is_cleared(change, SAME_WITHIN if limit is None else limit):
             cleared.append(Figure(change.name, change.figure))
@@ -59,11 +62,15 @@ def judge(comparison: Comparison, limit: float | None, *, strict: bool = False) 
     return Outcome(limit, strict, names, other_work, cleared, unjudged)
 
 
-def _is_regression(change: Change, limit: float | None) -> bool:
+def _is_regression(change: Change, limit: float | None, repeats: int) -> bool:
     if change.verdict != "slower":
         return False
-    # The 99th percentile swings too widely to gate on.
-    return limit is None or (change.figure != TAIL and change.slowdown > limit)
+    if limit is None:
+        return True
+    # The 99th percentile swings too widely to gate on, unless it shows a stall in every repeat.
+    if change.figure == RESPONSE_TAIL:
+        return repeats > 1 and change.least_slowdown > max(limit, _STALL_SLOWDOWN)
+    return change.figure != TAIL and change.slowdown > limit
 
 
 def _is_cleared(change: Change, limit: float) -> bool:

@@ -11,6 +11,8 @@ from rowhop.results.run import Run
 
 _CLEAR_GAP = 0.01
 """Of the on-time share. Two sides just either side of the rule do not differ."""
+_FEWEST_LATE, _TIMES_AS_LATE = 10, 10
+"""To be clearly late, a run has this many late operations, and this many times the share."""
 _KEPT_UP_SHARE = 0.85
 
 
@@ -32,7 +34,8 @@ def compare(sides: Sides) -> OnTime | None:
         return OnTime(*shares, "slower")
     if _late_beside(baseline, other):
         return OnTime(*shares, "faster")
-    if not any(map(_missed_rule, other)) and shares[1] > shares[0] - _CLEAR_GAP:
+    punctual = all(run.is_on_time and not _clearly_late(run, baseline) for run in other)
+    if punctual and shares[1] > shares[0] - _CLEAR_GAP:
         return OnTime(*shares, "no change")
     return OnTime(*shares, "inconclusive")
 
@@ -52,14 +55,21 @@ def _late_beside(late: Sequence[Run], punctual: Sequence[Run]) -> bool:
     """Most runs must show it, so that one stray stall among repeats decides nothing."""
     if _most([*map(_missed_rule, punctual)]):
         return False
-    if _most([run.fell_behind for run in late]):
+    if _most([run.fell_behind or _clearly_late(run, punctual) for run in late]):
         return True
     if _most([*map(_missed_rule, late)]) and _share(late) <= _share(punctual) - _CLEAR_GAP:
         return True
-    # A stall too short to break the rule is still no accident if it comes in every run.
+    # A few late operations are still no accident if they come in every run.
     always_late = all(run.on_time_share != 1 for run in late)
     never_late = all(run.on_time_share == 1 for run in punctual)
     return always_late and never_late and min(len(late), len(punctual)) >= 3
+
+
+def _clearly_late(run: Run, others: Sequence[Run]) -> bool:
+    """The same stall is an ever smaller share of an ever longer run, so this goes by the count."""
+    late_share = 1 - (run.on_time_share or 0)
+    many = late_share * (run.attempted + (run.unstarted or 0)) >= _FEWEST_LATE
+    return many and late_share >= _TIMES_AS_LATE * (1 - _share(others))
 
 
 def _missed_rule(run: Run) -> bool:

@@ -116,6 +116,12 @@ class Measurements(Counts):
     classes: dict[str, Counts]
     operations: dict[str, Operation]
 
+    @model_validator(mode="after")
+    def _successes_have_times(self) -> Self:
+        if self.succeeded and self.service_us.p50 is None:
+            raise ValueError("it counts successes but has no service_us")
+        return self
+
 
 class Host(Stored):
     address: str

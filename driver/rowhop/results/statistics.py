@@ -18,6 +18,7 @@ SHARED_NOISE, OWN_NOISE = 0.10, 0.07
 """The standard deviations between runs that are assumed until repeats can show them."""
 _ENOUGH_FREEDOM = 6
 """The assumed noise makes up what the repeats lack of these degrees of freedom."""
+_FREEDOM_OF_THREE_A_SIDE, _TIMES_THE_SEEN, _CALM_NOISE = 4, 3, 0.02
 _BORROWED_FREEDOM = 12
 """How much a figure's own variance leans on that of all figures."""
 _LEAST_OWN_NOISE = 0.015
@@ -194,7 +195,10 @@ def _shared_margin(figure: Measured, design: Design, risk: float, noisiness: flo
     observed = _variance(figure)
     if figure.waits_for_disk and min(design.before, design.after) < 3:
         noisiness = max(noisiness, _DISK_NOISINESS)
-    variance = _completed(observed, freedom, SHARED_NOISE * noisiness)
+    assumed = SHARED_NOISE * noisiness
+    if freedom >= _FREEDOM_OF_THREE_A_SIDE:  # Close repeats show a machine calmer than assumed.
+        assumed = min(assumed, max(_TIMES_THE_SEEN * math.sqrt(observed), _CALM_NOISE * noisiness))
+    variance = _completed(observed, freedom, assumed)
     # Where all of one side ran first, repeats do not average out the drift between the sides.
     weight = design.weight + 1 if freedom and not design.in_turn else design.weight
     return student(risk, max(freedom, _ENOUGH_FREEDOM)) * math.sqrt(variance * weight)

@@ -12,14 +12,16 @@ FEWEST_CALLS = 200
 _SHORTEST_SHIFT_S = 2
 _MOST_STRETCHES = 240
 _LEAST_GAP = 0.25
-"""Between the two levels, as a share of the higher."""
+"""Between the two levels, as a share of the higher. Twice this is never called steady."""
 _LEAST_EFFECT = 0.05
 """Of the shorter-lived level on the run's throughput."""
 _LEAST_NOISE = 0.08
 """Of one second's count. A few seconds can agree more closely than that by chance."""
-_CALLS_IN_A_BURST = 10
+_CALLS_IN_A_BURST = 3
 """Calls come in groups, such as SNB's walks, so small counts vary more than Poisson's."""
 _STANDARD_ERRORS = 5
+_MEDIAN_STEP = 0.954
+"""Between two draws of normal noise, in standard deviations."""
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,7 @@ class Shift:
 
 
 def judge(each_second: Sequence[int]) -> tuple[bool | None, Shift | None]:
-    """Whether the run was steady (None if it is too short to tell), and its shift if it was not.
+    """Whether the run was steady (None if it cannot tell), and its shift if it was not.
 
     It finds the period that differs most from the rest. That is a shift if it is large, moves
     the run's throughput, and stands out from the noise between one second and the next.
@@ -48,21 +50,19 @@ def judge(each_second: Sequence[int]) -> tuple[bool | None, Shift | None]:
     inside[start:end] = True
     level, other = float(rates[inside].mean()), float(rates[~inside].mean())
     gap, mean = abs(level - other), float(rates.mean())
-    # Steps between neighbours measure the noise without counting a slow climb as noise.
+    # The median step between neighbours counts neither a slow climb nor other dips as noise.
     steps = np.diff(rates)[inside[1:] == inside[:-1]]
     noise = max(
-        math.sqrt(float(np.mean(steps**2)) / 2),
+        float(np.median(np.abs(steps))) / _MEDIAN_STEP,
         _LEAST_NOISE * mean,
         math.sqrt(_CALLS_IN_A_BURST * mean / step_s),
     )
-    length, rest = end - start, count - (end - start)
-    shifted = (
-        gap >= _LEAST_GAP * max(level, other)
-        and gap * min(length, rest) / count >= _LEAST_EFFECT * mean
-        and gap >= _STANDARD_ERRORS * noise * math.sqrt(1 / length + 1 / rest)
-    )
-    if not shifted:
+    alike = int((abs(rates - level) < abs(rates - other)).sum())  # A dip may come several times.
+    size = gap / max(level, other, 1)
+    if size < _LEAST_GAP or gap * min(alike, count - alike) / count < _LEAST_EFFECT * mean:
         return True, None
+    if gap < _STANDARD_ERRORS * noise * math.sqrt(1 / (end - start) + 1 / (count - end + start)):
+        return (True if size < 2 * _LEAST_GAP else None), None
     end_s = len(each_second) if end == count else end * step_s
     return False, Shift(start * step_s, end_s, round(level, 1), round(other, 1))
 

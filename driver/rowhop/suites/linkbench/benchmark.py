@@ -92,6 +92,7 @@ class Linkbench(Benchmark[LinkbenchLoadOptions, LinkbenchOptions]):
                 "requests": json.loads(json.dumps(asdict(requests))),
                 "runs_before": loaded.runs,
                 "requests_before": loaded.requests,
+                "warmup_requests": measured.warmup_operations,
                 "found_share": _found_shares(measured.tally),
                 "history_queries": lists.marks if lists else 0,
             }

@@ -44,6 +44,8 @@ class Requests(Graph):
     requests: Facts
     runs_before: Count
     requests_before: Count
+    warmup_requests: Count = 0
+    """The first release counted these among `requests_before`."""
     found_share: dict[str, Amount]
     history_queries: Count
 
@@ -71,7 +73,8 @@ class LinkbenchRun(Run):
             return work.judged(sides, name, partial(work.limited_differ, 1))
         if name == "MULTIGET_LINK":
             return work.judged(sides, name, _multigets_differ)
-        return work.judged(sides, name, _shares_differ, "found share", _found_shares)
+        differ = _link_shares_differ if name.endswith("_LINK") else _shares_differ
+        return work.judged(sides, name, differ, "found share", _found_shares)
 
     @classmethod
     def comparison_warnings(cls, runs: Sequence[Self]) -> Iterator[str]:
@@ -101,7 +104,17 @@ def _found_shares(run: LinkbenchRun) -> dict[str, float]:
 
 
 def _multigets_differ(less: Returned[R], more: Returned[R]) -> bool:
-    return work.unlimited_differ(less, more, 4.0 if _graphs_aged_apart(less, more) else 2.0)
+    ratio = 4.0 if _graphs_aged_apart(less, more) else 2.0
+    return not _owed_to_added_links(less, more) and work.unlimited_differ(less, more, ratio)
+
+
+def _link_shares_differ(less: Returned[R], more: Returned[R]) -> bool:
+    return not _owed_to_added_links(less, more) and _shares_differ(less, more)
+
+
+def _owed_to_added_links(less: Returned[R], more: Returned[R]) -> bool:
+    """Requests add links, so an older graph can have any number more of those asked for."""
+    return bool(less.mean) and _age(more) > 1.5 * _age(less)
 
 
 def _shares_differ(less: Returned[R], more: Returned[R]) -> bool:
@@ -133,7 +146,10 @@ def _lists_differ(less: Returned[R], more: Returned[R]) -> bool:
 
 def _age(side: Returned[R]) -> float:
     """The requests that the graph had served by the middle of a run, on average."""
-    return fmean(run.linkbench.requests_before + run.succeeded / 2 for run in side.runs)
+    return fmean(
+        run.linkbench.requests_before + run.linkbench.warmup_requests + run.succeeded / 2
+        for run in side.runs
+    )
 
 
 def _graphs_aged_apart(first: Returned[R], second: Returned[R]) -> bool:
