@@ -8,7 +8,7 @@ from pathlib import Path
 from benchmarks import figures, linkbench
 from benchmarks.stage import Stage
 from rowhop.config.models import RunOptions
-from rowhop.engine.coordinator import process_count
+from rowhop.config.processes import process_count
 from rowhop.runner.execution import execute
 from rowhop.server import installations, machine
 from rowhop.suites.linkbench.benchmark import Linkbench

@@ -19,7 +19,7 @@ from rowhop.results import comparison
 from rowhop.results.comparison import Comparison, Side
 from rowhop.results.load import Load
 from rowhop.results.run import Run
-from rowhop.results.tally import Pulse
+from rowhop.results.tally import ProgressSample
 from rowhop.runner import execution
 from rowhop.server import choice
 from rowhop.server.choice import ServerOptions
@@ -35,7 +35,7 @@ Named: TypeAlias = Run | str | os.PathLike[str]
 
 
 class _Quiet(Silent):
-    def pulse(self, phase: str, pulse: Pulse) -> None: ...
+    def pulse(self, phase: str, sample: ProgressSample) -> None: ...
 
 
 def load(workload: str, path: str | os.PathLike[str] | None = None, /, **options: object) -> Load:

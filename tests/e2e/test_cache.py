@@ -49,7 +49,7 @@ class Cache:
         target = Target(graph.dsn, "serializable", 30, composition=cached)
         self.connect = lambda: stack.enter_context(closing(Connections(target)))
         self.tier, self.store = cached.performer(self.connect), self.connect()
-        stack.callback(self.tier.shelf.close)
+        stack.callback(self.tier.cache.close)
 
     def ask(self, person, read=0, store=None):
         [(ids,)] = self.tier.perform(READS.reads[read].statement, (person,), store or self.store)
@@ -85,12 +85,12 @@ def test_fifty_clients_that_miss_one_key_cause_one_call_only_with_protection(gra
 def test_early_refresh_comes_sooner_for_a_hub_only_by_topology(cache):
     def refreshes(mode, degree):
         own = cache(stampede=mode, cache_ttl_s=1000)
-        own.tier.shelf.do("put", "key", 1, "[]", 300_000, degree, 0)
+        own.tier.cache.do("put", "key", 1, "[]", 300_000, degree, 0)
         states = Counter()
         for _ in range(300):
-            (state, *_), _ = own.tier._protection.get(own.tier.shelf, "key", own.store)
+            (state, *_), _ = own.tier._protection.get(own.tier.cache, "key", own.store)
             states[state] += 1
-            own.tier.shelf.do("release", "key")
+            own.tier.cache.do("release", "key")
         return states[b"refresh"]
 
     # The chance is exp(-time left / (cost * beta)): 4% with a beta of 1, and 66% with 7.9.

@@ -135,7 +135,7 @@ def test_settings_are_those_that_the_clients_have(db, pgbouncer, route):
     for name, value in own.items():
         db.sql(f"ALTER DATABASE {db.name} SET {name} = '{value}'")
     show = Statement("show", "", "SELECT current_setting($1)", ("text",), read_only=True)
-    with pooling.entrance(db.dsn, route, 1) as dsn:
+    with pooling.client_dsn(db.dsn, route, 1) as dsn:
         target = Target(dsn, "serializable", 60, route)
         with closing(open_session(target, [show], read_only=True)) as session:
             seen = {name: session.call(show, [name])[0][0] for name in own}

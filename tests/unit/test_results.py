@@ -79,7 +79,9 @@ def batch(through_ns, *successes, **more):
 
 def test_intervals_close_when_every_worker_has_reported_and_go_to_disk_at_once(tmp_path):
     pulses = []
-    tally = Tally(["A", "B"], scheduled=True, folder=tmp_path, pulse_s=1, on_pulse=pulses.append)
+    tally = Tally(
+        ["A", "B"], scheduled=True, folder=tmp_path, progress_s=1, on_progress=pulses.append
+    )
     tally.begin(0, workers=2)
     tally.add(0, batch(3 * S, (0, 0, MS, 3 * MS), (1, 2 * S, 2 * S, 2 * S + MS)))
     assert pulses == []

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from redis.connection import parse_url
 
 from rowhop.results import index
-from rowhop.suites.graph.cache.shelf import Address, Shelf
+from rowhop.suites.graph.cache.store import Address, CacheStore
 from rowhop_core import database
 from rowhop_core.errors import InputError, without_passwords
 
@@ -27,7 +27,7 @@ def read_for_the_index(password):
 
 
 def read_for_the_cache(password):
-    Shelf(Address(url := f"redis://me:{password}@here:5/0", "")).close()
+    CacheStore(Address(url := f"redis://me:{password}@here:5/0", "")).close()
     return tuple(map(parse_url(url).get, ("password", "host", "port")))
 
 

@@ -1,6 +1,5 @@
 """Starts the workers, takes them through the phases of a run, and gathers what they measure."""
 
-import math
 import signal
 import threading
 import time
@@ -11,6 +10,7 @@ from dataclasses import dataclass, replace
 from multiprocessing.connection import wait
 
 from rowhop.config.models import RunOptions
+from rowhop.config.processes import process_count
 from rowhop.engine.backlog import Position
 from rowhop.engine.cluster import Cluster
 from rowhop.engine.contract import Workload
@@ -24,9 +24,7 @@ from rowhop.results.samples import Batch
 from rowhop.results.tally import LATE_NS, Tally
 from rowhop_core.errors import ServerError
 from rowhop_core.processes import SIGNALS
-from rowhop_loader.bulk import usable_cores
 
-_MAX_CLIENTS_PER_PROCESS = 200  # select takes descriptors below 1,024 only.
 _STOP_PATIENCE_S = 5
 _SLOW_ENDING_NS = 1_000_000_000
 
@@ -45,13 +43,6 @@ class Outcome:
     interrupted: bool
     error: str | None
     abandoned: int
-
-
-def process_count(options: RunOptions, *, shares_cores: bool = True, width: int = 1) -> int:
-    """One process drives three cores' worth of server, and costs less for a call than two would."""
-    wanted = options.processes or math.ceil(usable_cores() / (3 if shares_cores else 1))
-    needed = math.ceil(options.clients * width / _MAX_CLIENTS_PER_PROCESS)
-    return min(options.clients, max(wanted, needed))
 
 
 class Coordinator:

@@ -61,8 +61,8 @@ class Interval:
 
 
 @dataclass(frozen=True)
-class Pulse:
-    """What happened since the last pulse, for live progress."""
+class ProgressSample:
+    """What happened since the last progress line."""
 
     elapsed_s: float
     ops_s: float
@@ -73,7 +73,7 @@ class Pulse:
 
 
 @dataclass
-class _SincePulse:
+class _SinceLastSample:
     service: Latency = field(default_factory=Latency)
     failed: int = 0
     retries: int = 0
@@ -89,8 +89,8 @@ class Tally:
         *,
         scheduled: bool,
         folder: Path | None = None,
-        pulse_s: int = 0,
-        on_pulse: Callable[[Pulse], None] | None = None,
+        progress_s: int = 0,
+        on_progress: Callable[[ProgressSample], None] | None = None,
         on_interval: Callable[[Interval], None] | None = None,
         on_writes: Callable[[Sequence[str], Sequence[Write]], None] | None = None,
     ) -> None:
@@ -105,14 +105,14 @@ class Tally:
         self.start_ns = self.last_start_ns = 0
         self.start_epoch_s = time.time()
         self._names = list(operations)
-        self._folder, self._pulse_s, self._on_pulse = folder, pulse_s, on_pulse
+        self._folder, self._progress_s, self._on_progress = folder, progress_s, on_progress
         self._on_interval, self._on_writes = on_interval, on_writes
         self._logs: list[IntervalLog] = []
         self._open: list[Integers] = []
         self._open_failures: list[Failure] = []
         self._through_ns: list[int] = []
         self._closed = 0
-        self._recent = _SincePulse()
+        self._recent = _SinceLastSample()
 
     def begin(self, start_ns: int, workers: int) -> None:
         self.start_ns = self.last_start_ns = start_ns
@@ -179,8 +179,8 @@ class Tally:
         while (end_ns := self._interval_start_ns + _INTERVAL_NS) <= time_ns:
             self._close(end_ns, _INTERVAL_NS)
             self._closed += 1
-            if self._pulse_s and self._closed % self._pulse_s == 0:
-                self._pulse()
+            if self._progress_s and self._closed % self._progress_s == 0:
+                self._report_progress()
 
     def _close(self, end_ns: int, length_ns: int) -> None:
         samples = np.concatenate([np.empty((0, COLUMNS), dtype=np.int64), *self._open])
@@ -246,13 +246,13 @@ class Tally:
             tally.late += self.scheduled and failure.sent_ns - failure.due_ns >= LATE_NS
             self._recent.failed += 1
 
-    def _pulse(self) -> None:
-        recent, self._recent = self._recent, _SincePulse()
-        if self._on_pulse:
-            self._on_pulse(
-                Pulse(
+    def _report_progress(self) -> None:
+        recent, self._recent = self._recent, _SinceLastSample()
+        if self._on_progress:
+            self._on_progress(
+                ProgressSample(
                     elapsed_s=self._closed,
-                    ops_s=recent.service.count / self._pulse_s,
+                    ops_s=recent.service.count / self._progress_s,
                     service_us=recent.service.stats(),
                     failed=recent.failed,
                     retries=recent.retries,

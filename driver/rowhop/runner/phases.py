@@ -14,17 +14,18 @@ from pathlib import Path
 from typing import Protocol
 
 from rowhop.config.models import FOREVER_S, Route, RunOptions
+from rowhop.config.processes import process_count
 from rowhop.engine.cluster import Cluster
 from rowhop.engine.connections import on_standby
 from rowhop.engine.contract import Composition, Statement, Workload
-from rowhop.engine.coordinator import Coordinator, Outcome, process_count
+from rowhop.engine.coordinator import Coordinator, Outcome
 from rowhop.engine.session import Target
 from rowhop.results import curves, measurements, timeline
 from rowhop.results import record as records
 from rowhop.results.run import FORMAT_VERSION, Cost, Data, Event, Host, Run, Server, SlowCall
 from rowhop.results.samples import Write
 from rowhop.results.stored import Facts
-from rowhop.results.tally import Interval, Pulse, Tally
+from rowhop.results.tally import Interval, ProgressSample, Tally
 from rowhop.runner import judging, own_queries
 from rowhop.runner.saving import Destination
 from rowhop.server import limits, monitor, pooling, standbys, telemetry
@@ -39,7 +40,7 @@ from rowhop_loader.manifest import Manifest
 
 
 class RunProgress(Progress, Protocol):
-    def pulse(self, phase: str, pulse: Pulse) -> None: ...
+    def pulse(self, phase: str, sample: ProgressSample) -> None: ...
 
 
 @dataclass(frozen=True)
@@ -160,7 +161,7 @@ def measure(
             cluster = stack.enter_context(closing(Cluster(options.scheduler, dsn)))
         options = replace(options, processes=_processes(job, options, server, cluster))
         target = Target(
-            stack.enter_context(pooling.entrance(dsn, job.route, options.clients * _width(job))),
+            stack.enter_context(pooling.client_dsn(dsn, job.route, options.clients * _width(job))),
             options.isolation,
             options.timeout_s,
             job.route,
@@ -284,8 +285,8 @@ def _run_phases(
             [statement.operation for statement in job.workload.statements],
             scheduled=job.workload.scheduled,
             folder=folder if phase == timeline.MEASURE else None,
-            pulse_s=options.progress_s,
-            on_pulse=lambda pulse: progress.pulse(phase, pulse),
+            progress_s=options.progress_s,
+            on_progress=lambda sample: progress.pulse(phase, sample),
             on_interval=on_interval,
             on_writes=job.listeners.on_writes,
         )

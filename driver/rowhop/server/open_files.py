@@ -5,15 +5,14 @@ import resource
 from contextlib import suppress
 
 from rowhop.config.models import Route, RunOptions
+from rowhop.config.processes import process_count
 from rowhop_core.errors import InputError
-from rowhop_loader.bulk import usable_cores
 
 USUAL = 8192
 """Every stream file is open at once, and an official set has up to 2,048."""
 _SPARE = 16
 """What any process has open: standard streams, pipes, logs, and the watching connections."""
 _FOR_EACH_WORKER = 3
-_MOST_CLIENTS_PER_PROCESS = 200
 
 
 def allow(wanted: int) -> float:
@@ -34,7 +33,8 @@ def check(route: Route, options: RunOptions, each: int, stream_files: int, *, lo
     """Each client has `each` connections. The limit holds for each process by itself."""
     if options.scheduler:  # The workers are on other hosts, with limits of their own.
         return
-    workers = _workers(options, each, local=local)
+    # Only `each` is known of the workload. Where that leaves a doubt, assume the lesser need.
+    workers = process_count(options, shares_cores=local and each == 2)
     connections = math.ceil(options.clients / workers) * each
     streams = f" and {stream_files:,} update stream files" if stream_files else ""
     needs = {
@@ -51,10 +51,3 @@ def check(route: Route, options: RunOptions, each: int, stream_files: int, *, lo
             f"The run needs {needed:,} open files, for {who}, but the limit is {limit:,}. Raise it "
             f"with `ulimit -n {2 * needed}`, which may take root, or use fewer --clients."
         )
-
-
-def _workers(options: RunOptions, each: int, *, local: bool) -> int:
-    """As many as the coordinator starts; where that is in doubt, the number that needs less."""
-    shares_cores = local and each == 2
-    wanted = options.processes or math.ceil(usable_cores() / (3 if shares_cores else 1))
-    return min(options.clients, max(wanted, math.ceil(options.clients / _MOST_CLIENTS_PER_PROCESS)))

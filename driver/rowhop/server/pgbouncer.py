@@ -53,18 +53,18 @@ def running(dsn: str, route: Route, clients: int) -> Iterator[str]:
             tied.process(folder, [program, config], log, **account.switch())
         )
         # The empty value keeps libpq's environment from leading to another server.
-        entrance = make_conninfo(
+        pooler_dsn = make_conninfo(
             "", host=str(folder), hostaddr="", port=_PORT, dbname="rowhop", user="rowhop"
         )
         try:
             _await_socket(process, folder)
             config.unlink()  # It may hold a password, and has been read.
-            _fill_pool(entrance, route.pool_size or 1)
+            _fill_pool(pooler_dsn, route.pool_size or 1)
         except ServerError as error:
             log.seek(0)
             last_lines = "\n".join(log.read().decode(errors="replace").splitlines()[-5:])
             raise ServerError(f"{error}\nThe end of pgbouncer's log:\n{last_lines}") from None
-        yield entrance
+        yield pooler_dsn
 
 
 def _server(conn: Connection) -> dict[str, str]:
@@ -112,9 +112,9 @@ def _await_socket(process: subprocess.Popen[bytes], folder: Path) -> None:
     time.sleep(0.05)  # The socket appears a moment before it listens.
 
 
-def _fill_pool(entrance: str, size: int) -> None:
+def _fill_pool(pooler_dsn: str, size: int) -> None:
     """pgbouncer connects on demand, which would otherwise fall within the first timed calls."""
     with ExitStack() as held:
         for _ in range(size):
-            conn = held.enter_context(closing(database.connect(entrance)))
+            conn = held.enter_context(closing(database.connect(pooler_dsn)))
             held.enter_context(conn.transaction())

@@ -41,7 +41,7 @@ def choose(conn: Connection, dsn: str, options: RunOptions) -> Route:
 
 
 @contextmanager
-def entrance(dsn: str, route: Route, clients: int) -> Iterator[str]:
+def client_dsn(dsn: str, route: Route, clients: int) -> Iterator[str]:
     """The connection string for the clients. A private pooler runs until the block ends."""
     if route.private:
         with pgbouncer.running(dsn, route, clients) as pooler:

@@ -7,7 +7,7 @@ import click
 from rich import progress as bars
 from rich.console import Console
 
-from rowhop.results.tally import Pulse
+from rowhop.results.tally import ProgressSample
 from rowhop.terminal import hangups
 
 _QUIET_S = 5.0
@@ -64,15 +64,15 @@ class Reporter:
         self._stop_bar()
         click.echo(text)
 
-    def pulse(self, phase: str, pulse: Pulse) -> None:
-        p50, p99 = pulse.service_us.p50, pulse.service_us.p99
+    def pulse(self, phase: str, sample: ProgressSample) -> None:
+        p50, p99 = sample.service_us.p50, sample.service_us.p99
         latency = "no data"
         if p50 is not None and p99 is not None:
             latency = f"p50 {p50 / 1000:.3f} ms, p99 {p99 / 1000:.3f} ms"
-        late = "" if pulse.late is None else f", {pulse.late:,} late"
+        late = "" if sample.late is None else f", {sample.late:,} late"
         self.note(
-            f"{phase} {pulse.elapsed_s:4.0f} s: {pulse.ops_s:,.0f} ops/s, {latency}, "
-            f"{pulse.failed:,} failed, {pulse.retries:,} retries{late}"
+            f"{phase} {sample.elapsed_s:4.0f} s: {sample.ops_s:,.0f} ops/s, {latency}, "
+            f"{sample.failed:,} failed, {sample.retries:,} retries{late}"
         )
 
     def _stop_bar(self) -> None:

@@ -5,17 +5,17 @@ from collections.abc import Callable, Collection
 
 from rowhop.engine.contract import Store
 from rowhop.suites.graph.cache.counters import Counters
-from rowhop.suites.graph.cache.shelf import Shelf
+from rowhop.suites.graph.cache.store import CacheStore
 from rowhop.suites.graph.workload import Adjacency, Neighbours, Reads
 
 
 def cached_steps(
-    shelf: Shelf, reads: Reads, store: Store, counters: Counters, jitter: Callable[[], float]
+    cache: CacheStore, reads: Reads, store: Store, counters: Counters, jitter: Callable[[], float]
 ) -> Neighbours:
     def find(step: str, vertices: Collection[int]) -> Adjacency:
         store.check()
         ids, signature = list(vertices), f"step:{step}:"
-        values = json.loads(shelf.do("get parts", signature, *ids)) if ids else []
+        values = json.loads(cache.do("get parts", signature, *ids)) if ids else []
         found = {id_: value for id_, value in zip(ids, values, strict=True) if value is not None}
         counters.add(subquery_reuses=len(found), subquery_misses=len(ids) - len(found))
         if missing := [id_ for id_ in ids if id_ not in found]:
@@ -23,7 +23,7 @@ def cached_steps(
             entries: list[str | float] = []
             for id_, value in loaded.items():
                 entries += [id_, jitter(), json.dumps(value, separators=(",", ":"))]
-            counters.add(evictions=shelf.do("put parts", signature, *entries))
+            counters.add(evictions=cache.do("put parts", signature, *entries))
             found |= loaded
         return found
 

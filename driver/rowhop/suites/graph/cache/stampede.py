@@ -6,7 +6,7 @@ from random import Random
 from typing import Any
 
 from rowhop.engine.contract import Store
-from rowhop.suites.graph.cache.shelf import Shelf
+from rowhop.suites.graph.cache.store import CacheStore
 from rowhop.suites.graph.options import Stampede
 
 _JITTER = 0.1
@@ -22,12 +22,12 @@ class Protection:
         """A factor for an entry's time to live."""
         return self._random.uniform(1 - _JITTER, 1 + _JITTER) if self._on else 1
 
-    def get(self, shelf: Shelf, key: str, store: Store) -> tuple[list[Any], bool]:
-        """The shelf's answer, and whether it came after waiting for another client's load."""
+    def get(self, cache: CacheStore, key: str, store: Store) -> tuple[list[Any], bool]:
+        """The cache's answer, and whether it came after waiting for another client's load."""
         earliness = -math.log(1 - self._random.random()) if self._on else 0
         pause_s, waited = _FIRST_PAUSE_S, False
         while True:
-            answer = shelf.do("get", key, int(self._on), earliness, int(self.by_degree))
+            answer = cache.do("get", key, int(self._on), earliness, int(self.by_degree))
             if answer[0] != b"wait":
                 return answer, waited
             store.check()

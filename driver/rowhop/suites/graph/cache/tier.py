@@ -13,8 +13,8 @@ from rowhop.engine.contract import Call, Rows, Statement, Store
 from rowhop.suites.graph.cache import overlap, server
 from rowhop.suites.graph.cache.counters import Counters
 from rowhop.suites.graph.cache.prefetch import Prefetcher
-from rowhop.suites.graph.cache.shelf import Address, Shelf
 from rowhop.suites.graph.cache.stampede import Protection
+from rowhop.suites.graph.cache.store import Address, CacheStore
 from rowhop.suites.graph.options import CacheOptions
 from rowhop.suites.graph.workload import Reads
 from rowhop_core.errors import RowhopError, ServerError
@@ -46,7 +46,7 @@ def cold(reads: Reads, options: CacheOptions, timeout_s: float) -> Iterator[Cach
     with ExitStack() as stack:
         url = options.cache_url or stack.enter_context(server.running())
         yield CachedReads(
-            reads, options, *stack.enter_context(Shelf.empty(url, options, timeout_s))
+            reads, options, *stack.enter_context(CacheStore.empty(url, options, timeout_s))
         )
 
 
@@ -55,7 +55,7 @@ class Tier:
 
     def __init__(self, cached: CachedReads, connect: Callable[[], Store]) -> None:
         self._reads, self._overlap = cached.reads, cached.options.overlap
-        self.shelf, self._counters = Shelf(cached.address), Counters()
+        self.cache, self._counters = CacheStore(cached.address), Counters()
         self._protection = Protection(cached.options.stampede)
         self._prefetcher = None
         if cached.options.prefetch:
@@ -70,7 +70,7 @@ class Tier:
             if self._prefetcher.failure:
                 raise ServerError(f"The prefetcher failed: {self._prefetcher.failure}")
             self._prefetcher.note(key, (statement, arguments))
-        (state, *entry), waited = self._protection.get(self.shelf, key, store)
+        (state, *entry), waited = self._protection.get(self.cache, key, store)
         if entry:
             self._counters.add(
                 queries=1,
@@ -90,18 +90,18 @@ class Tier:
         return rows
 
     def _prefetch(self, store: Store, key: str, call: Call) -> None:
-        if self.shelf.do("reserve", key):
+        if self.cache.do("reserve", key):
             self._load(key, call, store, prefetched=True)
             self._counters.add(prefetches=1)
 
     def _load(self, key: str, call: Call, store: Store, *, prefetched: bool) -> Rows:
-        """For a caller whom the shelf counts as loading this key."""
+        """For a caller whom the cache counts as loading this key."""
         began, jitter, degree = time.monotonic(), self._protection.jitter, 1
         try:
             if self._overlap:
                 # No client waits for the prefetcher's steps, so they are in no share.
                 counters = Counters() if prefetched else self._counters
-                find = overlap.cached_steps(self.shelf, self._reads, store, counters, jitter)
+                find = overlap.cached_steps(self.cache, self._reads, store, counters, jitter)
                 rows = self._reads.assemble(*call, find)
             else:
                 rows = self._reads.perform(*call, store)
@@ -111,9 +111,9 @@ class Tier:
                 degree = len(self._reads.neighbours(step, [source], store)[source][0])
         except BaseException:
             with suppress(RowhopError):
-                self.shelf.do("release", key, int(prefetched))
+                self.cache.do("release", key, int(prefetched))
             raise
         value = json.dumps(rows, separators=(",", ":"))
-        evicted = self.shelf.do("put", key, jitter(), value, cost_ms, degree, int(prefetched))
+        evicted = self.cache.do("put", key, jitter(), value, cost_ms, degree, int(prefetched))
         self._counters.add(evictions=evicted)
         return rows

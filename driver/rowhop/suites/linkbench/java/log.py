@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 
 from rowhop.results.run import Timings
-from rowhop.results.tally import Pulse
+from rowhop.results.tally import ProgressSample
 from rowhop.suites.linkbench.java import lines as java_lines
 from rowhop.suites.linkbench.java.config import LEVELS, LogOptions
 from rowhop.suites.linkbench.java.threads import Sinks
@@ -77,7 +77,7 @@ class JavaLog:
             self.info(f"Step {step} took {seconds:.1f} seconds")
 
     def advance(self, amount: int) -> None: ...
-    def pulse(self, phase: str, pulse: Pulse) -> None: ...
+    def pulse(self, phase: str, sample: ProgressSample) -> None: ...
 
     def _write(self, kind: str, lines: Iterable[str]) -> None:
         path = self._paths[kind]

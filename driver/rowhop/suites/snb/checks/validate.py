@@ -68,11 +68,11 @@ def validate(
         result = Validation(route, loaded.source["synthetic"])
         _check_fit(conn, path, head)
         statements = [operation.statement for operation in OPERATIONS.values()]
-        entrance = stack.enter_context(pooling.entrance(dsn, route, options.clients))
+        client_dsn = stack.enter_context(pooling.client_dsn(dsn, route, options.clients))
         own = own_queries.installed(conn, dsn, SCHEMA, options.queries, statements)
         replaced = stack.enter_context(own).sql
         result.own_queries = list(replaced)
-        target = Target(entrance, options.isolation, options.timeout_s, route, replaced)
+        target = Target(client_dsn, options.isolation, options.timeout_s, route, replaced)
         sessions = stack.enter_context(closing(Sessions(target, statements)))
         writing = False
         with Steps(progress).timed("validate"):

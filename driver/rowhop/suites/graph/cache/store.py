@@ -1,4 +1,4 @@
-"""One run's keys in Redis. `shelf.lua` holds the rules of expiry, eviction and retention."""
+"""One run's keys in Redis. `store.lua` holds the rules of expiry, eviction and retention."""
 
 import math
 import secrets
@@ -29,7 +29,7 @@ class Address:
     prefix: str
 
 
-class Shelf:
+class CacheStore:
     """Safe to share among threads."""
 
     def __init__(self, address: Address) -> None:
@@ -51,7 +51,7 @@ class Shelf:
             ) from None
         self._redis.connection_pool.connection_kwargs["decode_responses"] = False  # Over the URL.
         self._script = self._redis.register_script(
-            (files("rowhop.suites.graph.cache") / "shelf.lua").read_text()
+            (files("rowhop.suites.graph.cache") / "store.lua").read_text()
         )
 
     def do(self, action: str, *arguments: str | float) -> Any:
@@ -66,8 +66,8 @@ class Shelf:
     def empty(url: str, options: CacheOptions, lease_s: float) -> Iterator[tuple[Address, str]]:
         """A prefix that no run has used, and Redis's version. Its keys go when the block ends."""
         address = Address(url, f"rowhop:{secrets.token_hex(8)}:")
-        shelf = Shelf(address)
-        client, run = shelf._redis, f"{address.prefix}run"
+        cache = CacheStore(address)
+        client, run = cache._redis, f"{address.prefix}run"
         try:
             with _reported(url):
                 version = str(client.info("server")["redis_version"])
@@ -88,7 +88,7 @@ class Shelf:
                     cursor, keys = client.scan(cursor or 0, f"{address.prefix}*", 1000)
                     if keys:
                         client.unlink(*keys)
-            shelf.close()
+            cache.close()
 
 
 @contextmanager
