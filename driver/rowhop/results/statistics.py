@@ -18,7 +18,7 @@ SHARED_NOISE, OWN_NOISE = 0.10, 0.07
 """The standard deviations between runs that are assumed until repeats can show them."""
 _ENOUGH_FREEDOM = 6
 """The assumed noise makes up what the repeats lack of these degrees of freedom."""
-_FREEDOM_OF_THREE_A_SIDE, _TIMES_THE_SEEN, _CALM_NOISE = 4, 3, 0.02
+_FREEDOM_OF_THREE_A_SIDE, _TIMES_THE_SEEN, _CALM_NOISE = 4, 8, 0.02
 _BORROWED_FREEDOM = 12
 """How much a figure's own variance leans on that of all figures."""
 _LEAST_OWN_NOISE = 0.015
