@@ -10,6 +10,7 @@ from rowhop.runner import own_queries
 from rowhop.suites.graph import kernels, paths
 from rowhop.suites.graph.options import SscaOptions
 from rowhop.suites.graph.traversals import Traversals
+from rowhop.suites.linkbench import own_sql
 from rowhop.suites.linkbench.workload.statements import STATEMENTS
 from rowhop.suites.snb.operations import OPERATIONS
 from rowhop_core import database
@@ -45,7 +46,14 @@ def installed(db, folder, files, schema="linkbench", statements=LINKBENCH):
         (folder / f"{name}.sql").write_bytes(text.encode())
     with (
         database.connect(db.dsn) as conn,
-        own_queries.installed(conn, db.dsn, schema, folder, statements) as own,
+        own_queries.installed(
+            conn,
+            db.dsn,
+            schema,
+            folder,
+            statements,
+            own_sql.fit if schema == "linkbench" else lambda _: [],
+        ) as own,
     ):
         yield own
 
