@@ -47,7 +47,7 @@ def job(statement: str) -> Callable[[Connection], list[tuple[Any, ...]]]:
     return fetch
 
 
-class Crew:
+class ConnectionPool:
     """A fixed set of connections. The first job to fail, or an interrupt, stops the rest."""
 
     def __init__(self, connections: Sequence[Connection]) -> None:
@@ -63,11 +63,11 @@ class Crew:
     def run(self, jobs: Iterable[Callable[[Connection], T]]) -> list[T]:
         """Start the jobs in order, and return their results in that order."""
         self.stopping.clear()
-        with ThreadPoolExecutor(len(self._connections)) as pool:
+        with ThreadPoolExecutor(len(self._connections)) as threads:
             futures = []
             try:
                 for work in jobs:
-                    futures.append(pool.submit(self._work, work))
+                    futures.append(threads.submit(self._work, work))
                 for future in wait(futures, return_when=FIRST_EXCEPTION).done:
                     future.result()
             except BaseException:
@@ -99,8 +99,10 @@ class Crew:
 
 
 @contextmanager
-def crew(dsn: str, schema: str, jobs: int | None = None, **more: str) -> Iterator[Crew]:
-    """A crew whose unqualified names mean `schema`, with any more settings.
+def open_pool(
+    dsn: str, schema: str, jobs: int | None = None, **more: str
+) -> Iterator[ConnectionPool]:
+    """A pool whose unqualified names mean `schema`, with any more settings.
 
     Unless `jobs` says how many, it makes do with the connections that there is room for.
     """
@@ -116,4 +118,4 @@ def crew(dsn: str, schema: str, jobs: int | None = None, **more: str) -> Iterato
             except NoRoomError:
                 if jobs or not connections:
                     raise
-        yield Crew(connections)
+        yield ConnectionPool(connections)

@@ -21,15 +21,15 @@ def check(dsn: str, schema: str, progress: Progress, *arguments: object) -> list
 
     Each is one statement on one snapshot, so writers may carry on meanwhile.
     """
-    with Steps(progress).timed("check"), bulk.crew(dsn, schema) as crew:
-        results = crew.execute(statements(f"{schema}/consistency", "checks", *arguments))
+    with Steps(progress).timed("check"), bulk.open_pool(dsn, schema) as pool:
+        results = pool.execute(statements(f"{schema}/consistency", "checks", *arguments))
     return [Finding(f"{schema}.{what}", count, row) for [(what, count, row)] in results]
 
 
 def changed_tables(dsn: str, schema: str, loaded: Manifest) -> list[str]:
     """Those whose rows are not those of the load. It reads every row."""
-    with bulk.crew(dsn, schema) as crew:
-        found = fingerprint.take(crew, schema, list(loaded.fingerprint))
+    with bulk.open_pool(dsn, schema) as pool:
+        found = fingerprint.take(pool, schema, list(loaded.fingerprint))
     return fingerprint.differing(loaded.fingerprint, found)
 
 

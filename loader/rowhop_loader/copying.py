@@ -8,7 +8,7 @@ from rowhop_core.database import Connection
 
 
 class StoppedError(Exception):
-    """Another job of the crew failed, or the user interrupted."""
+    """Another job of the pool failed, or the user interrupted."""
 
 
 def copy_blocks(conn: Connection, statement: str, blocks: Iterable[bytes], stopping: Event) -> int:

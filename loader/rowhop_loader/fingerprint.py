@@ -3,7 +3,7 @@
 from collections import Counter
 
 from rowhop_core.database import Connection
-from rowhop_loader.bulk import Crew
+from rowhop_loader.bulk import ConnectionPool
 from rowhop_loader.manifest import Fingerprint
 from rowhop_loader.partitions import Leaf, leaves
 
@@ -17,14 +17,14 @@ _HASHES = {
 }
 
 
-def take(crew: Crew, schema: str, tables: list[str]) -> Fingerprint:
+def take(pool: ConnectionPool, schema: str, tables: list[str]) -> Fingerprint:
     """Read every row. The result depends on neither their order nor the partitioning."""
 
     def plan(conn: Connection) -> tuple[list[Leaf], dict[str, str]]:
         return leaves(conn, schema, tables), {t: _row_hash(conn, f"{schema}.{t}") for t in tables}
 
-    [(parts, hashes)] = crew.run([plan])
-    results = crew.execute(
+    [(parts, hashes)] = pool.run([plan])
+    results = pool.execute(
         f'SELECT count(*), coalesce(sum({hashes[part.table]}), 0) FROM {schema}."{part.name}"'
         for part in parts
     )

@@ -1,8 +1,8 @@
 """The steps that every load takes. The earlier data stays until the new data is complete.
 
-with pipeline.started(dsn, "mine", options, Steps(progress)) as load, load.building() as crew:
-    ...  # Create and fill the tables through the crew's connections.
-    return load.publish(crew, tables, source={...}, rows={...})
+with pipeline.started(dsn, "mine", options, Steps(progress)) as load, load.building() as pool:
+    ...  # Create and fill the tables through the pool's connections.
+    return load.publish(pool, tables, source={...}, rows={...})
 """
 
 import time
@@ -18,7 +18,7 @@ from rowhop_core.errors import ServerError
 from rowhop_core.options import Jobs, Option
 from rowhop_core.progress import Steps
 from rowhop_loader import bulk, fingerprint, replacement, upkeep
-from rowhop_loader.bulk import Crew
+from rowhop_loader.bulk import ConnectionPool
 from rowhop_loader.manifest import Facts, Fingerprint, Layout, Loaded, Manifest
 
 
@@ -61,17 +61,17 @@ class Loading:
         return replacement.scratch_name(self.schema)
 
     @contextmanager
-    def building(self, **settings: str) -> Iterator[Crew]:
+    def building(self, **settings: str) -> Iterator[ConnectionPool]:
         """Connections with these settings, in a scratch schema that a failure drops."""
         with (
             replacement.scratch_schema(self.conn, self.dsn, self.schema),
-            bulk.crew(self.dsn, self.scratch, self.options.jobs, **settings) as crew,
+            bulk.open_pool(self.dsn, self.scratch, self.options.jobs, **settings) as pool,
         ):
-            yield crew
+            yield pool
 
     def publish(
         self,
-        crew: Crew,
+        pool: ConnectionPool,
         tables: list[str],
         *,
         source: Facts,
@@ -84,7 +84,7 @@ class Loading:
 
         `then` may create more routines, or change those from the kit's `sql` folder.
         """
-        checksums = settle(self.conn, crew, self.scratch, tables, self.steps)
+        checksums = settle(self.conn, pool, self.scratch, tables, self.steps)
         built = Manifest(
             layout=self.options.layout,
             loaded_at=datetime.now(UTC).isoformat(timespec="seconds"),
@@ -111,12 +111,12 @@ def started(dsn: str, schema: str, options: LoadOptions, steps: Steps) -> Iterat
 
 
 def settle(
-    conn: Connection, crew: Crew, schema: str, tables: list[str], steps: Steps
+    conn: Connection, pool: ConnectionPool, schema: str, tables: list[str], steps: Steps
 ) -> Fingerprint:
     """Make freshly filled tables ready for reading; return their checksums."""
     with steps.timed("vacuum"):
-        upkeep.vacuum(conn, crew, schema, tables)
+        upkeep.vacuum(conn, pool, schema, tables)
     with steps.timed("analyze"):
-        upkeep.analyze(conn, crew, schema, tables)
+        upkeep.analyze(conn, pool, schema, tables)
     with steps.timed("checksum"):
-        return fingerprint.take(crew, schema, tables)
+        return fingerprint.take(pool, schema, tables)

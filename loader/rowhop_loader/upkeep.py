@@ -6,14 +6,14 @@ from functools import partial
 import psycopg
 
 from rowhop_core.database import Connection, scalar
-from rowhop_loader.bulk import Crew
+from rowhop_loader.bulk import ConnectionPool
 from rowhop_loader.partitions import leaves
 
 _VACUUM_TRIES = 50
 _VISIBLE_ENOUGH = 0.9
 
 
-def vacuum(conn: Connection, crew: Crew, schema: str, tables: list[str]) -> None:
+def vacuum(conn: Connection, pool: ConnectionPool, schema: str, tables: list[str]) -> None:
     def job(name: str, own: Connection) -> None:
         statement = f'VACUUM (INDEX_CLEANUP ON, PARALLEL 0) {schema}."{name}"'
         if not own.pooled:
@@ -22,11 +22,11 @@ def vacuum(conn: Connection, crew: Crew, schema: str, tables: list[str]) -> None
         # Here the role's statement_timeout holds. Each try skips the pages that are done.
         for _ in range(_VACUUM_TRIES):
             with suppress(psycopg.errors.QueryCanceled):
-                if not crew.stopping.is_set():
+                if not pool.stopping.is_set():
                     own.execute_alone(statement)
                 return
 
-    crew.run(partial(job, leaf.name) for leaf in leaves(conn, schema, tables))
+    pool.run(partial(job, leaf.name) for leaf in leaves(conn, schema, tables))
 
 
 def vacuum_warnings(conn: Connection, schema: str, tables: list[str]) -> list[str]:
@@ -47,9 +47,9 @@ def vacuum_warnings(conn: Connection, schema: str, tables: list[str]) -> list[st
     ]
 
 
-def analyze(conn: Connection, crew: Crew, schema: str, tables: list[str]) -> None:
+def analyze(conn: Connection, pool: ConnectionPool, schema: str, tables: list[str]) -> None:
     biggest_first = dict.fromkeys(leaf.table for leaf in leaves(conn, schema, tables))
-    crew.execute(f"ANALYZE {table}" for table in biggest_first)
+    pool.execute(f"ANALYZE {table}" for table in biggest_first)
 
 
 def index_bytes(conn: Connection, schema: str) -> dict[str, int]:

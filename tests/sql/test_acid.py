@@ -43,10 +43,10 @@ class WithoutTransactions(Race):
 
 
 def verdict(arena, case, kind=Race):
-    conn, crew = arena
+    conn, pool = arena
     conn.execute(f"{EMPTY}; {case.graph}")
     return suite.judge(
-        case, conn, kind("read committed", case.leaders, case.followers, "1").run(crew)
+        case, conn, kind("read committed", case.leaders, case.followers, "1").run(pool)
     )
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rowhop_core.database import Connection, scalar
-from rowhop_loader.bulk import Crew
+from rowhop_loader.bulk import ConnectionPool
 from rowhop_loader.copying import copy_blocks
 from rowhop_loader.linkbench import routing
 from rowhop_loader.linkbench.graph import GraphSpec
@@ -34,17 +34,21 @@ Filler: TypeAlias = Callable[[GraphSpec, str, int | None, OnCopied], None]
 """Copies a graph into a schema from elsewhere, with so many connections on each host."""
 
 
-def by_batch(crew: Crew, graph: GraphSpec, on_copied: OnCopied, ids: range | None = None) -> None:
+def by_batch(
+    pool: ConnectionPool, graph: GraphSpec, on_copied: OnCopied, ids: range | None = None
+) -> None:
     """Any loader takes any batch, and the server finds each row its place."""
     generation = Generation(graph)
-    crew.run(
-        partial(_copy, batch, f"COPY {table}", "", crew, on_copied)
+    pool.run(
+        partial(_copy, batch, f"COPY {table}", "", pool, on_copied)
         for table in COLUMNS
         for batch in generation.batches(table, ids)
     )
 
 
-def by_partition(crew: Crew, graph: GraphSpec, partitions: int, on_copied: OnCopied) -> None:
+def by_partition(
+    pool: ConnectionPool, graph: GraphSpec, partitions: int, on_copied: OnCopied
+) -> None:
     """One loader fills a partition, in the transaction that empties it.
 
     Its rows are then in key order and born frozen, and need no log where wal_level is minimal.
@@ -52,7 +56,7 @@ def by_partition(crew: Crew, graph: GraphSpec, partitions: int, on_copied: OnCop
     """
     generation, every = Generation(graph), range(graph.start_id, graph.end_id)
     spans = [every[at : at + _IDS_AT_ONCE] for at in range(0, len(every), _IDS_AT_ONCE)]
-    owners = crew.run(partial(_owners, span, partitions) for span in spans)
+    owners = pool.run(partial(_owners, span, partitions) for span in spans)
 
     def batches(table: str, part: int) -> Iterator[Batch]:
         for span, own in zip(spans, owners, strict=True):
@@ -62,21 +66,21 @@ def by_partition(crew: Crew, graph: GraphSpec, partitions: int, on_copied: OnCop
         with conn.transaction():
             conn.execute(f"TRUNCATE {table}_h{part}")
             for batch in batches(table, part):
-                _copy(batch, f"COPY {table}_h{part}", ", FREEZE", crew, on_copied, conn)
+                _copy(batch, f"COPY {table}_h{part}", ", FREEZE", pool, on_copied, conn)
 
     def count(part: int, _: Connection) -> int:
         return sum(batch.rows for batch in batches("linktable", part))
 
     def jobs(table: str, part: int) -> Iterator[Callable[[Connection], None]]:
-        if table == "linktable" and links[part] > 2 * sum(links) / len(crew):
+        if table == "linktable" and links[part] > 2 * sum(links) / len(pool):
             for batch in batches(table, part):
-                yield partial(_copy, batch, f"COPY {table}_h{part}", "", crew, on_copied)
+                yield partial(_copy, batch, f"COPY {table}_h{part}", "", pool, on_copied)
         else:
             yield partial(fill, table, part)
 
-    links = crew.run(partial(count, part) for part in range(partitions))
+    links = pool.run(partial(count, part) for part in range(partitions))
     biggest_first = sorted(range(partitions), key=lambda part: -links[part])
-    crew.run(job for table in COLUMNS for part in biggest_first for job in jobs(table, part))
+    pool.run(job for table in COLUMNS for part in biggest_first for job in jobs(table, part))
 
 
 def _owners(ids: range, partitions: int, conn: Connection) -> NDArray[np.unsignedinteger]:
@@ -90,10 +94,15 @@ def _owners(ids: range, partitions: int, conn: Connection) -> NDArray[np.unsigne
 
 
 def _copy(
-    batch: Batch, into: str, options: str, crew: Crew, on_copied: OnCopied, conn: Connection
+    batch: Batch,
+    into: str,
+    options: str,
+    pool: ConnectionPool,
+    on_copied: OnCopied,
+    conn: Connection,
 ) -> None:
     blocks = batch.encode()
     statement = f"{into} ({COLUMNS[batch.table]}) FROM STDIN (FORMAT binary{options})"
     began = time.monotonic()
-    rows = copy_blocks(conn, statement, blocks, crew.stopping)
-    on_copied(Copied(batch.table, crew.number_of(conn), rows, batch.ids, time.monotonic() - began))
+    rows = copy_blocks(conn, statement, blocks, pool.stopping)
+    on_copied(Copied(batch.table, pool.number_of(conn), rows, batch.ids, time.monotonic() - began))

@@ -55,20 +55,20 @@ def load(
         conn, scratch = loading.conn, loading.scratch
         if sharded:
             citus.require(conn)
-        with loading.building(**_SETTINGS) as crew:
-            crew.execute([render("linkbench/tables", "create", None if sharded else partitions)])
+        with loading.building(**_SETTINGS) as pool:
+            pool.execute([render("linkbench/tables", "create", None if sharded else partitions)])
             if sharded:
-                crew.execute([render("linkbench/citus", "distribute", partitions)])
+                pool.execute([render("linkbench/citus", "distribute", partitions)])
             with steps.timed("copy", sum(rows.values())):
                 counted = partial(_count, progress, on_copied)
                 if filler:
                     filler(graph, scratch, storage.jobs, counted)
                 else:
-                    _copy(conn, crew, scratch, graph, counted)
-            _index(conn, crew, scratch, graph, steps, sharded=sharded)
+                    _copy(conn, pool, scratch, graph, counted)
+            _index(conn, pool, scratch, graph, steps, sharded=sharded)
             size = {"nodes": graph.nodes, "max_degree": graph.max_degree, "seed": graph.seed}
             return loading.publish(
-                crew,
+                pool,
                 TABLES,
                 source={"profile": profile, **size, "partitions": partitions},
                 rows={name: rows[table] for name, table in ROW_NAMES.items()},
@@ -82,7 +82,7 @@ def reset(conn: Connection, dsn: str, progress: Progress, jobs: int | None = Non
     loaded = manifest.require(conn, SCHEMA)
     steps, graph = Steps(progress), GraphSpec.from_json(loaded.recipe)
     manifest.save(conn, SCHEMA, replace(loaded, resetting=True))
-    with bulk.crew(dsn, SCHEMA, jobs, **_SETTINGS) as crew:
+    with bulk.open_pool(dsn, SCHEMA, jobs, **_SETTINGS) as pool:
         names = dict.fromkeys(TABLES + [leaf.name for leaf in leaves(conn, SCHEMA, TABLES)])
         with conn.transaction():
             conn.execute(f"SET LOCAL search_path = {SCHEMA}")
@@ -90,9 +90,9 @@ def reset(conn: Connection, dsn: str, progress: Progress, jobs: int | None = Non
             for statement in statements("linkbench/tables", "empty", list(names)):
                 conn.execute(statement)
         with steps.timed("copy", sum(loaded.rows.values())):
-            _copy(conn, crew, SCHEMA, graph, lambda copied: progress.advance(copied.rows))
-        _index(conn, crew, SCHEMA, graph, steps, sharded=loaded.layout == "citus")
-        found = pipeline.settle(conn, crew, SCHEMA, TABLES, steps)
+            _copy(conn, pool, SCHEMA, graph, lambda copied: progress.advance(copied.rows))
+        _index(conn, pool, SCHEMA, graph, steps, sharded=loaded.layout == "citus")
+        found = pipeline.settle(conn, pool, SCHEMA, TABLES, steps)
     if changed := fingerprint.differing(loaded.fingerprint, found):
         raise ServerError(
             f"After the reset, {', '.join(changed)} is not as it was loaded. Another client may "
@@ -130,26 +130,32 @@ def _count(progress: Progress, on_copied: OnCopied, copied: Copied) -> None:
 
 
 def _copy(
-    conn: Connection, crew: bulk.Crew, schema: str, graph: GraphSpec, on_copied: OnCopied
+    conn: Connection, pool: bulk.ConnectionPool, schema: str, graph: GraphSpec, on_copied: OnCopied
 ) -> None:
     partitions = sum(leaf.name != leaf.table for leaf in leaves(conn, schema, ["linktable"]))
-    if partitions >= len(crew):
-        filling.by_partition(crew, graph, partitions, on_copied)
+    if partitions >= len(pool):
+        filling.by_partition(pool, graph, partitions, on_copied)
     else:
-        filling.by_batch(crew, graph, on_copied)
+        filling.by_batch(pool, graph, on_copied)
 
 
 def _index(
-    conn: Connection, crew: bulk.Crew, schema: str, graph: GraphSpec, steps: Steps, *, sharded: bool
+    conn: Connection,
+    pool: bulk.ConnectionPool,
+    schema: str,
+    graph: GraphSpec,
+    steps: Steps,
+    *,
+    sharded: bool,
 ) -> None:
     sequence = f"pg_get_serial_sequence('{schema}.nodetable', 'id')"
     conn.execute(f"SELECT setval({sequence}, %s, false)", [graph.end_id])
     with steps.timed("index"):
         if sharded:
             for statement in statements("linkbench/citus", "indexes"):
-                crew.execute([statement])
+                pool.execute([statement])
         else:
             parts = leaves(conn, schema, TABLES)
-            crew.execute(statements("linkbench/indexes", "build", parts))
+            pool.execute(statements("linkbench/indexes", "build", parts))
             partitioned = parts[0].name != parts[0].table
-            crew.execute([render("linkbench/indexes", "adopt", parts, partitioned)])
+            pool.execute([render("linkbench/indexes", "adopt", parts, partitioned)])

@@ -13,7 +13,7 @@ from rowhop_core.database import Connection
 from rowhop_core.errors import InputError
 from rowhop_core.progress import Steps
 from rowhop_loader import bulk, partitions
-from rowhop_loader.bulk import Crew
+from rowhop_loader.bulk import ConnectionPool
 from rowhop_loader.manifest import Layout
 from rowhop_loader.snb import faults, staging
 from rowhop_loader.snb.datagen import DataSet
@@ -30,64 +30,74 @@ class Built:
 
 
 def build(
-    conn: Connection, crew: Crew, scratch: str, data: DataSet, layout: Layout, steps: Steps
+    conn: Connection,
+    pool: ConnectionPool,
+    scratch: str,
+    data: DataSet,
+    layout: Layout,
+    steps: Steps,
 ) -> Built:
     sources = list(data.sources.values())
     with steps.timed("copy", staging.total_bytes(data)):
-        crew.execute([sql("staging", "raw_tables", sources)])
-        rows = staging.copy_all(crew, data, steps.progress.advance)
-        crew.execute(sql("staging", "analyze", source) for source in sources)
+        pool.execute([sql("staging", "raw_tables", sources)])
+        rows = staging.copy_all(pool, data, steps.progress.advance)
+        pool.execute(sql("staging", "analyze", source) for source in sources)
     if not rows["person"]:
         raise InputError(f"{data.sources['person'].parts[0].path} holds no persons.")
     try:
         with steps.timed("derive"):
-            span = _derive(crew, data)
+            span = _derive(pool, data)
         with steps.timed("cluster"):
-            ranges_by = _create_tables(conn, crew, scratch, data, layout, span)
-            _fill(conn, crew, scratch, data)
+            ranges_by = _create_tables(conn, pool, scratch, data, layout, span)
+            _fill(conn, pool, scratch, data)
         with steps.timed("index"):
-            _create_indexes(conn, crew, scratch, layout, partial(_check_counts, rows))
+            _create_indexes(conn, pool, scratch, layout, partial(_check_counts, rows))
     except psycopg.IntegrityError:
-        faults.explain_failure(crew, data)
+        faults.explain_failure(pool, data)
         raise
     except psycopg.DataError:
         faults.reparse(data)
         raise
-    crew.execute([sql("staging", "drop_all", sources)])
+    pool.execute([sql("staging", "drop_all", sources)])
     return Built(rows, ranges_by)
 
 
-def _derive(crew: Crew, data: DataSet) -> list[datetime]:
+def _derive(pool: ConnectionPool, data: DataSet) -> list[datetime]:
     """Make the work tables, and check the data meanwhile; return its first and last time."""
-    crew.execute(statements("staging", "uniform_shapes", list(data.sources.values())))
+    pool.execute(statements("staging", "uniform_shapes", list(data.sources.values())))
     unique_ids, *checks = faults.checks(data)
     work = map(bulk.job, [*statements("transform", "derive"), sql("transform", "date_span")])
     jobs: list[Callable[[Connection], Any]] = [unique_ids, *work]
-    results: list[Any] = crew.run([*jobs, *checks])
+    results: list[Any] = pool.run([*jobs, *checks])
     [span] = results[len(jobs) - 1]
     return list(span)
 
 
 def _create_tables(
-    conn: Connection, crew: Crew, scratch: str, data: DataSet, layout: Layout, span: list[datetime]
+    conn: Connection,
+    pool: ConnectionPool,
+    scratch: str,
+    data: DataSet,
+    layout: Layout,
+    span: list[datetime],
 ) -> str | None:
-    crew.execute([sql("tables", "create", layout)])
+    pool.execute([sql("tables", "create", layout)])
     ranges_by = None
     if layout == "partitioned":
         last = [fields.from_epoch_ms(data.stream_span.last_ms)] if data.stream_span else []
         bounds = partitions.month_bounds(min(span + last), max(span + last))
         ranges_by = partitions.create_ranges(conn, scratch, "message", "created_at", bounds)
-    crew.execute([sql("tables", "skip_statistics")])
+    pool.execute([sql("tables", "skip_statistics")])
     return ranges_by
 
 
-def _fill(conn: Connection, crew: Crew, scratch: str, data: DataSet) -> None:
+def _fill(conn: Connection, pool: ConnectionPool, scratch: str, data: DataSet) -> None:
     ranges = [
         leaf
         for leaf in partitions.leaves(conn, scratch, ["message"])
         if leaf.name != "message_default"
     ]
-    crew.execute(
+    pool.execute(
         [
             *(sql("transform", "fill_message", leaf) for leaf in ranges),
             sql("transform", "fill_likes"),
@@ -105,13 +115,17 @@ def _check_counts(rows: dict[str, int], conn: Connection) -> None:
 
 
 def _create_indexes(
-    conn: Connection, crew: Crew, scratch: str, layout: Layout, beside: Callable[[Connection], Any]
+    conn: Connection,
+    pool: ConnectionPool,
+    scratch: str,
+    layout: Layout,
+    beside: Callable[[Connection], Any],
 ) -> None:
     leaves = partitions.leaves(conn, scratch, _SORTED)
     # One index of one partition at a time keeps every connection busy to the end.
     builds = [s for leaf in leaves for s in statements("indexes", leaf.table, leaf.name, layout)]
-    crew.run([beside, *map(bulk.job, builds + statements("indexes", "small_tables"))])
+    pool.run([beside, *map(bulk.job, builds + statements("indexes", "small_tables"))])
     if layout == "partitioned":
         # These only adopt the indexes that the partitions now have.
-        crew.execute(sql("indexes", table, table, layout) for table in _SORTED)
-    crew.execute([sql("indexes", "mark_clustered", leaves)])
+        pool.execute(sql("indexes", table, table, layout) for table in _SORTED)
+    pool.execute([sql("indexes", "mark_clustered", leaves)])

@@ -11,7 +11,7 @@ from rowhop_core import fields
 from rowhop_core.database import Connection
 from rowhop_core.errors import InputError, bad_inputs, bad_line
 from rowhop_loader import schema
-from rowhop_loader.bulk import Crew
+from rowhop_loader.bulk import ConnectionPool
 from rowhop_loader.snb.datagen import DataSet, Source
 
 
@@ -40,10 +40,10 @@ def checks(data: DataSet) -> list[Callable[[Connection], None]]:
     return [partial(check, query) for query in (_sql("any_message_repeated"), *queries)]
 
 
-def explain_failure(crew: Crew, data: DataSet) -> None:
+def explain_failure(pool: ConnectionPool, data: DataSet) -> None:
     """After a check, a constraint or a count failed, raise an error that names the line."""
     messages = (data.sources["post"], data.sources["comment"])
-    _enforce(crew, [_repeats(messages, ("id",)), *_references(data)])
+    _enforce(pool, [_repeats(messages, ("id",)), *_references(data)])
     comments, knows = data.sources["comment"], data.sources["person_knows_person"]
     rules = [_repeats((s,), s.shape.key) for s in data.sources.values() if s.shape.key]
     rules += [
@@ -72,9 +72,9 @@ def explain_failure(crew: Crew, data: DataSet) -> None:
             "comment {} must reply to exactly one post or comment",
         ),
     ]
-    _enforce(crew, rules)
+    _enforce(pool, rules)
     cause = "the replies above comment {} form a circle and reach no post"
-    _enforce(crew, [_Rule(_sql("rootless"), (comments,), ("id",), cause)])
+    _enforce(pool, [_Rule(_sql("rootless"), (comments,), ("id",), cause)])
 
 
 def reparse(data: DataSet) -> None:
@@ -111,8 +111,8 @@ def _repeats(sources: tuple[Source, ...], key: tuple[str, ...]) -> _Rule:
     return _Rule(_sql("repeated", [s.stem for s in sources], key), sources, key, cause, True)
 
 
-def _enforce(crew: Crew, rules: list[_Rule]) -> None:
-    results = crew.execute(rule.query for rule in rules)
+def _enforce(pool: ConnectionPool, rules: list[_Rule]) -> None:
+    results = pool.execute(rule.query for rule in rules)
     problems = [str(_blame(r, rows[0])) for r, rows in zip(rules, results, strict=True) if rows]
     if problems:
         raise bad_inputs("The data contradicts itself:", problems)

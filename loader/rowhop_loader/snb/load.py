@@ -107,10 +107,10 @@ def load_opened(dsn: str, request: LoadRequest, files: Opened) -> Loaded:
         request.check_space(_BYTES_PER_FILE_BYTE * file_bytes)
         for warning in data.warnings:
             steps.progress.note(warning)
-        with loading.building(**_sort_memory(file_bytes)) as crew:
-            built = build(loading.conn, crew, loading.scratch, data, request.layout, steps)
+        with loading.building(**_sort_memory(file_bytes)) as pool:
+            built = build(loading.conn, pool, loading.scratch, data, request.layout, steps)
             loaded = loading.publish(
-                crew,
+                pool,
                 tables.ALL,
                 source={
                     "path": str(files.path.resolve()),

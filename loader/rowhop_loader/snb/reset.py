@@ -35,21 +35,21 @@ def reset(conn: Connection, dsn: str, progress: Progress) -> Reset:
     steps = Steps(progress)
     # If this is interrupted, the next command that needs fresh data starts it again.
     before_writing(conn)
-    with bulk.crew(dsn, SCHEMA) as crew:
+    with bulk.open_pool(dsn, SCHEMA) as pool:
         with steps.timed("delete"):
-            removed = _remove_added_rows(conn, crew)
+            removed = _remove_added_rows(conn, pool)
         with steps.timed("cluster"):
-            crew.execute(f'CLUSTER "{leaf.name}"' for leaf in leaves(conn, SCHEMA, _UPDATED))
+            pool.execute(f'CLUSTER "{leaf.name}"' for leaf in leaves(conn, SCHEMA, _UPDATED))
         with steps.timed("vacuum"):
-            upkeep.vacuum(conn, crew, SCHEMA, tables.ALL)
+            upkeep.vacuum(conn, pool, SCHEMA, tables.ALL)
         with steps.timed("index"):
-            crew.execute(
+            pool.execute(
                 f'REINDEX INDEX "{name}"'
                 for name, size in upkeep.index_bytes(conn, SCHEMA).items()
                 if size > loaded.index_bytes.get(name, size) * _INDEX_GROWTH_ALLOWED
             )
         with steps.timed("checksum"):
-            found = fingerprint.take(crew, SCHEMA, tables.ALL)
+            found = fingerprint.take(pool, SCHEMA, tables.ALL)
     damaged = fingerprint.differing(loaded.fingerprint, found)
     manifest.save(conn, SCHEMA, replace(loaded, kit_wrote=False, left_by_kit=None, damaged=damaged))
     if damaged:
@@ -64,17 +64,17 @@ def _beyond_reset(damaged: list[str]) -> ServerError:
     )
 
 
-def _remove_added_rows(conn: Connection, crew: bulk.Crew) -> dict[str, int]:
+def _remove_added_rows(conn: Connection, pool: bulk.ConnectionPool) -> dict[str, int]:
     simple = [table for table in tables.GROWING if table not in ("message", "membership")]
-    counts = crew.execute(
+    counts = pool.execute(
         [sql("reset", "remove_messages"), *(sql("reset", "remove_rows", t) for t in simple)]
     )
     removed = {table: rows[0][0] for table, rows in zip(["message", *simple], counts, strict=True)}
-    counts = crew.execute(
+    counts = pool.execute(
         sql("reset", "remove_memberships", leaf.name)
         for leaf in leaves(conn, SCHEMA, ["membership"])
     )
-    crew.execute([sql("reset", "remove_tallies")])
+    pool.execute([sql("reset", "remove_tallies")])
     return {**removed, "membership": sum(rows[0][0] for rows in counts)}
 
 
@@ -117,5 +117,5 @@ def after_writing(conn: Connection, dsn: str, progress: Progress, *, hurry: bool
 
 
 def _fingerprint(dsn: str, progress: Progress, **limits: str) -> Fingerprint:
-    with Steps(progress).timed("checksum"), bulk.crew(dsn, SCHEMA, None, **limits) as crew:
-        return fingerprint.take(crew, SCHEMA, tables.ALL)
+    with Steps(progress).timed("checksum"), bulk.open_pool(dsn, SCHEMA, None, **limits) as pool:
+        return fingerprint.take(pool, SCHEMA, tables.ALL)

@@ -12,7 +12,7 @@ import psycopg
 from rowhop_core import delimited, fields
 from rowhop_core.database import Connection
 from rowhop_core.delimited import Table
-from rowhop_loader.bulk import Crew
+from rowhop_loader.bulk import ConnectionPool
 from rowhop_loader.copying import copy_blocks
 from rowhop_loader.snb.datagen import DataSet, Source
 
@@ -108,7 +108,7 @@ def total_bytes(data: DataSet) -> int:
     return sum(part.path.stat().st_size for s in data.sources.values() for part in s.parts)
 
 
-def copy_all(crew: Crew, data: DataSet, advance: Callable[[int], None]) -> dict[str, int]:
+def copy_all(pool: ConnectionPool, data: DataSet, advance: Callable[[int], None]) -> dict[str, int]:
     """Fill the `raw_` tables; return the number of rows in each."""
     slices = [
         piece
@@ -120,10 +120,10 @@ def copy_all(crew: Crew, data: DataSet, advance: Callable[[int], None]) -> dict[
     slices.sort(key=lambda piece: (piece.source.stem != "person", -piece.size))
 
     def job(piece: _Slice) -> Callable[[Connection], int]:
-        return lambda conn: piece.copy(conn, crew.stopping, advance)
+        return lambda conn: piece.copy(conn, pool.stopping, advance)
 
     rows = dict.fromkeys(data.sources, 0)
-    for piece, count in zip(slices, crew.run(map(job, slices)), strict=True):
+    for piece, count in zip(slices, pool.run(map(job, slices)), strict=True):
         rows[piece.source.stem] += count
     return rows
 

@@ -33,28 +33,28 @@ def load(dsn: str, request: LoadRequest, progress: Progress) -> Loaded:
     steps, graph = Steps(progress), request.graph
     request.check_space(graph.edges * _BYTES_PER_EDGE)
     partitions = _PARTITIONS if request.layout == "partitioned" else 0
-    with pipeline.started(dsn, SCHEMA, request, steps) as loading, loading.building() as crew:
-        crew.execute([render("ssca/tables", "create", partitions)])
+    with pipeline.started(dsn, SCHEMA, request, steps) as loading, loading.building() as pool:
+        pool.execute([render("ssca/tables", "create", partitions)])
         with steps.timed("copy", graph.edges):
             share, every = max(_EDGES_PER_BATCH, graph.edges // _JOBS), range(graph.edges)
             parts = (every[at : at + share] for at in every[::share])
-            edges = sum(crew.run(partial(_copy, graph, part, crew, progress) for part in parts))
+            edges = sum(pool.run(partial(_copy, graph, part, pool, progress) for part in parts))
         with steps.timed("cluster"):
             tables = leaves(loading.conn, loading.scratch, TABLES)
-            crew.execute(render("ssca/tables", "fill", leaf) for leaf in tables)
+            pool.execute(render("ssca/tables", "fill", leaf) for leaf in tables)
             on_parent = [render("ssca/tables", "index", "edge")] if partitions else []
-            crew.execute(["DROP TABLE drawn", *on_parent])
+            pool.execute(["DROP TABLE drawn", *on_parent])
         rows = {"vertices": graph.vertices, "edges": edges}
-        return loading.publish(crew, TABLES, source=asdict(graph), rows=rows)
+        return loading.publish(pool, TABLES, source=asdict(graph), rows=rows)
 
 
 def _copy(
-    graph: Rmat, numbers: range, crew: bulk.Crew, progress: Progress, conn: Connection
+    graph: Rmat, numbers: range, pool: bulk.ConnectionPool, progress: Progress, conn: Connection
 ) -> int:
     rows = 0
     for at in range(0, len(numbers), _EDGES_PER_BATCH):
         sources, targets, weights = graph.draw(numbers[at : at + _EDGES_PER_BATCH])
         blocks = binary_copy.encode(len(sources), [(8, sources), (8, targets), (4, weights)])
-        rows += copy_blocks(conn, "COPY drawn FROM STDIN (FORMAT binary)", blocks, crew.stopping)
+        rows += copy_blocks(conn, "COPY drawn FROM STDIN (FORMAT binary)", blocks, pool.stopping)
         progress.advance(len(sources))
     return rows

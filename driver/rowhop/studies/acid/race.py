@@ -14,7 +14,7 @@ import psycopg
 from rowhop.engine.session import CONFLICTS
 from rowhop_core.database import Connection
 from rowhop_core.errors import ServerError
-from rowhop_loader.bulk import Crew
+from rowhop_loader.bulk import ConnectionPool
 
 _PATIENCE_S = 5
 
@@ -75,12 +75,12 @@ class Race:
         self._latest_begun = self._latest_committed = 0
         self._pair, self._opened, self._stopping = Barrier(2), Event(), Event()
 
-    def run(self, crew: Crew) -> History:
-        self._stopping = crew.stopping
+    def run(self, pool: ConnectionPool) -> History:
+        self._stopping = pool.stopping
         jobs = [partial(self._lead)] * self._leaders.threads
         if self._followers:
             jobs += [partial(self._follow, self._followers) for _ in range(self._followers.threads)]
-        crew.run(jobs)
+        pool.run(jobs)
         return self.history
 
     def await_follower(self) -> bool:

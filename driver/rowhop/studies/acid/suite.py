@@ -60,7 +60,7 @@ def run(dsn: str, levels: Sequence[Isolation], rounds: int, seed: int, progress:
         for level in LEVELS
         if level in levels
     }
-    with arena(dsn) as (conn, crew), Steps(progress).timed("acid", rounds * len(results)):
+    with arena(dsn) as (conn, pool), Steps(progress).timed("acid", rounds * len(results)):
         for level, outcomes in results.items():
             for number in range(rounds):
                 conn.execute_alone(f"VACUUM {SCHEMA}.person, {SCHEMA}.knows, {SCHEMA}.likes")
@@ -68,7 +68,7 @@ def run(dsn: str, levels: Sequence[Isolation], rounds: int, seed: int, progress:
                     conn.execute(f"{cases.EMPTY}; {case.graph}")
                     words = level.replace("-", " ")
                     history = Race(words, case.leaders, case.followers, f"{seed} {number}").run(
-                        crew
+                        pool
                     )
                     outcomes[case.name].add(*judge(case, conn, history), history)
                 progress.advance(1)
@@ -85,16 +85,16 @@ def run(dsn: str, levels: Sequence[Isolation], rounds: int, seed: int, progress:
 
 
 @contextmanager
-def arena(dsn: str) -> Iterator[tuple[Connection, bulk.Crew]]:
+def arena(dsn: str) -> Iterator[tuple[Connection, bulk.ConnectionPool]]:
     """Empty tables in a schema of their own, a connection to set them up, and the contestants."""
     with (
         database.exclusive(dsn, SCHEMA) as holder,
         replacement.temporary_schema(holder, dsn, SCHEMA),
         database.connect(dsn, {"search_path": SCHEMA}) as conn,
-        bulk.crew(dsn, SCHEMA, _THREADS, **_SETTINGS) as crew,
+        bulk.open_pool(dsn, SCHEMA, _THREADS, **_SETTINGS) as pool,
     ):
         conn.execute(cases.TABLES)
-        yield conn, crew
+        yield conn, pool
 
 
 def judge(case: Case, conn: Connection, history: History) -> tuple[Verdict, str | None]:

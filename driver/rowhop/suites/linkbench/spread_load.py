@@ -74,8 +74,8 @@ def _copy(dsn: str, schema: str, graph: GraphSpec, ids: range, jobs: int) -> lis
     """Runs on a host."""
     copied: list[Copied] = []
     try:
-        with bulk.crew(dsn, schema, jobs) as crew:
-            filling.by_batch(crew, graph, copied.append, ids)
+        with bulk.open_pool(dsn, schema, jobs) as pool:
+            filling.by_batch(pool, graph, copied.append, ids)
     except psycopg.Error as error:
         raise ServerError(f"PostgreSQL says: {error}. Check the server's log.") from None
     return copied
