@@ -25,7 +25,7 @@ from rowhop.server import databases, machine
 from rowhop.server.postgres import PrivateServer
 from rowhop_core import database
 from rowhop_core.errors import RowhopError
-from rowhop_core.home import alone
+from rowhop_core.locks import alone
 from rowhop_core.progress import Silent
 from rowhop_loader import schema as loader_sql
 

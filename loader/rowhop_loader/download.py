@@ -1,7 +1,6 @@
 """Downloads a file into a cache, carrying on from where an earlier try stopped."""
 
 import base64
-import fcntl
 import hashlib
 import http.client
 import re
@@ -9,11 +8,10 @@ import ssl
 import time
 import urllib.error
 import urllib.request
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import quote, unquote, urlsplit
 
+from rowhop_core import locks
 from rowhop_core.errors import InputError, ServerError
 from rowhop_core.progress import Progress, Steps
 
@@ -62,17 +60,11 @@ class Site:
         if target.exists():
             progress.note(f"Using {target.name} from the cache.")
             return target
-        with self._one_at_a_time():
+        self.cache.mkdir(parents=True, exist_ok=True)
+        with locks.held(self.cache / ".lock", create=True):
             if not target.exists():
                 self._download(path, target, progress)
         return target
-
-    @contextmanager
-    def _one_at_a_time(self) -> Iterator[None]:
-        self.cache.mkdir(parents=True, exist_ok=True)
-        with (self.cache / ".lock").open("a") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
-            yield
 
     def _download(self, path: str, target: Path, progress: Progress) -> None:
         url, partial = f"{self.url}/{path}", _Partial(target)

@@ -1,13 +1,12 @@
 """Fills a folder for the user so that it is either complete or not there."""
 
-import fcntl
-import os
 import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from rowhop_core import locks
 from rowhop_core.errors import InputError
 
 _UNFINISHED = ".rowhop-unfinished-"
@@ -23,25 +22,20 @@ def filling(folder: Path) -> Iterator[Path]:
         )
     is_new = not folder.exists()
     folder.mkdir(parents=True, exist_ok=True)
-    lock = os.open(folder, os.O_RDONLY)
-    try:
-        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        os.close(lock)
-        raise InputError(f"Another rowhop command is filling {folder}. Wait for it.") from None
-    for leftover in filter(_is_unfinished, folder.iterdir()):
-        shutil.rmtree(leftover)
-    work = Path(tempfile.mkdtemp(prefix=_UNFINISHED, dir=folder))
-    try:
-        yield work
-        # The tables come last, since they are what makes a data set loadable.
-        for entry in sorted(work.iterdir(), key=lambda entry: entry.name == "social_network"):
-            entry.rename(folder / entry.name)
-    finally:
-        shutil.rmtree(work)
-        if is_new and not any(folder.iterdir()):
-            folder.rmdir()
-        os.close(lock)
+    refusal = InputError(f"Another rowhop command is filling {folder}. Wait for it.")
+    with locks.held(folder, refusal):
+        for leftover in filter(_is_unfinished, folder.iterdir()):
+            shutil.rmtree(leftover)
+        work = Path(tempfile.mkdtemp(prefix=_UNFINISHED, dir=folder))
+        try:
+            yield work
+            # The tables come last, since they are what makes a data set loadable.
+            for entry in sorted(work.iterdir(), key=lambda entry: entry.name == "social_network"):
+                entry.rename(folder / entry.name)
+        finally:
+            shutil.rmtree(work)
+            if is_new and not any(folder.iterdir()):
+                folder.rmdir()
 
 
 def _is_unfinished(entry: Path) -> bool:

@@ -1,6 +1,5 @@
 """The private PostgreSQL: created, sized and started on demand, and left running."""
 
-import fcntl
 import os
 import pwd
 import re
@@ -10,7 +9,7 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -21,7 +20,7 @@ from psycopg.conninfo import make_conninfo
 
 from rowhop.server import installations, machine, templates
 from rowhop.server.machine import Account
-from rowhop_core import database
+from rowhop_core import database, locks
 from rowhop_core.errors import ServerError
 from rowhop_core.progress import Progress
 from rowhop_loader.bulk import usable_cores
@@ -156,34 +155,20 @@ class PrivateServer:
 
     @contextmanager
     def _one_at_a_time(self) -> Iterator[None]:
-        try:
-            self.folder.parent.mkdir(parents=True, exist_ok=True)
-            self.folder.mkdir(mode=0o700, exist_ok=True)
-            turn = self._turn.open("a")
-        except OSError as error:
-            raise ServerError(
-                f"Cannot use {error.filename} for the private server: {error.strerror}. "
-                "Set ROWHOP_HOME to a folder that you can write to."
-            ) from None
-        with turn:
-            fcntl.flock(turn, fcntl.LOCK_EX)
+        with ExitStack() as stack:
+            try:
+                self.folder.parent.mkdir(parents=True, exist_ok=True)
+                self.folder.mkdir(mode=0o700, exist_ok=True)
+                stack.enter_context(locks.held(self._turn, create=True))
+            except OSError as error:
+                raise ServerError(
+                    f"Cannot use {error.filename} for the private server: {error.strerror}. "
+                    "Set ROWHOP_HOME to a folder that you can write to."
+                ) from None
             yield
 
-    @contextmanager
-    def _folder_descriptor(self) -> Iterator[int]:
-        descriptor = os.open(self.folder, os.O_RDONLY | os.O_DIRECTORY)
-        try:
-            yield descriptor
-        finally:
-            os.close(descriptor)
-
     def _has_processes(self) -> bool:
-        with self._folder_descriptor() as descriptor:
-            try:
-                fcntl.flock(descriptor, fcntl.LOCK_SH | fcntl.LOCK_NB)
-            except BlockingIOError:
-                return True
-        return False
+        return locks.is_held(self.folder)
 
     def _recorded(self) -> Address | None:
         try:
@@ -247,8 +232,7 @@ class PrivateServer:
         major = int(version.read_text()) if version.exists() else None
         programs = installations.postgres(major, account)
         account.own(self.folder)
-        with self._folder_descriptor() as descriptor, self.log.open("ab") as log:
-            fcntl.flock(descriptor, fcntl.LOCK_EX)
+        with locks.held(self.folder) as descriptor, self.log.open("ab") as log:
             # Root's folders are closed to the server's account. Going in through the open
             # descriptor needs no change to their permissions.
             reachable = account.can_enter(self.folder)

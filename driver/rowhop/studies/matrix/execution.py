@@ -18,7 +18,8 @@ from rowhop.studies.matrix.plan import Matrix, Variant
 from rowhop.studies.matrix.servers import Servers
 from rowhop.suites import stored_runs
 from rowhop_core.errors import InputError, RowhopError
-from rowhop_core.home import alone, home
+from rowhop_core.home import home
+from rowhop_core.locks import alone
 from rowhop_core.progress import Progress
 from rowhop_loader.pipeline import LoadOptions
 
