@@ -1,10 +1,11 @@
 """Errors meant for the user: each says what failed and what to do next."""
 
+import difflib
 import errno
 import os
 import re
 import resource
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import psycopg
 
@@ -44,6 +45,11 @@ def bad_inputs(heading: str, problems: Sequence[str]) -> InputError:
     if len(problems) == 1:
         return InputError(problems[0])
     return InputError("\n  - ".join([heading, *problems]))
+
+
+def nearest(misspelt: str, known: Iterable[str], likeness: float = 0.6) -> str | None:
+    """The known word that the user probably meant. `likeness` goes from 0 to 1."""
+    return next(iter(difflib.get_close_matches(misspelt.lower(), known, 1, likeness)), None)
 
 
 def with_file_limit_remedy(message: str, otherwise: str = "") -> str:

@@ -1,14 +1,18 @@
-"""Reads a preset: a TOML file whose keys are the long options of a command."""
+"""Reads users' TOML files, such as a preset, whose keys are the long options of a command."""
 
-import difflib
 import tomllib
 from collections.abc import Collection, Mapping
 from importlib.resources import files
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, TypeVar
 
 from rowhop_core import delimited
-from rowhop_core.errors import InputError, bad_inputs
+from rowhop_core.errors import InputError, bad_inputs, nearest
+
+if TYPE_CHECKING:
+    from pydantic import BaseModel
+
+Model = TypeVar("Model", bound="BaseModel")
 
 
 def locate(name: str, kind: str = "workloads") -> Path:
@@ -21,7 +25,7 @@ def locate(name: str, kind: str = "workloads") -> Path:
     raise InputError(f"There is no preset {name}. Name a TOML file, or one of: {names}.")
 
 
-def load_toml(path: Path) -> dict[str, Any]:
+def load_toml(path: Path) -> dict[str, object]:
     text = delimited.settings_text(path)
     try:
         return tomllib.loads(text)
@@ -45,10 +49,50 @@ def by_option(
         if name in values:
             problems.append(f"{path}: key {key!r} is given twice. Remove one.")
         elif name not in known:
-            close = difflib.get_close_matches(name.lower(), known, n=1)
-            remedy = f"Did you mean {close[0]!r}?" if close else hint
-            problems.append(f"{path}: unknown key {key!r}. {remedy}")
+            problems.append(f"{path}: unknown key {key!r}. {_did_you_mean(name, known) or hint}")
         values[name] = value
     if problems:
         raise bad_inputs(f"{path} cannot be used:", problems)
     return values
+
+
+def validated(
+    model: type[Model], table: object, path: Path, at: str = "", other_keys: Collection[str] = ()
+) -> Model:
+    """A table of the file as a model, or one error that names each bad key but shows no value.
+
+    A bad value's remedy is "expected" and its field's description, or else the ValueError of a
+    validator. `at` is the table's dotted key. The caller checks the values of `other_keys`.
+    """
+    from pydantic import ValidationError  # Importing it takes longer than `rowhop --help`.
+
+    if not isinstance(table, dict):
+        raise InputError(f"{path}, key {at!r}: expected a table, such as [{at}].")
+    fields = {field.alias or name: field for name, field in model.model_fields.items()}
+    known, prefix = [*fields, *other_keys], f"{at}." if at else ""
+    problems = [
+        f"{path}: unknown key {prefix + key!r}. "
+        + (_did_you_mean(key, known) or f"Use one of {', '.join(known)}.")
+        for key in table
+        if key not in known
+    ]
+    try:
+        result = model.model_validate({key: table[key] for key in table if key in fields})
+        if not problems:
+            return result
+    except ValidationError as invalid:
+        for error in invalid.errors():
+            keys = [str(part) for part in error["loc"] if part != "[key]"]
+            cause = error["msg"].removeprefix("Value error, ")
+            if error["type"] == "dict_type":
+                cause = f"expected a table, such as [{prefix}{'.'.join(keys)}]"
+            elif error["type"] != "value_error" and (expected := fields[keys[0]].description):
+                keys, cause = keys[:1], f"expected {expected}"
+            problems.append(f"{path}, key {prefix + '.'.join(keys)!r}: {cause}.")
+    # Each alternative of a union reports the same problem.
+    raise bad_inputs(f"{path} cannot be used:", list(dict.fromkeys(problems)))
+
+
+def _did_you_mean(key: str, known: Collection[str]) -> str | None:
+    meant = nearest(key, known)
+    return meant and f"Did you mean {meant!r}?"

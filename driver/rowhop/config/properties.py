@@ -1,6 +1,5 @@
 """Java properties files, with typed look-ups whose errors name the file, line and key."""
 
-import difflib
 import math
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
@@ -9,7 +8,7 @@ from pathlib import Path
 import javaproperties
 
 from rowhop_core import delimited
-from rowhop_core.errors import InputError, bad_inputs
+from rowhop_core.errors import InputError, bad_inputs, nearest
 from rowhop_core.fields import shown
 
 
@@ -110,8 +109,8 @@ class Properties:
         """Refuse what looks like a misspelling, and warn of any other unknown key."""
         problems = []
         for key in [key for key in self.settings if key not in known]:
-            if close := difflib.get_close_matches(key.lower(), known, n=1, cutoff=0.8):
-                problems.append(str(self.error(key, f"no such key. Did you mean {close[0]}?"))[:-1])
+            if meant := nearest(key, known, likeness=0.8):
+                problems.append(str(self.error(key, f"no such key. Did you mean {meant}?"))[:-1])
             else:
                 origin = self.settings[key].origin
                 self.warn([key], f"not a key of {tool} ({origin}); ignored")

@@ -77,7 +77,7 @@ class Matrix:
 
 def read(path: Path, last: Layer) -> Matrix:
     """`last` is what the command line sets."""
-    document = presets.load_toml(path)
+    document: Layer = presets.load_toml(path)
     _check_keys(path, document, "", [*_OF_A_LAYER, "repeats", "vary", "switches", "variants"])
     repeats = document.pop("repeats", 3)
     if type(repeats) is not int or repeats < 1:
