@@ -14,7 +14,9 @@ from typing import TYPE_CHECKING, Any
 from rowhop.report.document import Picture, Pictures
 
 if TYPE_CHECKING:
+    from matplotlib.artist import Artist
     from matplotlib.axes import Axes
+    from matplotlib.container import BarContainer
     from matplotlib.figure import Figure
 
 _COLOURS = ("#1f62a8", "#d9730d", "#2e7d4f", "#b3261e", "#7148a8", "#8a6240", "#13899a")
@@ -113,8 +115,8 @@ def _drawn(chart: Chart) -> Iterator["Figure"]:
         yield figure
 
 
-def _lines(axes: "Axes", chart: Lines) -> dict[str, Any]:
-    named: dict[str, Any] = {}
+def _lines(axes: "Axes", chart: Lines) -> dict[str, "Artist"]:
+    named: dict[str, Artist] = {}
     for number, series in enumerate(chart.series):
         dash, colour = divmod(number, len(_COLOURS))
         [named[series.name]] = axes.plot(
@@ -145,7 +147,7 @@ def _lines(axes: "Axes", chart: Lines) -> dict[str, Any]:
     return named
 
 
-def _bars(axes: "Axes", chart: Bars) -> dict[str, Any]:
+def _bars(axes: "Axes", chart: Bars) -> dict[str, "BarContainer"]:
     named, height = {}, 0.8 / len(chart.series)
     for number, series in enumerate(chart.series):
         places = [group - 0.4 + (number + 0.5) * height for group in range(len(chart.groups))]

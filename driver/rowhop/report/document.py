@@ -52,7 +52,7 @@ class Table:
     """Whether the columns after the first are figures, or else words."""
     caption: str = ""
     page_only_columns: Collection[str] = ()
-    """The headings of those that a terminal has no room for."""
+    """The headings of those that a terminal is too narrow for."""
 
 
 @dataclass(frozen=True)
@@ -148,7 +148,7 @@ def _cell(value: object) -> object:
 
 def _words(value: object) -> str:
     if isinstance(value, dict):
-        return ", ".join(f"{key} {_words(own)}" for key, own in value.items() if own is not None)
+        return ", ".join(f"{key} {_words(v)}" for key, v in value.items() if v is not None)
     if isinstance(value, list | tuple):
         return ", ".join(map(_words, value))
     if isinstance(value, bool):

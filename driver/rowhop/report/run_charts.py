@@ -15,8 +15,8 @@ _NINES = {0: "0", 0.301: "50", 1: "90", 2: "99", 3: "99.9", 4: "99.99", 5: "99.9
 
 
 def percentile_curves(run: Run) -> list[Lines]:
-    found, charts = curves.read(Path(run.folder)), []
-    for measure, by_name in (("service", found.service_us), ("response", found.response_us)):
+    stored, charts = curves.read(Path(run.folder)), []
+    for measure, by_name in (("service", stored.service_us), ("response", stored.response_us)):
         for category in run.classes:
             series = [
                 Series(
@@ -28,7 +28,7 @@ def percentile_curves(run: Run) -> list[Lines]:
                 if calls.category == category and (points := by_name.get(name))
             ]
             if series:
-                reach = max(own.x[-1] for own in series) + 0.01
+                reach = max(line.x[-1] for line in series) + 0.01
                 charts.append(
                     Lines(
                         f"{run.workload}-{measure}-{category}",
@@ -48,18 +48,18 @@ def over_time(run: Run) -> list[Lines]:
     step = math.ceil(len(seconds) / _MOST_POINTS) or 1
     times, stretches = [], []
     for phase, shift_s in ((timeline.WARMUP, -run.warmup_s), (timeline.MEASURE, 0)):
-        own = [second for second in seconds if second.phase == phase and second.length_s > 0]
+        in_phase = [second for second in seconds if second.phase == phase and second.length_s > 0]
         # A phase's last moments, while its clients wind down, say nothing of its rate.
-        own = [second for second in own if second.length_s >= _SHORTEST_S] or own
-        for at in range(0, len(own), step):
-            stretches.append(stretch := own[at : at + step])
+        in_phase = [second for second in in_phase if second.length_s >= _SHORTEST_S] or in_phase
+        for at in range(0, len(in_phase), step):
+            stretches.append(stretch := in_phase[at : at + step])
             times.append(shift_s + stretch[0].start_s + _length_s(stretch) / 2)
     if not times:
         return []
 
     def worst_ms(name: str, field: str) -> Series:
         values = ([v for s in part if (v := getattr(s, field)) is not None] for part in stretches)
-        return Series(name, [max(own) / 1000 if own else None for own in values], times)
+        return Series(name, [max(seen) / 1000 if seen else None for seen in values], times)
 
     def rate(name: str) -> Series:
         values = [

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from rowhop.config.models import RunOptions
+from rowhop.results import curves, timeline
 from rowhop.results import record as records
-from rowhop.results import timeline
 from rowhop_core.errors import InputError
 
 _TAKEN_BY = {
@@ -15,7 +15,7 @@ _TAKEN_BY = {
     "search.json": "a search",
     "audit.json": "an audit",
 }
-_RUN_FILES = (records.CURVES, timeline.NAME, "latency.hlog", "response.hlog", "report.html")
+_RUN_FILES = (curves.NAME, timeline.NAME, "latency.hlog", "response.hlog", "report.html")
 
 
 def check_folder(folder: Path, writes: Iterable[str] = ()) -> None:

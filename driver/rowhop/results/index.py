@@ -167,9 +167,9 @@ def _address(url: str | None) -> sa.URL:
 def _prepare(conn: sa.Connection) -> None:
     tables = sa.inspect(conn)
     if tables.has_table(_FORMAT.name):
-        found = conn.scalar(sa.select(_FORMAT.c.format_version))
-        if found != FORMAT_VERSION:
-            raise ServerError(f"The index of runs has format {found}. Upgrade rowhop.")
+        version = conn.scalar(sa.select(_FORMAT.c.format_version))
+        if version != FORMAT_VERSION:
+            raise ServerError(f"The index of runs has format {version}. Upgrade rowhop.")
     elif tables.has_table(_RUNS.name):
         raise ServerError(
             f"There is a table {_RUNS.name} that rowhop did not create. Use another --index."

@@ -137,11 +137,11 @@ class Latency:
         if not self.count:
             return None
         running = np.cumsum(self._buckets)
-        found = {}
+        bounds = {}
         for percent in BUCKET_PERCENTILES:
             at = int(np.searchsorted(running, max(1, percent * self.count // 100)))
-            found[f"p{percent}"] = [int(edge) / 1000 for edge in _BUCKETS_US[at : at + 2]]
-        return found
+            bounds[f"p{percent}"] = [int(edge) / 1000 for edge in _BUCKETS_US[at : at + 2]]
+        return bounds
 
     def percentile(self, percent: str) -> int:
         value = self._histogram.percentile(percent)

@@ -17,8 +17,8 @@ class Load(Stored):
 
     @classmethod
     def of(cls, loaded: Loaded, **more: object) -> Self:
-        found = loaded.manifest
-        common = {"rows": found.rows, "steps": found.steps, "layout": found.layout}
+        manifest = loaded.manifest
+        common = {"rows": manifest.rows, "steps": manifest.steps, "layout": manifest.layout}
         return cls.model_validate({"seconds": round(loaded.seconds, 3), **common, **more})
 
     def describe(self) -> Iterator[str]:

@@ -11,7 +11,7 @@ from rowhop.results.run import FORMAT_VERSION
 from rowhop.results.stored import Facts
 from rowhop_core.errors import InputError
 
-NAME, CURVES = "run.json", "curves.json"
+NAME = "run.json"
 
 _RESERVED_BYTES = 1 << 18
 
@@ -21,7 +21,7 @@ def new_run_id(workload: str) -> str:
 
 
 def reserve(folder: Path) -> None:
-    """Make the folder, and set room aside so that a disk that fills up still takes the record."""
+    """Make the folder, and set space aside so that a disk that fills up still takes the record."""
     folder.mkdir(parents=True, exist_ok=True)
     (folder / f"{NAME}.new").write_bytes(b" " * _RESERVED_BYTES)
 

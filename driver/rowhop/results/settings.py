@@ -28,12 +28,12 @@ def differences(first: Run, second: Run) -> Differences:
     listings = (*_LISTINGS, *(f"{first.workload}.{name}." for name in first.listed_settings))
     if _lists_only_changed_settings(first) and _lists_only_changed_settings(second):
         listings += ("server.settings.",)
-    found = dict(_differing(_settings(first), _settings(second), "", listings))
-    found |= {key: (None, value) for key, value in _changed_since(first, second)}
-    found |= {key: (value, None) for key, value in _changed_since(second, first)}
+    differing = dict(_differing(_settings(first), _settings(second), "", listings))
+    differing |= {key: (None, value) for key, value in _changed_since(first, second)}
+    differing |= {key: (value, None) for key, value in _changed_since(second, first)}
     if type(first) is type(second):
-        found |= first.input_differences(second)
-    return dict(sorted(found.items()))
+        differing |= first.input_differences(second)
+    return dict(sorted(differing.items()))
 
 
 def compared_options(recorded: Facts, *kinds: type) -> Facts:

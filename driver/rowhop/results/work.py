@@ -41,7 +41,7 @@ class Returned(Generic[R]):
 
 
 def compare(sides: Sides) -> list[Work]:
-    found = []
+    works = []
     for name in operation_names(sides):
         before, after = (
             [run for run in runs if name in run.operations and run.operations[name].count]
@@ -52,8 +52,8 @@ def compare(sides: Sides) -> list[Work]:
         work = before[0].compare_work((before, after), name)
         if not work and any(run.operations[name].rows for run in (*before, *after)):
             work = judged((before, after), name, unlimited_differ)
-        found += [work] if work else []
-    return found
+        works += [work] if work else []
+    return works
 
 
 def judged(

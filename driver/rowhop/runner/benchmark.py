@@ -38,7 +38,7 @@ class Context:
     def admit(
         self, connections_each: int, *, read_only: bool = False, open_files: int = 0
     ) -> tuple[Route, list[str]]:
-        """Refuse the run if there is no room for its clients; return their route, and warnings.
+        """Refuse the run if the server cannot take its clients; return their route, and warnings.
 
         Call it before any slow work. `open_files` is how many files each process reads at once.
         """

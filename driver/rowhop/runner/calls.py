@@ -2,14 +2,13 @@
 
 import re
 from collections.abc import Sequence
-from typing import Any
 
 from psycopg import sql
 
 from rowhop.engine.contract import Statement
 
 
-def as_sql(statement: Statement, arguments: Sequence[Any]) -> str:
+def as_sql(statement: Statement, arguments: Sequence[object]) -> str:
     def literal(place: re.Match[str]) -> str:
         if not 0 < int(place[1]) <= len(arguments):
             return place[0]

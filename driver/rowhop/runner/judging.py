@@ -88,16 +88,17 @@ def shift_warnings(measured: Measurements) -> list[str]:
 
 
 def decode_warnings(measured: Measurements) -> list[str]:
-    found = [
+    inflated = [
         (least / shown, shown / 1000, name, percentile)
         for name, calls in measured.operations.items()
         for percentile, least in (calls.inflated_percentiles or {}).items()
         if (shown := calls.service_us[percentile])
     ]
-    if not found:
+    if not inflated:
         return []
-    share, shown_ms, name, percentile = min(found)
-    more = f" It also affects {len(found) - 1} other percentile(s)." if len(found) > 1 else ""
+    share, shown_ms, name, percentile = min(inflated)
+    others = len(inflated) - 1
+    more = f" It also affects {others} other percentile(s)." if others else ""
     return [
         f"Replies waited while the driver decoded those of other clients. Without that, the "
         f"service {TITLES.get(percentile, percentile)} of {name} could be {share * shown_ms:,.3f} "

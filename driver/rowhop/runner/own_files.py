@@ -36,7 +36,7 @@ def read(
     """A file is named after one of the operations, or else after one of the kit's `routines`."""
     if not folder.is_dir():
         raise InputError(f"--queries: {folder} is not a folder. Name one with .sql files.")
-    found: dict[str, tuple[Path, Statement | None]] = {}
+    by_name: dict[str, tuple[Path, Statement | None]] = {}
     problems = []
     for path in sorted(folder.iterdir()):
         if path.suffix.lower() != ".sql" or path.name.startswith("."):
@@ -49,13 +49,13 @@ def read(
                 f"{path} is named after no operation and no routine. "
                 f"Name it like {statements[0].operation}.sql."
             )
-        elif name in found:
-            problems.append(f"{found[name][0]} and {path} are both {name}. Keep one.")
+        elif name in by_name:
+            problems.append(f"{by_name[name][0]} and {path} are both {name}. Keep one.")
         else:
-            found[name] = path, statement
-    if problems or not found:
+            by_name[name] = path, statement
+    if problems or not by_name:
         raise bad_inputs(f"{folder} cannot be used:", problems or [f"{folder} has no .sql file."])
-    return [_read(path, name, statement, schema) for name, (path, statement) in found.items()]
+    return [_read(path, name, statement, schema) for name, (path, statement) in by_name.items()]
 
 
 def _read(path: Path, name: str, statement: Statement | None, schema: str) -> OwnFile:

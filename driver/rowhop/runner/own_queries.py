@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import psycopg
 from psycopg import pq, sql
@@ -40,7 +40,7 @@ class OwnQueries:
     def checksums(self) -> dict[str, str]:
         return {n: hashlib.sha256(t.encode()).hexdigest()[:16] for n, t in self.sources.items()}
 
-    def as_sql(self, statement: Statement, arguments: Sequence[Any]) -> str:
+    def as_sql(self, statement: Statement, arguments: Sequence[object]) -> str:
         """A call as it ran, as far as that can be pasted."""
         text = self.sql.get(statement.operation, statement.sql)
         if statement.operation in self.routines:
@@ -129,17 +129,17 @@ def _calls(
 ) -> dict[Statement, str]:
     """The SQL of each operation that has a file, or that uses a helper which has one."""
     helpers = {name for file in files if not file.statement for name in file.creates}
-    found = {f.statement: f.statement.sql if f.creates else f.text for f in files if f.statement}
-    for other in (statement for statement in statements if statement not in found):
+    texts = {f.statement: f.statement.sql if f.creates else f.text for f in files if f.statement}
+    for other in (statement for statement in statements if statement not in texts):
         entries = routines.called_names(other.sql)
         if helpers & routines.reached(entries, kit):
-            found[other] = other.sql
+            texts[other] = other.sql
         elif created & entries:
             raise InputError(
                 f"A file in {files[0].path.parent} creates the routine of {other.operation}, which "
                 f"would not run it. Move that routine to {other.operation}.sql, or rename it."
             )
-    return found
+    return texts
 
 
 def _callers(named: set[str], created: set[str], kit: list[Routine]) -> list[Routine]:

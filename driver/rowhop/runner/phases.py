@@ -24,7 +24,7 @@ from rowhop.results import curves, measurements, timeline
 from rowhop.results import record as records
 from rowhop.results.run import FORMAT_VERSION, Cost, Data, Event, Host, Run, Server, SlowCall
 from rowhop.results.samples import Write
-from rowhop.results.stored import Facts
+from rowhop.results.stored import Facts, Stored
 from rowhop.results.tally import Interval, ProgressSample, Tally
 from rowhop.runner import judging, own_queries
 from rowhop.runner.saving import Destination
@@ -138,11 +138,8 @@ def measure(
         raise InputError("Each client reads one standby. Name fewer, or raise --clients.")
     if job.counted_warmup:
         options = replace(options, warmup_s=FOREVER_S if job.warmup_tasks else 0)
-    folder, server, measuring = (
-        destination.folder,
-        telemetry.describe(conn, job.route),
-        threading.Event(),
-    )
+    folder, measuring = destination.folder, threading.Event()
+    server = telemetry.describe(conn, job.route)
     if job.shard_probes:
         server = server.replace(citus=telemetry.describe_citus(conn))
     sql_in_use = definitions.take(conn, job.schema)
@@ -210,14 +207,7 @@ def measure(
         pooler=job.route,
         clients=options.clients,
         processes=options.processes,
-        hosts=[
-            Host(
-                address=h.address,
-                clock_offset_ms=h.clock_offset_ms,
-                uncertainty_ms=h.uncertainty_ms,
-            )
-            for h in (cluster.hosts[: options.processes] if cluster else ())
-        ],
+        hosts=[_fields_of(Host, h) for h in cluster.hosts[: options.processes]] if cluster else [],
         standbys=[lag.summary() for lag in lags],
         warmup_s=round(done.warmup_s, 3),
         ended_early=outcome.exhausted and outcome.duration_s < 0.99 * options.duration_s,
@@ -236,8 +226,7 @@ def measure(
         warnings=warnings + judging.driver_warnings(outcome, options, server),
         options=records.without_stand_ins(as_recorded(options)),
         queries=own_sql.checksums,
-        data={name: getattr(job.loaded, name) for name in Data.model_fields}
-        | {"definitions": dict(sorted(sql_in_use.items()))},
+        data=_fields_of(Data, job.loaded) | {"definitions": dict(sorted(sql_in_use.items()))},
         server=server,
         driver={
             "rowhop": version("rowhop"),
@@ -251,6 +240,10 @@ def measure(
     return Measured(
         run, {curves.NAME: curves.as_text(tally), **files}, tally, done.warmup_operations
     )
+
+
+def _fields_of(kind: type[Stored], source: object) -> dict[str, object]:
+    return {name: getattr(source, name) for name in kind.model_fields}
 
 
 def _width(job: Job) -> int:

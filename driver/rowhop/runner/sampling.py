@@ -14,4 +14,4 @@ def ids(conn: Connection, place: str, count: int, seed: int) -> list[int]:
         f"SELECT id FROM {place} ORDER BY hashint8extended(id, %s), id LIMIT %s",
         [Random(seed).getrandbits(63), count],
     )
-    return [found for (found,) in rows]
+    return [one for (one,) in rows]

@@ -95,17 +95,17 @@ class Summary:
         return Table([*heading, *(f"{name} ms" for name in OVERALL_PERCENTILES)], rows)
 
     def warnings(self) -> list[str]:
-        found = [
+        warnings = [
             f"{variant.name}, repeat {repeat}, failed and is in no figure: {run.error}"
             for variant, repeat, run in self.done.runs
             if run.status != "complete"
         ]
-        found += [
+        warnings += [
             f"The repeats of {variant.name} differ in their data, SQL or settings."
             for variant in self.matrix.variants
             if settings.differences_among(self._runs(variant))
         ]
-        found += [
+        warnings += [
             f"{name} was late where its baseline was not."
             for name, compared in self.comparisons.items()
             if compared.on_time and compared.on_time.verdict == "slower"
@@ -114,8 +114,8 @@ class Summary:
         for _, _, run in self.done.runs:
             for warning in run.warnings:
                 said.setdefault("".join(c for c in warning if not c.isdigit()), []).append(warning)
-        return found + [
-            f"In {len(own)} of {len(self.done.runs)} runs: {own[0]}" for own in said.values()
+        return warnings + [
+            f"In {len(alike)} of {len(self.done.runs)} runs: {alike[0]}" for alike in said.values()
         ]
 
     def notices(self) -> list[str]:
@@ -169,10 +169,7 @@ class Summary:
         for workload, variants in self._by_workload().items():
             for metric in ("throughput", "p95"):
                 series = _series(metric, [self._range(variant, metric) for variant in variants])
-                title, names = (
-                    f"{self._title(workload)}: {metric}",
-                    [_short(v) for v in variants],
-                )
+                title, names = f"{self._title(workload)}: {metric}", list(map(_short, variants))
                 yield Bars(f"overview-{workload}-{metric}", title, _UNITS[metric], names, [series])
 
     def _beside_baselines(self) -> Iterator[Chart]:
@@ -207,16 +204,14 @@ class Summary:
                 ):
                     continue
                 lines: dict[str, list[Variant]] = {}
-                for variant in sorted(variants, key=lambda own: own.axes[axis]):
+                for variant in sorted(variants, key=lambda v: v.axes[axis]):
                     lines.setdefault(_short(variant, axis), []).append(variant)
                 ticks = {v.axes[axis]: f"{v.axes[axis]:g}" for v in variants}
                 for metric in ("throughput", "p99"):
-                    series = [
-                        _series(
-                            name, [self._range(v, metric) for v in own], [v.axes[axis] for v in own]
-                        )
-                        for name, own in lines.items()
-                    ]
+                    series = []
+                    for name, line in lines.items():
+                        ranges = [self._range(variant, metric) for variant in line]
+                        series.append(_series(name, ranges, [v.axes[axis] for v in line]))
                     title = f"{self._title(workload)}: {metric} by {axis}"
                     name = f"scaling-{workload}-{number}-{metric}"
                     yield Lines(
@@ -230,11 +225,11 @@ class Summary:
         for metric in ("throughput", "p95"):
             series = []
             for workload, variants in workloads.items():
-                own = {_short(variant): self._relative(variant, metric) for variant in variants}
-                ranges = [own.get(name, _NO_DATA) for name in names]
+                relative = {_short(v): self._relative(v, metric) for v in variants}
+                ranges = [relative.get(name, _NO_DATA) for name in names]
                 series.append(_series(self._title(workload), ranges))
             unit = "% of the workload's baseline"
-            yield Bars(f"workloads-{metric}", f"Both workloads: {metric}", unit, names, series)
+            yield Bars(f"workloads-{metric}", f"All workloads: {metric}", unit, names, series)
 
     def _csv_rows(self) -> list[dict[str, object]]:
         return [

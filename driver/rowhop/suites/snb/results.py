@@ -78,19 +78,19 @@ class SnbRun(Run):
         return self.snb.model_dump(include=_COMPARED)
 
     def input_differences(self, other: Self) -> Differences:
-        found: Differences = {}
+        differing: Differences = {}
         for key in ("parameters", "updates"):
             first, second = getattr(self.snb, key), getattr(other.snb, key)
             # The loads' own files go with their data, which is compared by its checksums.
             named = (first, second) != (self.data.source.get(key), other.data.source.get(key))
             if named and first and second and not _same_files(Path(first), Path(second)):
-                found[f"inputs.{key}"] = (first, second)
+                differing[f"inputs.{key}"] = (first, second)
         rates = [run.snb.rate or run.offered_ops_s for run in (self, other)]
         # The compression that one --rate takes depends a little on the seed.
         same_rate = rates[0] and rates[1] and math.isclose(rates[0], rates[1], rel_tol=0.01)
         if self.snb.tcr != other.snb.tcr and not same_rate:
-            found["snb.tcr"] = (self.snb.tcr, other.snb.tcr)
-        return found
+            differing["snb.tcr"] = (self.snb.tcr, other.snb.tcr)
+        return differing
 
     @classmethod
     def compare_work(cls, sides: tuple[Sequence[Self], Sequence[Self]], name: str) -> Work | None:
