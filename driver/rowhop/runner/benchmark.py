@@ -77,6 +77,10 @@ class Benchmark(Protocol[L, W]):
         """Check a run's options against each other, and fill in those that follow from others."""
         return given
 
+    def schema_for(self, options: W) -> str:
+        """The schema that a run with these options locks and reads, if that is not `schema`."""
+        return self.schema
+
     def extra_files(self, options: W) -> Sequence[str]:
         """What a run writes into its folder besides the files of every run."""
         return ()

@@ -26,7 +26,8 @@ def execute(
     listeners: Listeners | None = None,
 ) -> Run:
     """Prepare, warm up, measure, save and publish. A run that fails is saved and returned too."""
-    schema, extra_files = benchmark.schema, benchmark.extra_files(workload_options)
+    schema = benchmark.schema_for(workload_options)
+    extra_files = benchmark.extra_files(workload_options)
     destination = Destination.choose(benchmark.name, options, extra_files)
     with database.exclusive(dsn, schema) as conn:
         loaded = manifest.require(conn, schema)
