@@ -22,7 +22,7 @@ def short(*, synthetic: bool) -> str:
 def for_run(mix: "Mix") -> str:
     differences = [
         "all clients share the inserts",
-        "short-read buffers are per process",
+        "short-read buffers are per process, and never run empty",
         "conflicts are retried",
     ]
     if not mix.operations:

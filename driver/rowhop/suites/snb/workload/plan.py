@@ -14,7 +14,7 @@ from rowhop.suites.snb.workload.counting import ScheduleCounter
 from rowhop.suites.snb.workload.inputs import ParameterRow
 from rowhop.suites.snb.workload.pacing import Forecast
 from rowhop.suites.snb.workload.schedule import Schedule
-from rowhop.suites.snb.workload.short_reads import SpareIds, WalkLengths
+from rowhop.suites.snb.workload.short_reads import BUFFER_IDS, SpareIds, WalkLengths
 from rowhop.suites.snb.workload.tasks import SnbWorkload
 from rowhop_core.database import Connection
 from rowhop_core.errors import InputError
@@ -119,11 +119,13 @@ def fit_to_data(plan: Plan, conn: Connection) -> None:
     plan.warnings += fit.check_parameters(conn, plan.parameter_rows, stream_files)
     plan.warnings += fit.idle_parameters(conn, plan.parameter_rows)
     selected = [OPERATIONS[name].statement.category for name in workload.selected]
-    if SHORT in selected and selected.count(COMPLEX) < len(in_category(COMPLEX)):
-        persons, messages = (
-            sampling.ids(conn, f"snb.{t}", _SPARE_IDS, workload.seed) for t in ("person", "message")
-        )
-        plan.workload = replace(workload, spare_ids=SpareIds(persons, messages))
+    if SHORT in selected:
+        places = ["snb.person", "snb.message"]
+        if selected.count(COMPLEX) == len(in_category(COMPLEX)):
+            # Only the first few walks lack ids, which is no reason to read whole tables.
+            places = [f"(SELECT id FROM {p} ORDER BY id LIMIT {BUFFER_IDS}) AS few" for p in places]
+        ids = (sampling.ids(conn, place, _SPARE_IDS, workload.seed) for place in places)
+        plan.workload = replace(workload, spare_ids=SpareIds(*ids))
 
 
 def _input_folder(

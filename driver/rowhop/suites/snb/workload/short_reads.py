@@ -41,7 +41,7 @@ _MESSAGE_AND_ROOT = itemgetter(
 
 @dataclass(frozen=True)
 class SpareIds:
-    """Ids from the loaded data, for when `--only` leaves out the reads that would supply them."""
+    """Ids from the loaded data, for a short read that finds none left from earlier results."""
 
     persons: Sequence[int] = ()
     messages: Sequence[int] = ()
