@@ -15,6 +15,7 @@ from benchmarks import figures, ldbc_peer, snb
 from benchmarks.figures import Spread, short
 from benchmarks.ldbc_peer import LdbcPeer
 from rowhop.suites.snb.operations import COMPLEX, Operation, in_category
+from rowhop.suites.snb.tuned import Tuned
 from rowhop.suites.snb.workload import inputs
 from rowhop_core import database
 from rowhop_core.database import Connection
@@ -64,8 +65,9 @@ class _Sides:
             return self.patience_ms, None
 
     def rowhop(self, read: Operation, values: Sequence[Any]) -> tuple[float, list[Any]]:
-        types = iter(read.statement.parameter_types)
-        query = re.sub(r"\$\d+", lambda _: f"%s::{next(types)}", read.statement.sql)
+        statement = Tuned().statements[read.name]
+        types = iter(statement.parameter_types)
+        query = re.sub(r"\$\d+", lambda _: f"%s::{next(types)}", statement.sql)
         return _timed(self.ours, query, values)
 
 

@@ -3,18 +3,22 @@
 import json
 import tarfile
 import tempfile
+from functools import partial
 
 import pytest
 
 from rowhop.results.samples import Write
-from rowhop.studies import durability
 from rowhop.studies.durability import Journal
+from rowhop.suites.linkbench import durability as linkbench
+from rowhop.suites.snb import durability as snb
 from rowhop.suites.snb.operations import OPERATIONS
+from rowhop.suites.snb.tuned import Tuned
 from rowhop.suites.snb.workload import updates
 from rowhop_core import database
 from rowhop_loader.snb import streams
 from tests.support.graph import Growth, day
 
+CHECK_SNB = partial(snb.damaged_writes, Tuned())
 INSERTS = [name for name in OPERATIONS if name.startswith("INS")]
 
 
@@ -49,8 +53,8 @@ def findings(db, check, writes):
         journal = Journal(file)
         for name, *rest in writes:
             journal.add([name], [Write(0, *rest)])
-        found = check(conn, journal)
-    return found.lost, found.partial
+        kinds = [kind for kind, _ in check(conn, journal)]
+    return kinds.count("lost"), kinds.count("partial")
 
 
 def test_a_missing_or_partial_insert_of_any_kind_is_found(db, tmp_path):
@@ -62,10 +66,10 @@ def test_a_missing_or_partial_insert_of_any_kind_is_found(db, tmp_path):
     ]
     assert {name for name, _ in calls} == set(INSERTS)
     acknowledged, unanswered = ([(*call, 0, 0, rows) for call in calls] for rows in ([], None))
-    assert findings(db, durability.check_snb, acknowledged) == (len(calls), 0)
-    assert findings(db, durability.check_snb, unanswered) == (0, 0)
+    assert findings(db, CHECK_SNB, acknowledged) == (len(calls), 0)
+    assert findings(db, CHECK_SNB, unanswered) == (0, 0)
     db.calls(calls)
-    assert findings(db, durability.check_snb, acknowledged) == (0, 0)
+    assert findings(db, CHECK_SNB, acknowledged) == (0, 0)
     for damage in [
         "DELETE FROM snb.work_at WHERE NOT bulk_loaded",
         "DELETE FROM snb.knows WHERE person_id < friend_id",
@@ -73,9 +77,9 @@ def test_a_missing_or_partial_insert_of_any_kind_is_found(db, tmp_path):
         "UPDATE snb.message SET tag_ids = '{}' WHERE depth = 0",
         "UPDATE snb.message SET content = 'other' WHERE depth > 0",
     ]:
-        before = findings(db, durability.check_snb, unanswered)[1]
+        before = findings(db, CHECK_SNB, unanswered)[1]
         db.sql(damage)
-        assert findings(db, durability.check_snb, unanswered)[1] > before
+        assert findings(db, CHECK_SNB, unanswered)[1] > before
 
 
 def test_a_link_may_hold_any_write_that_can_have_been_the_last(db):
@@ -89,8 +93,8 @@ def test_a_link_may_hold_any_write_that_can_have_been_the_last(db):
         ((*new, 3, 4, None), 0),
         ((*hide, 3, 4, done), 1),
     ]:
-        assert findings(db, durability.check_linkbench, [(*old, 0, 2, done), later]) == (lost, 0)
-    assert findings(db, durability.check_linkbench, [("ADD_NODE", (b"", 1), 0, 1, [(9999,)])]) == (
+        assert findings(db, linkbench.damaged_writes, [(*old, 0, 2, done), later]) == (lost, 0)
+    assert findings(db, linkbench.damaged_writes, [("ADD_NODE", (b"", 1), 0, 1, [(9999,)])]) == (
         1,
         0,
     )

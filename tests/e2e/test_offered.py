@@ -9,6 +9,7 @@ from rowhop.suites.snb.options import SnbOptions
 from rowhop.suites.snb.workload import plan
 from rowhop_core import database
 from rowhop_loader import manifest
+from tests.support.database import STATEMENTS
 
 
 def test_the_first_walks_of_a_run_are_as_long_as_they_were_counted(network):
@@ -18,7 +19,7 @@ def test_the_first_walks_of_a_run_are_as_long_as_they_were_counted(network):
     with database.connect(network.dsn) as conn:
         loaded = manifest.require(conn, "snb")
     options = SnbOptions(tcr=run["snb"]["tcr"], operations=300)
-    made = plan.make(RunOptions(duration_s=FOREVER_S, seed=1), options, loaded)
+    made = plan.make(RunOptions(duration_s=FOREVER_S, seed=1), options, loaded, STATEMENTS)
     due_us = [due for due, _ in islice(made.workload.timetable(), made.tasks)]
     offered = run["offered_ops_s"] * (due_us[-1] - due_us[0]) / 1e6
     assert run["attempted"] == pytest.approx(offered, abs=0.1)

@@ -11,6 +11,7 @@ import pytest
 from psycopg import sql
 
 from rowhop.suites.snb.operations import OPERATIONS
+from rowhop.suites.snb.tuned import Tuned
 from tests.conftest import unavailable
 from tests.support.database import environment
 from tests.support.graph import Growth, day
@@ -40,7 +41,7 @@ def as_typed(name, arguments):
         text = sql.Literal(arguments[int(match[1]) - 1]).as_string()
         return re.sub(r"::[\w\[\]]+$", "", text)
 
-    return re.sub(r"\$(\d+)", literal, OPERATIONS[name].statement.sql)
+    return re.sub(r"\$(\d+)", literal, Tuned().statements[name].sql)
 
 
 def like(expected, printed):

@@ -12,7 +12,7 @@ from rowhop.suites.graph.options import SscaOptions
 from rowhop.suites.graph.traversals import Traversals
 from rowhop.suites.linkbench import own_sql
 from rowhop.suites.linkbench.workload.statements import STATEMENTS
-from rowhop.suites.snb.operations import OPERATIONS
+from rowhop.suites.snb.tuned import Tuned
 from rowhop_core import database
 from rowhop_core.errors import InputError
 from tests.conftest import dropped_afterwards
@@ -23,7 +23,7 @@ pytestmark = pytest.mark.any_server
 
 SQL = Path(__file__).resolve().parents[2] / "sql"
 LINKBENCH = list(STATEMENTS.values())
-SNB = [operation.statement for operation in OPERATIONS.values()]
+SNB = list(Tuned().statements.values())
 TRAVERSALS = [read.statement for read in Traversals(list(paths.STUDY.values())).reads]
 KERNELS = [read.statement for read in kernels.Kernels(kernels.NAMES, SscaOptions()).reads]
 

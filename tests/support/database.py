@@ -16,11 +16,12 @@ from psycopg.conninfo import conninfo_to_dict
 from rowhop.engine.connections import Sessions
 from rowhop.engine.session import Target
 from rowhop.suites.linkbench.settings import profiles
-from rowhop.suites.snb.operations import OPERATIONS
+from rowhop.suites.snb.tuned import Tuned
 from rowhop_core.progress import Silent
 from rowhop_loader.linkbench import load as linkbench
 from rowhop_loader.snb.load import LoadRequest, load
 
+STATEMENTS = Tuned().statements
 COMMAND = [sys.executable, "-m", "rowhop"]
 LINKBENCH = [Path(sys.executable).with_name("linkbench")]
 
@@ -92,12 +93,12 @@ class Database:
 
     def calls(self, calls, isolation="serializable"):
         """The rows of each (operation name, arguments), through the driver's own path."""
-        statements = [operation.statement for operation in OPERATIONS.values()]
+        statements = list(STATEMENTS.values())
         with closing(Sessions(Target(self.dsn, isolation, 60), statements)) as sessions:
             return [
                 sessions.by_access[statement.read_only].call(statement, arguments)
                 for name, arguments in calls
-                for statement in [OPERATIONS[name].statement]
+                for statement in [STATEMENTS[name]]
             ]
 
     def call(self, name, *arguments):
@@ -140,7 +141,7 @@ class Database:
 
 def with_placeholders(name):
     """An operation's SQL for a psycopg cursor."""
-    statement = OPERATIONS[name].statement
+    statement = STATEMENTS[name]
     return re.sub(
         r"\$(\d+)", lambda m: f"%s::{statement.parameter_types[int(m[1]) - 1]}", statement.sql
     )

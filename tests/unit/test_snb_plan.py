@@ -21,6 +21,7 @@ from rowhop.suites.snb.workload import plan
 from rowhop_core.errors import InputError
 from rowhop_core.progress import Silent
 from rowhop_loader.manifest import Manifest
+from tests.support.database import STATEMENTS
 from tests.support.graph import Growth, day, write_lines
 from tests.support.simulated_runs import example, typed
 
@@ -43,7 +44,7 @@ def make(files, duration_s=10, warmup_s=0, seed=1, snb=None, **options):
     source = {"synthetic": False, "updates": str(files), "parameters": str(files)}
     loaded = Manifest("plain", "", source, {"persons": 1528}, {}, {}, {})
     run = RunOptions(duration_s=duration_s, warmup_s=warmup_s, seed=seed)
-    return plan.make(run, snb or SnbOptions(**options), loaded)
+    return plan.make(run, snb or SnbOptions(**options), loaded, STATEMENTS)
 
 
 def from_properties(files, folder, *lines):

@@ -20,6 +20,7 @@ from rowhop_core.errors import InputError
 from rowhop_core.fields import epoch_ms
 from rowhop_loader.manifest import Manifest
 from rowhop_loader.snb import sizes, streams
+from tests.support.database import STATEMENTS
 from tests.support.graph import Graph, Growth, day, write_lines
 
 INSERTS = selection.select("inserts")
@@ -32,7 +33,7 @@ def make(network_files):
         source = {"synthetic": False, "updates": str(network_files), "parameters": str(parameters)}
         loaded = Manifest("plain", "", source, {"persons": persons}, {}, {}, {})
         run = RunOptions(duration_s=duration_s, warmup_s=warmup_s, seed=seed)
-        return plan.make(run, SnbOptions(**options), loaded)
+        return plan.make(run, SnbOptions(**options), loaded, STATEMENTS)
 
     return made
 
@@ -135,8 +136,8 @@ def test_a_seed_repeats_its_walks_however_tickets_are_shared_out(make):
 
 
 def test_each_short_read_takes_its_own_id_and_an_empty_buffer_ends_the_walk():
-    walker = short_reads.Walker(list(OPERATIONS), short_reads.SpareIds())
-    script = walker.script(OPERATIONS["IC8"].statement, (0,), first_chain=0, chains=3)
+    walker = short_reads.Walker(STATEMENTS, short_reads.SpareIds())
+    script = walker.script(STATEMENTS["IC8"], (0,), first_chain=0, chains=3)
     next(script)
     replies = [(person, "", "", None, person * 10, "") for person in (1, 2, 3)]
     roots = [(40, "", None, 50, 6, "", "")]
@@ -223,7 +224,7 @@ def test_a_worker_imports_nothing_heavy():
     )
     imported = set(subprocess.check_output([sys.executable, "-c", probe], text=True).split())
     assert "psycopg.pq" in imported
-    assert not imported & {"sqlalchemy", "numpy", "click", "rich", "jinja2"}
+    assert not imported & {"sqlalchemy", "numpy", "click", "rich", "jinja2", "pydantic"}
 
 
 def test_streams_that_are_not_all_there_are_refused_or_warned_of(make, network_files, tmp_path):

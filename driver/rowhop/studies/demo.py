@@ -97,19 +97,19 @@ def run(
         _refuse_other_data(dsn)
 
     progress.note(f"[1/5] Generating and loading a synthetic SNB network of SF{request.scale:g}.")
-    loaded = samples.load_network(dsn, request.scale, server.free_bytes, progress)
+    load_s = samples.load_network(dsn, request.scale, server.free_bytes, progress).seconds
     progress.note("[2/5] Running SNB Interactive.")
     done = execute(Snb(), dsn, replace(options, out=folder / Snb.name), SnbOptions(), progress)
-    demo.load_s[done.workload], demo.runs[done.workload] = loaded.seconds, done
+    demo.load_s[done.workload], demo.runs[done.workload] = load_s, done
     if demo.status != "complete":
         return demo
 
     progress.note(f"[3/5] Loading a LinkBench graph of {request.nodes:,} nodes.")
-    loaded = samples.load_links(dsn, request.nodes, server.free_bytes, progress)
+    load_s = samples.load_links(dsn, request.nodes, server.free_bytes, progress).seconds
     progress.note("[4/5] Running LinkBench.")
     options = replace(options, out=folder / Linkbench.name)
     done = execute(Linkbench(), dsn, options, LinkbenchOptions(), progress)
-    demo.load_s[done.workload], demo.runs[done.workload] = loaded.seconds, done
+    demo.load_s[done.workload], demo.runs[done.workload] = load_s, done
     if demo.status == "complete":
         progress.note("[5/5] Checking the data that the runs left.")
         demo.findings = consistency.check(dsn, progress)
@@ -134,7 +134,7 @@ def _refuse_other_data(dsn: str) -> None:
     """Only an earlier demo's data is replaced without --replace."""
     with database.connect(dsn) as conn:
         for schema in (Snb.schema, Linkbench.schema):
-            source = found.source if (found := manifest.find(conn, schema)) else {}
+            source = loaded.source if (loaded := manifest.find(conn, schema)) else {}
             generated = source.get("path", "").startswith(str(home() / "data" / SAMPLE_PREFIX))
             ours = generated or source.get("seed") == samples.SEED
             replacement.check_target(conn, schema, may_replace=ours)

@@ -2,8 +2,10 @@
 
 import tempfile
 import time
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field, replace
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from random import Random
 from threading import Timer
@@ -12,7 +14,7 @@ from typing import Literal, TypeAlias, get_args
 import psycopg
 
 from rowhop.config.models import RunOptions
-from rowhop.results.run import Status
+from rowhop.results.run import Run, Status
 from rowhop.results.samples import Write
 from rowhop.results.stored import Stored
 from rowhop.runner.execution import execute
@@ -21,14 +23,18 @@ from rowhop.server import databases
 from rowhop.server.postgres import NAME, PrivateServer
 from rowhop.studies import durability, samples
 from rowhop.studies.durability import Journal
-from rowhop.suites import registry
+from rowhop.suites.linkbench import durability as linkbench_durability
 from rowhop.suites.linkbench.benchmark import Linkbench
 from rowhop.suites.linkbench.options import LinkbenchOptions
+from rowhop.suites.snb import durability as snb_durability
 from rowhop.suites.snb.benchmark import Snb
+from rowhop.suites.snb.choice import choose
 from rowhop.suites.snb.options import SnbOptions
 from rowhop_core import database
 from rowhop_core.errors import RowhopError, ServerError, without_passwords
+from rowhop_core.progress import Progress
 from rowhop_loader import manifest
+from rowhop_loader.consistency import Finding
 
 Workload: TypeAlias = Literal["snb", "linkbench"]
 WORKLOADS: tuple[Workload, ...] = get_args(Workload)
@@ -38,6 +44,7 @@ SCOPE = (
 )
 _SPARE_DATABASE = "recovery"
 _SCALE, _NODES = 0.1, 10_000
+_EXAMPLES = 5
 _LEAST_MARGIN_S, _MOST_MARGIN_S = 1, 3
 """For how long a run would go on after the moment of its crash."""
 _EARLIEST_CRASH_S = 0.1
@@ -68,7 +75,7 @@ class Damage(Stored):
     recovery_s: float
 
     @property
-    def found(self) -> bool:
+    def damaged(self) -> bool:
         return bool(self.lost or self.partial or self.inconsistent)
 
 
@@ -90,11 +97,20 @@ class Recovery(Damage):
     scope: str
 
 
+@dataclass(frozen=True)
+class _Subject:
+    """A benchmark, as far as a crash test needs it."""
+
+    name: str
+    schema: str
+    load_sample: Callable[[str], object]
+    run: Callable[[str, RunOptions, Listeners], Run]
+    damaged_writes: Callable[[database.Connection, Journal], Iterator[tuple[str, str]]]
+    check_data: Callable[[str, Progress], list[Finding]]
+
+
 def check(
-    server: PrivateServer,
-    options: RunOptions,
-    request: RecoveryRequest,
-    progress: RunProgress,
+    server: PrivateServer, options: RunOptions, request: RecoveryRequest, progress: RunProgress
 ) -> Recovery:
     server.start(progress)
     with database.connect(server.require_own().dsn()) as conn:
@@ -108,14 +124,14 @@ def check(
     error = None
     try:
         for workload in request.workloads:
-            name = _loaded_database(server, request.database, workload, progress)
+            subject = _subject(workload, request.snb, server.free_bytes(), progress)
+            name = _loaded_database(server, request.database, subject, progress)
             with database.connect(server.start(progress).dsn(name)) as conn:
-                unsafe += durability.unsafe_settings(conn, workload)
+                unsafe += durability.unsafe_settings(conn, subject.schema)
             for number in range(1, request.crashes + 1):
                 after_s = moments.uniform(*request.after_s)
                 progress.note(f"{workload}, crash {number}: {after_s:.1f} s after the first write.")
-                crash = _crash(server, name, workload, options, request.snb, after_s, progress)
-                crashes.append(crash)
+                crashes.append(_crash(server, name, subject, options, after_s, progress))
     except (KeyboardInterrupt, RowhopError, psycopg.Error) as cause:
         if not crashes:
             raise
@@ -125,7 +141,7 @@ def check(
     damage = Damage.model_validate(totals | {"recovery_s": max(c.recovery_s for c in crashes)})
     return damage.extended(
         Recovery,
-        passed=not (damage.found or unsafe or error),
+        passed=not (damage.damaged or unsafe or error),
         status=status,
         error=error,
         unsafe_settings=list(dict.fromkeys(unsafe)),
@@ -135,7 +151,7 @@ def check(
 
 
 def seconds_needed(after_s: float) -> float:
-    """Of a run that is to crash so long after its first write."""
+    """The length of a run that is to crash so long after its first write."""
     return after_s + min(max(_LEAST_MARGIN_S, after_s), _MOST_MARGIN_S)
 
 
@@ -145,29 +161,48 @@ def latest_crash_s(run_s: float) -> float:
     return max(_EARLIEST_CRASH_S, latest_s - _EARLIEST_CRASH_S)
 
 
-def _loaded_database(server: PrivateServer, name: str, workload: str, progress: RunProgress) -> str:
-    """The named one if it has the data set; or else one of its own, with a small one."""
+def _subject(name: str, snb: SnbOptions, free_bytes: int | None, progress: RunProgress) -> _Subject:
+    if name == Snb.name:
+        implementation = choose(snb.implementation)
+        return _Subject(
+            name,
+            implementation.schema,
+            lambda dsn: samples.load_network(dsn, _SCALE, free_bytes, progress),
+            lambda dsn, options, listeners: execute(Snb(), dsn, options, snb, progress, listeners),
+            partial(snb_durability.damaged_writes, implementation),
+            implementation.check_consistency,
+        )
+    links, defaults = Linkbench(), LinkbenchOptions()
+    return _Subject(
+        name,
+        links.schema,
+        lambda dsn: samples.load_links(dsn, _NODES, free_bytes, progress),
+        lambda dsn, options, listeners: execute(links, dsn, options, defaults, progress, listeners),
+        linkbench_durability.damaged_writes,
+        links.check_data,
+    )
+
+
+def _loaded_database(
+    server: PrivateServer, name: str, subject: _Subject, progress: Progress
+) -> str:
+    """The named database if it has the benchmark's data; or else a spare one, with a small set."""
     address = server.start(progress)
     with database.connect(address.dsn(name)) as conn:
-        if manifest.find(conn, workload):
+        if manifest.find(conn, subject.schema):
             return name
     progress.note(
-        f"No {workload} data is loaded, so a small set goes into database {_SPARE_DATABASE}."
+        f"No {subject.name} data is loaded, so a small set goes into database {_SPARE_DATABASE}."
     )
-    dsn = databases.find(address.dsn(), [_SPARE_DATABASE], progress, create=True)
-    if workload == "snb":
-        samples.load_network(dsn, _SCALE, server.free_bytes(), progress)
-    else:
-        samples.load_links(dsn, _NODES, server.free_bytes(), progress)
+    subject.load_sample(databases.find(address.dsn(), [_SPARE_DATABASE], progress, create=True))
     return _SPARE_DATABASE
 
 
 def _crash(
     server: PrivateServer,
     name: str,
-    workload: str,
+    subject: _Subject,
     options: RunOptions,
-    snb_options: SnbOptions,
     after_s: float,
     progress: RunProgress,
 ) -> Crash:
@@ -191,12 +226,8 @@ def _crash(
             index=f"sqlite:///{folder}/index",
             report=False,
         )
-        listeners = Listeners(on_writes=on_writes)
         try:
-            if workload == "snb":
-                run = execute(Snb(), dsn, doomed, snb_options, progress, listeners)
-            else:
-                run = execute(Linkbench(), dsn, doomed, LinkbenchOptions(), progress, listeners)
+            run = subject.run(dsn, doomed, Listeners(on_writes=on_writes))
         finally:
             timer.cancel()
             if timer.is_alive():
@@ -208,25 +239,29 @@ def _crash(
             raise KeyboardInterrupt
         if not killed or not run.attempted or run.status == "complete":
             cause = run.error or "its update stream ran out. Use a shorter --within."
-            raise RowhopError(f"The {workload} run ended before the crash: {cause}")
+            raise RowhopError(f"The {subject.name} run ended before the crash: {cause}")
+        counts, examples = Counter[str](), list[str]()
         with database.connect(dsn) as conn:
-            verify = durability.check_snb if workload == "snb" else durability.check_linkbench
-            findings = verify(conn, journal)
-    if not findings.acknowledged:
+            for kind, write in subject.damaged_writes(conn, journal):
+                counts[kind] += 1
+                if len(examples) < _EXAMPLES:
+                    examples.append(f"{kind.capitalize()}: {write}")
+    if not journal.acknowledged:
         errors = [calls.first_error for calls in run.operations.values() if calls.failed]
         raise InconclusiveError(
-            f"No {workload} write was acknowledged before the crash, so it shows nothing. "
+            f"No {subject.name} write was acknowledged before the crash, so it shows nothing. "
             f"The first error was: {errors[0] if errors else 'none'}"
         )
-    wrong = [
-        found for found in registry.find(workload).check_data(dsn, progress) if found.violations
-    ]
-    findings.examples += [f"Inconsistent: {found.name}, such as {found.example}" for found in wrong]
+    wrong = [finding for finding in subject.check_data(dsn, progress) if finding.violations]
     return Crash(
-        workload=workload,
+        workload=subject.name,
         after_s=round(after_s, 3),
         processes_killed=killed[0],
         recovery_s=round(recovery_s, 3),
+        acknowledged=journal.acknowledged,
+        unknown=journal.unknown,
+        lost=counts["lost"],
+        partial=counts["partial"],
         inconsistent=sum(finding.violations for finding in wrong),
-        **asdict(findings),
+        examples=examples + [f"Inconsistent: {f.name}, such as {f.example}" for f in wrong],
     )

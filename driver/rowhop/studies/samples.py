@@ -2,19 +2,22 @@
 
 from dataclasses import replace
 
+from rowhop.results.load import Load
 from rowhop.suites.linkbench.settings import profiles
+from rowhop.suites.snb.benchmark import Snb
 from rowhop_core.progress import Progress
 from rowhop_loader.linkbench import load as linkbench
 from rowhop_loader.manifest import Loaded
-from rowhop_loader.snb import load as snb
+from rowhop_loader.snb.load import LoadRequest
 
 SEED = int.from_bytes(b"the demo")  # Tells these graphs from a user's.
 _MAX_DEGREE = 10_000
 
 
-def load_network(dsn: str, scale: float, free_bytes: int | None, progress: Progress) -> Loaded:
-    request = snb.LoadRequest(generate=scale, replace=True, free_bytes=free_bytes)
-    return snb.load(dsn, request, progress)
+def load_network(dsn: str, scale: float, free_bytes: int | None, progress: Progress) -> Load:
+    return Snb().load(
+        dsn, LoadRequest(generate=scale, replace=True, free_bytes=free_bytes), progress
+    )
 
 
 def load_links(dsn: str, nodes: int, free_bytes: int | None, progress: Progress) -> Loaded:

@@ -1,8 +1,7 @@
 """Takes the SNB tables back to their state just after the load, with SQL alone."""
 
-import time
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import psycopg
 
@@ -21,18 +20,9 @@ _INDEX_GROWTH_ALLOWED = 1.05
 _UPDATED = ["membership", "post_tally"]
 
 
-@dataclass(frozen=True)
-class Reset:
-    removed: dict[str, int]
-    steps: dict[str, float]
-    seconds: float
-
-
-def reset(conn: Connection, dsn: str, progress: Progress) -> Reset:
-    """Remove every row added since the load, whoever added it. `conn` holds the kit's lock."""
-    started = time.monotonic()
+def reset(conn: Connection, dsn: str, steps: Steps) -> dict[str, int]:
+    """Remove and count the rows added since the load, by anybody. `conn` holds the kit's lock."""
     loaded = manifest.require(conn, SCHEMA)
-    steps = Steps(progress)
     # If this is interrupted, the next command that needs fresh data starts it again.
     before_writing(conn)
     with bulk.open_pool(dsn, SCHEMA) as pool:
@@ -49,12 +39,12 @@ def reset(conn: Connection, dsn: str, progress: Progress) -> Reset:
                 if size > loaded.index_bytes.get(name, size) * _INDEX_GROWTH_ALLOWED
             )
         with steps.timed("checksum"):
-            found = fingerprint.take(pool, SCHEMA, tables.ALL)
-    damaged = fingerprint.differing(loaded.fingerprint, found)
+            checksums = fingerprint.take(pool, SCHEMA, tables.ALL)
+    damaged = fingerprint.differing(loaded.fingerprint, checksums)
     manifest.save(conn, SCHEMA, replace(loaded, kit_wrote=False, left_by_kit=None, damaged=damaged))
     if damaged:
         raise _beyond_reset(damaged)
-    return Reset(removed, steps.seconds, time.monotonic() - started)
+    return removed
 
 
 def _beyond_reset(damaged: list[str]) -> ServerError:
@@ -82,8 +72,8 @@ def ensure_fresh(conn: Connection, dsn: str, progress: Progress) -> Manifest:
     """Undo the kit's own writes; refuse data that anybody else has written to."""
     loaded = manifest.require(conn, SCHEMA)
     if not loaded.kit_wrote or loaded.left_by_kit:
-        found = _fingerprint(dsn, progress)
-        if changed := fingerprint.differing(loaded.left_by_kit or loaded.fingerprint, found):
+        checksums = _fingerprint(dsn, progress)
+        if changed := fingerprint.differing(loaded.left_by_kit or loaded.fingerprint, checksums):
             if loaded.damaged:
                 raise _beyond_reset(loaded.damaged)
             raise ServerError(
@@ -95,7 +85,7 @@ def ensure_fresh(conn: Connection, dsn: str, progress: Progress) -> Manifest:
         progress.note("An earlier rowhop command wrote to the data. Resetting it first.")
         if not loaded.left_by_kit:
             progress.note("That command was cut short, so any rows that others added go too.")
-        reset(conn, dsn, progress)
+        reset(conn, dsn, Steps(progress))
     return manifest.require(conn, SCHEMA)
 
 

@@ -4,7 +4,7 @@ import io
 import json
 import tarfile
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from importlib.resources import files
 from pathlib import Path
 
@@ -15,11 +15,13 @@ from rowhop_core.errors import without_passwords
 NAME = "supplementary.tar.gz"
 
 
-def write(audit: Audit, folder: Path, server: PrivateServer | None, log_from: int) -> list[str]:
+def write(
+    audit: Audit, sql: Mapping[str, Path], server: PrivateServer | None, log_from: int
+) -> list[str]:
     """Return the archive's top-level names."""
-    sql, code = Path(str(files("rowhop_loader") / "sql")), Path(str(files("rowhop")))
+    folder, code = Path(audit.folder), Path(str(files("rowhop")))
     paths = {
-        **{f"sql/{kind}": sql / kind / "snb" for kind in ("schema", "queries", "procedures")},
+        **{f"sql/{name}": path for name, path in sql.items()},
         "acid-tests": code / "studies" / "acid",
         "results/audit.json": folder / "audit.json",
         "results/run": folder / "run",

@@ -105,7 +105,7 @@ def _rules(audit: Audit) -> Iterator[tuple[str, str, bool | None, str]]:
         yield (
             "Durability",
             "Every acknowledged write survives a crash",
-            not crash.found,
+            not crash.damaged,
             f"{crash.lost:,} lost of {crash.acknowledged:,}.",
         )
         yield (

@@ -6,6 +6,7 @@ from rowhop.config.models import RunOptions
 from rowhop.results import folders
 from rowhop.studies.audit import bundle
 from rowhop.suites.snb import ldbc_files
+from rowhop.suites.snb.choice import choose
 from rowhop.suites.snb.options import SnbOptions
 from rowhop.suites.snb.workload import plan
 from rowhop_core.errors import InputError
@@ -38,4 +39,5 @@ def check_inputs(path: Path, data: DataSet, options: RunOptions, pace: SnbOption
         "updates": str(data.updates),
         "parameters": str(data.parameters),
     }
-    plan.make(options, pace, Manifest("plain", "", source, {"persons": persons}, {}, {}, {}))
+    as_if_loaded = Manifest("plain", "", source, {"persons": persons}, {}, {}, {})
+    plan.make(options, pace, as_if_loaded, choose(pace.implementation).statements)

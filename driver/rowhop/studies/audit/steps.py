@@ -1,4 +1,4 @@
-"""Runs the steps of an audit in order, keeping what each found."""
+"""Runs the steps of an audit in order, keeping the result of each."""
 
 import time
 from collections import deque
@@ -26,6 +26,8 @@ from rowhop.studies.audit.findings import Audit, AuditLoad, Validation
 from rowhop.suites.snb import notice
 from rowhop.suites.snb.benchmark import Snb
 from rowhop.suites.snb.checks import validate, validation_file
+from rowhop.suites.snb.choice import choose
+from rowhop.suites.snb.implementation import Implementation
 from rowhop.suites.snb.options import Compression, Rate, SnbOptions
 from rowhop.suites.snb.results import SnbRun
 from rowhop.suites.snb.workload.pacing import StreamTooShortError
@@ -100,13 +102,16 @@ def audit(
     dsn = private.start(progress).dsn() if private else str(server)
     log_from = private.log.stat().st_size if private else 0
     check_server(dsn, options)
-    steps = _Steps(dsn, private, replace(options, out=folder), pace, request, progress)
+    implementation = choose(pace.implementation)
+    steps = _Steps(
+        implementation, dsn, private, replace(options, out=folder), pace, request, progress
+    )
     started_at, refusal = datetime.now(UTC).isoformat(timespec="seconds"), None
     with ExitStack() as lock:
         load = steps.load(lock)
         with database.connect(steps.dsn) as conn:
-            unsafe_settings = durability.unsafe_settings(conn, "snb")
-        steps.found = found = Audit(
+            unsafe_settings = durability.unsafe_settings(conn, implementation.schema)
+        steps.report = report = Audit(
             format_version=FORMAT_VERSION,
             status="complete",
             error=None,
@@ -131,24 +136,26 @@ def audit(
             for step in (steps.validate, steps.acid, steps.measure, lock.close, steps.recover):
                 step()
         except KeyboardInterrupt:
-            found.status = "interrupted"
+            report.status = "interrupted"
         except (RowhopError, _StopError, psycopg.Error, OSError) as error:
-            found.status, found.error = "failed", " ".join(str(error).split())
+            report.status, report.error = "failed", " ".join(str(error).split())
             refusal = error if isinstance(error, InputError) else None
-    found.step_seconds, found.checklist = steps.seconds, list(checklist.judge(found))
-    if found.status == "complete" and (failed := checklist.failed_checks(found)):
-        found.status, found.error = "failed", f"These checks failed: {', '.join(failed)}."
-    if found.run and found.run.notice:
-        found.notice = found.run.notice
-    stored.write(found, folder / "audit.json")
-    disclosure.write(found, folder, bundle.write(found, folder, private, log_from))
+    report.step_seconds, report.checklist = steps.seconds, list(checklist.judge(report))
+    if report.status == "complete" and (failed := checklist.failed_checks(report)):
+        report.status, report.error = "failed", f"These checks failed: {', '.join(failed)}."
+    if report.run and report.run.notice:
+        report.notice = report.run.notice
+    stored.write(report, folder / "audit.json")
+    bundled = bundle.write(report, implementation.sql_folders(), private, log_from)
+    disclosure.write(report, folder, bundled)
     if refusal:
         raise InputError(f"{refusal} The steps before that are in {folder / 'report.html'}.")
-    return found
+    return report
 
 
 @dataclass
 class _Steps:
+    implementation: Implementation
     dsn: str
     private: PrivateServer | None
     options: RunOptions
@@ -156,7 +163,7 @@ class _Steps:
     request: AuditRequest
     progress: RunProgress
     seconds: dict[str, float] = field(default_factory=dict)
-    found: Audit = field(init=False)
+    report: Audit = field(init=False)
     """Set after the load."""
 
     def load(self, lock: ExitStack) -> AuditLoad:
@@ -175,10 +182,10 @@ class _Steps:
                 if self.private:
                     self.dsn = databases.find(self.dsn, [DATABASE], self.progress, create=True)
                 lock.enter_context(database.exclusive(self.dsn, DATABASE))
-                loaded = loading.load_opened(self.dsn, wanted, files)
+                loaded = self.implementation.load(self.dsn, wanted, files)
         kept = ("layout", "loaded_at", "source", "rows", "steps")
         with database.connect(self.dsn) as conn:
-            return system.schema(conn).extended(
+            return system.schema(conn, self.implementation.schema).extended(
                 AuditLoad,
                 seconds=round(loaded.seconds, 3),
                 **{key: getattr(loaded.manifest, key) for key in kept},
@@ -197,8 +204,10 @@ class _Steps:
                         f"line {mismatch.line}: {mismatch.operation}: {mismatch.difference.field}"
                     )
 
-            result = validate.validate(self.dsn, self.options, path, self.progress, note)
-        self.found.validation = Validation(
+            result = validate.validate(
+                self.implementation, self.dsn, self.options, path, self.progress, note
+            )
+        self.report.validation = Validation(
             file=path.name,
             checked=result.checked.total(),
             mismatches=result.mismatches.total(),
@@ -209,7 +218,9 @@ class _Steps:
     def acid(self) -> None:
         with self._step(3, "ACID tests"):
             level, rounds = self.options.isolation, self.request.rounds
-            self.found.acid = suite.run(self.dsn, [level], rounds, self.options.seed, self.progress)
+            self.report.acid = suite.run(
+                self.dsn, [level], rounds, self.options.seed, self.progress
+            )
 
     def measure(self) -> None:
         pace = self.pace
@@ -220,11 +231,12 @@ class _Steps:
                 short = replace(
                     self.options, duration_s=probe_s, warmup_s=probe_s / 5, report=False
                 )
-                capacity = self._run("full-speed", short, SnbOptions()).throughput_ops_s
+                unpaced = replace(pace, ldbc_results=False)
+                capacity = self._run("full-speed", short, unpaced).throughput_ops_s
             pace = replace(pace, rate=_SHARE_OF_CAPACITY * capacity)
         with self._step(5, "warm-up and measurement"):
             try:
-                self.found.run = self._run("run", self.options, pace)
+                self.report.run = self._run("run", self.options, pace)
             except StreamTooShortError as error:
                 if chosen or not error.highest_rate:
                     raise
@@ -232,10 +244,10 @@ class _Steps:
                     "The update stream is too short for that rate, so it is lowered."
                 )
                 slower = replace(pace, rate=0.98 * error.highest_rate)
-                self.found.run = self._run("run", self.options, slower)
+                self.report.run = self._run("run", self.options, slower)
         with self._step(6, "consistency"):
-            findings = Snb().check_data(self.dsn, self.progress)
-        self.found.consistency = {finding.name: finding.violations for finding in findings}
+            findings = self.implementation.check_consistency(self.dsn, self.progress)
+        self.report.consistency = {finding.name: finding.violations for finding in findings}
 
     def recover(self) -> None:
         if not self.private:
@@ -243,9 +255,10 @@ class _Steps:
                 f"[7/{_STEPS}] No crash test: only the private server is ever killed."
             )
             return
-        assert self.found.run
-        mix, after_s = self.found.run.snb, self.request.crash_after_s
-        pace, stream_s = SnbOptions(mix.tcr), (mix.stream_simulated_ms or 0) * (mix.tcr or 0) / 1000
+        assert self.report.run
+        mix, after_s = self.report.run.snb, self.request.crash_after_s
+        pace = replace(self.pace, tcr=mix.tcr, rate=None, ldbc_results=False)
+        stream_s = (mix.stream_simulated_ms or 0) * (mix.tcr or 0) / 1000
         if recovery.seconds_needed(after_s) > stream_s:
             after_s = recovery.latest_crash_s(stream_s)
             self.progress.note(
@@ -253,7 +266,9 @@ class _Steps:
             )
         request = recovery.RecoveryRequest(["snb"], 1, (0.95 * after_s, after_s), pace, DATABASE)
         with self._step(7, "crash and recovery"):
-            self.found.recovery = recovery.check(self.private, self.options, request, self.progress)
+            self.report.recovery = recovery.check(
+                self.private, self.options, request, self.progress
+            )
 
     def _run(self, name: str, options: RunOptions, pace: SnbOptions) -> SnbRun:
         assert options.out
@@ -262,7 +277,7 @@ class _Steps:
         ).as_a(SnbRun)
         if run.status == "interrupted":
             raise KeyboardInterrupt
-        if run.data.loaded_at != self.found.load.loaded_at:
+        if run.data.loaded_at != self.report.load.loaded_at:
             raise _StopError("Another command replaced the data during the audit.")
         if run.status == "failed":
             raise _StopError(f"The run in {run.folder} failed: {run.error}")

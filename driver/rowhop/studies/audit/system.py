@@ -47,10 +47,11 @@ def describe(dsn: str) -> System:
     )
 
 
-def schema(conn: Connection) -> Schema:
+def schema(conn: Connection, name: str) -> Schema:
     indexes = conn.execute(
-        "SELECT pg_get_indexdef(oid) FROM pg_class WHERE relnamespace = 'snb'::regnamespace"
-        " AND relkind IN ('i', 'I') AND NOT relispartition ORDER BY relname"
+        "SELECT pg_get_indexdef(oid) FROM pg_class WHERE relnamespace = %s::regnamespace"
+        " AND relkind IN ('i', 'I') AND NOT relispartition ORDER BY relname",
+        [name],
     ).fetchall()
     derived = conn.execute(
         """
@@ -58,13 +59,15 @@ def schema(conn: Connection) -> Schema:
         FROM pg_description AS d
         JOIN pg_class AS c ON c.oid = d.objoid AND d.classoid = 'pg_class'::regclass
         LEFT JOIN pg_attribute AS a ON a.attrelid = c.oid AND a.attnum = d.objsubid
-        WHERE c.relnamespace = 'snb'::regnamespace AND d.description ~* 'derived'
+        WHERE c.relnamespace = %s::regnamespace AND d.description ~* 'derived'
         ORDER BY 1
-        """
+        """,
+        [name],
     ).fetchall()
     settings = conn.execute(
         "SELECT setting, count(*) FROM pg_proc, unnest(proconfig) AS setting"
-        " WHERE pronamespace = 'snb'::regnamespace GROUP BY 1 ORDER BY 1"
+        " WHERE pronamespace = %s::regnamespace GROUP BY 1 ORDER BY 1",
+        [name],
     ).fetchall()
     return Schema(
         database_bytes=scalar(conn, "SELECT pg_database_size(current_database())"),

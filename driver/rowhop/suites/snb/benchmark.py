@@ -11,21 +11,23 @@ from rowhop.results.run import Run
 from rowhop.runner.benchmark import Benchmark, Context
 from rowhop.runner.phases import Job, Listeners, Measured
 from rowhop.suites.snb import ldbc_files, notice, official
+from rowhop.suites.snb.choice import choose
 from rowhop.suites.snb.operations import COMPLEX, OPERATIONS, SHORT
 from rowhop.suites.snb.options import SnbOptions
 from rowhop.suites.snb.results import SnbLoad, SnbRun
+from rowhop.suites.snb.workload import fit
 from rowhop.suites.snb.workload import plan as planning
 from rowhop_core.errors import InputError
-from rowhop_core.progress import Progress
-from rowhop_loader import consistency, upkeep
+from rowhop_core.progress import Progress, Steps
+from rowhop_loader import consistency, pipeline
 from rowhop_loader.snb import load as loading
-from rowhop_loader.snb import reset, sizes, tables
+from rowhop_loader.snb import sizes
 
 _ENOUGH_CALLS = 10
 
 
 class Snb(Benchmark[loading.LoadRequest, SnbOptions]):
-    name = schema = "snb"
+    name, schema = "snb", choose().schema
     load_options, options, run_type = loading.LoadRequest, SnbOptions, SnbRun
     disclaimer = notice.short(synthetic=False)
 
@@ -34,7 +36,12 @@ class Snb(Benchmark[loading.LoadRequest, SnbOptions]):
 
         The update streams and parameters found with it are remembered for later runs.
         """
-        loaded = loading.load(dsn, options, progress)
+        implementation = choose()
+        if options.path and options.path.is_file():  # Unpacking takes long, so refuse before it.
+            with pipeline.started(dsn, implementation.schema, options, Steps(progress)):
+                pass
+        with loading.opened(options, progress) as files:
+            loaded = implementation.load(dsn, options, files)
         source = loaded.manifest.source
         synthetic = bool(source["synthetic"])
         return SnbLoad.of(
@@ -49,18 +56,19 @@ class Snb(Benchmark[loading.LoadRequest, SnbOptions]):
     def prepare(self, context: Context, options: SnbOptions) -> Iterator[Job]:
         """Run the Interactive workload and report its latencies."""
         conn, dsn, progress = context.conn, context.dsn, context.progress
-        plan = planning.make(context.options, options, context.loaded)
+        implementation = choose(options.implementation)
+        plan = planning.make(context.options, options, context.loaded, implementation.statements)
         schedule, writes = plan.workload.schedule, bool(plan.workload.schedule.inserts)
         connections = len({statement.read_only for statement in plan.workload.statements})
         route, warnings = context.admit(connections, open_files=len(schedule.stream_files))
-        loaded = reset.ensure_fresh(conn, dsn, progress)
-        planning.fit_to_data(plan, conn)
-        warnings += upkeep.vacuum_warnings(conn, self.schema, tables.ALL)
+        loaded = implementation.ensure_fresh(conn, dsn, progress)
+        planning.fit_to_data(plan, fit.LoadedData(conn, implementation))
+        warnings += implementation.warnings(conn)
         official_files = ldbc_files.LdbcFiles(context.folder, options.ldbc_name, options.ldbc_unit)
 
         def before_writing() -> None:
             if writes:
-                reset.before_writing(conn)
+                implementation.before_writing(conn)
 
         def add_details(measured: Measured) -> Measured:
             run = measured.run
@@ -79,12 +87,12 @@ class Snb(Benchmark[loading.LoadRequest, SnbOptions]):
 
         def after_writing(run: Run) -> None:
             if writes:
-                reset.after_writing(conn, dsn, progress, hurry=run.status != "complete")
+                implementation.after_writing(conn, dsn, progress, hurry=run.status != "complete")
 
         yield Job(
             self.name,
             plan.workload,
-            self.schema,
+            implementation.schema,
             loaded,
             route,
             plan.warnings + warnings,
@@ -94,7 +102,7 @@ class Snb(Benchmark[loading.LoadRequest, SnbOptions]):
             tasks=plan.tasks,
             on_connected=before_writing,
             listeners=Listeners(official_files.record if options.ldbc_results else None),
-            replaceable=[operation.statement for operation in OPERATIONS.values()],
+            replaceable=list(implementation.statements.values()),
             notes=plan.notes,
             add_details=add_details,
             after_saving=after_writing,
@@ -117,11 +125,14 @@ class Snb(Benchmark[loading.LoadRequest, SnbOptions]):
             raise InputError("A run of so many operations takes --warmup-operations, not --warmup.")
         return given
 
+    def schema_for(self, options: SnbOptions) -> str:
+        return choose(options.implementation).schema
+
     def extra_files(self, options: SnbOptions) -> Sequence[str]:
         return ldbc_files.file_names(options.ldbc_name) if options.ldbc_results else []
 
     def check_data(self, dsn: str, progress: Progress) -> list[consistency.Finding]:
-        return consistency.check(dsn, self.schema, progress)
+        return choose().check_consistency(dsn, progress)
 
     def commands(self) -> Iterable[click.Command]:
         from rowhop.suites.snb import commands  # They run this benchmark, and so import it.

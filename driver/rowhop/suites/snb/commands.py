@@ -1,6 +1,7 @@
 """The commands of `rowhop snb` besides `load` and `run`."""
 
 import json
+import time
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Annotated
@@ -13,12 +14,13 @@ from rowhop.suites.snb import data_commands, notice, search_report
 from rowhop.suites.snb import search as searching
 from rowhop.suites.snb.checks import explain as explaining
 from rowhop.suites.snb.checks import validate as validation
+from rowhop.suites.snb.choice import choose
+from rowhop.suites.snb.implementation import Implementation
 from rowhop.suites.snb.options import SnbOptions
 from rowhop.terminal.command import EXIT_STATUS, Invocation, command
 from rowhop_core import database
 from rowhop_core.options import Option, declared
-from rowhop_loader.snb import reset as resetting
-from rowhop_loader.snb.tables import SCHEMA
+from rowhop_core.progress import Steps
 
 _MISMATCHES_IN_JSON = 1000
 _OF_THE_MIX = "updates parameters only scale frequencies update_interleave_ms dissipation"
@@ -27,6 +29,10 @@ _OF_THE_MIX = "updates parameters only scale frequencies update_interleave_ms di
 @dataclass(frozen=True)
 class _Replay:
     file: Annotated[Path, Option("The validation file.", form="argument")]
+
+
+def _implementation(call: Invocation) -> Implementation:
+    return choose(call.options(SnbOptions).implementation)
 
 
 @command(
@@ -38,11 +44,10 @@ def search(call: Invocation) -> int:
     Each trial is a run of --duration seconds on freshly reset data.
     """
     options, request = execution.run_options(call.given), call.options(searching.SearchRequest)
-    found = searching.search(
-        call.server().dsn, options, call.options(SnbOptions), request, call.progress
-    )
-    call.show(found, search_report.as_text(found))
-    return EXIT_STATUS[found.status]
+    dsn = call.server().dsn
+    result = searching.search(dsn, options, call.options(SnbOptions), request, call.progress)
+    call.show(result, search_report.as_text(result))
+    return EXIT_STATUS[result.status]
 
 
 @command(
@@ -65,7 +70,10 @@ def validate(call: Invocation) -> int:
             details.append(located | mismatch.difference._asdict())
 
     options, file = replace(call.options(RunOptions), clients=1), call.options(_Replay).file
-    result = validation.validate(call.server().dsn, options, file, call.progress, on_mismatch)
+    dsn = call.server().dsn
+    result = validation.validate(
+        _implementation(call), dsn, options, file, call.progress, on_mismatch
+    )
     checked, mismatches = result.checked.total(), result.mismatches.total()
     document = {
         "checked": checked,
@@ -101,21 +109,22 @@ def explain(call: Invocation) -> None:
 
     VALUES are its arguments, spelt as in Datagen's files. An insert is rolled back.
     """
-    found = explaining.explain(call.server().dsn, call.options(explaining.ExplainRequest))
-    lines = [found.call, *found.plans, f"{found.rows:,} row(s). Measuring slows these plans down."]
-    call.show(asdict(found), "\n\n".join([*lines, notice.SYNTHETIC] if found.synthetic else lines))
+    request = call.options(explaining.ExplainRequest)
+    shown = explaining.explain(_implementation(call), call.server().dsn, request)
+    lines = [shown.call, *shown.plans, f"{shown.rows:,} row(s). Measuring slows these plans down."]
+    call.show(asdict(shown), "\n\n".join([*lines, notice.SYNTHETIC] if shown.synthetic else lines))
 
 
 @command(ServerOptions, shows_steps=True)
 def reset(call: Invocation) -> None:
     """Remove every row added since the load."""
-    dsn = call.server().dsn
-    with database.exclusive(dsn, SCHEMA) as conn:
-        done = resetting.reset(conn, dsn, call.progress)
+    dsn, implementation = call.server().dsn, _implementation(call)
+    with database.exclusive(dsn, implementation.schema) as conn:
+        removed = implementation.reset(conn, dsn, steps := Steps(call.progress))
+        seconds = time.monotonic() - steps.began
     call.show(
-        {"seconds": round(done.seconds, 3), "removed": done.removed, "steps": done.steps},
-        f"Removed {sum(done.removed.values()):,} rows in {done.seconds:.1f} s. "
-        "The data is as it was loaded.",
+        {"seconds": round(seconds, 3), "removed": removed, "steps": steps.seconds},
+        f"Removed {sum(removed.values()):,} rows in {seconds:.1f} s. The data is as it was loaded.",
     )
 
 

@@ -1,5 +1,6 @@
-"""The 29 operations: their routines, arguments and result fields, under the official names."""
+"""The 29 operations: their arguments and result fields, under the official names."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, TypeAlias
 
@@ -30,30 +31,26 @@ class Argument(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Operation:
     name: str
-    statement: Statement
-    arguments: tuple[Argument, ...]
-    result: tuple[str, ...] = ()
+    arguments: Sequence[Argument]
+    result_fields: str = ""
+    """With spaces between them."""
+    one_row: bool = False
     creates: Entity | None = None
     """What the first argument is the id of, for an insert that others can depend on."""
 
+    @property
+    def category(self) -> str:
+        return {"IC": COMPLEX, "IS": SHORT, "IN": INSERTS}[self.name[:2]]
 
-def _operation(
-    routine: str,
-    arguments: list[Argument],
-    result: str = "",
-    *,
-    one_row: bool = False,
-    creates: Entity | None = None,
-) -> Operation:
-    name = routine.partition("_")[0].upper()
-    category = {"IC": COMPLEX, "IS": SHORT, "IN": INSERTS}[name[:2]]
-    places = ", ".join(f"${number + 1}" for number in range(len(arguments)))
-    verb = "CALL" if category == INSERTS else "SELECT * FROM"
-    types = tuple(argument.kind.sql_type for argument in arguments)
-    statement = Statement(
-        name, category, f"{verb} snb.{routine}({places})", types, category != INSERTS, one_row
-    )
-    return Operation(name, statement, tuple(arguments), tuple(result.split()), creates)
+    @property
+    def result(self) -> list[str]:
+        return self.result_fields.split()
+
+    def statement(self, sql: str) -> Statement:
+        """This operation as SQL that has $1, $2 and so on for its arguments."""
+        types = tuple(argument.kind.sql_type for argument in self.arguments)
+        read_only = self.category != INSERTS
+        return Statement(self.name, self.category, sql, types, read_only, self.one_row)
 
 
 def _person(name: str = "personId") -> Argument:
@@ -78,73 +75,71 @@ _NAMED = "personId personFirstName personLastName"
 _NAMED_MESSAGES = f"{_NAMED} messageId messageContent messageCreationDate"
 
 _ALL = [
-    _operation(
-        "ic1_friends_by_name",
+    Operation(
+        "IC1",
         [*_PERSON, _text("firstName")],
         "friendId friendLastName distanceFromPerson friendBirthday friendCreationDate friendGender"
         " friendBrowserUsed friendLocationIp friendEmails friendLanguages friendCityName"
         " friendUniversities friendCompanies",
     ),
-    _operation("ic2_friend_messages", [*_PERSON, Argument("maxDate", TIME)], _NAMED_MESSAGES),
-    _operation(
-        "ic3_visitors",
+    Operation("IC2", [*_PERSON, Argument("maxDate", TIME)], _NAMED_MESSAGES),
+    Operation(
+        "IC3",
         [*_PERSON, _text("countryXName"), _text("countryYName"), *_WINDOW],
         f"{_NAMED} xCount yCount count",
     ),
-    _operation("ic4_new_topics", [*_PERSON, *_WINDOW], "tagName postCount"),
-    _operation("ic5_new_groups", [*_PERSON, Argument("minDate", TIME)], "forumTitle postCount"),
-    _operation("ic6_related_tags", [*_PERSON, _text("tagName")], "tagName postCount"),
-    _operation(
-        "ic7_recent_likers",
+    Operation("IC4", [*_PERSON, *_WINDOW], "tagName postCount"),
+    Operation("IC5", [*_PERSON, Argument("minDate", TIME)], "forumTitle postCount"),
+    Operation("IC6", [*_PERSON, _text("tagName")], "tagName postCount"),
+    Operation(
+        "IC7",
         _PERSON,
         f"{_NAMED} likeCreationDate messageId messageContent minutesLatency isNew",
     ),
-    _operation(
-        "ic8_recent_replies", _PERSON, f"{_NAMED} commentCreationDate commentId commentContent"
-    ),
-    _operation("ic9_nearby_messages", [*_PERSON, Argument("maxDate", TIME)], _NAMED_MESSAGES),
-    _operation(
-        "ic10_friend_suggestions",
+    Operation("IC8", _PERSON, f"{_NAMED} commentCreationDate commentId commentContent"),
+    Operation("IC9", [*_PERSON, Argument("maxDate", TIME)], _NAMED_MESSAGES),
+    Operation(
+        "IC10",
         [*_PERSON, Argument("month", MONTH)],
         f"{_NAMED} commonInterestScore personGender personCityName",
     ),
-    _operation(
-        "ic11_job_referrals",
+    Operation(
+        "IC11",
         [*_PERSON, _text("countryName"), Argument("workFromYear", INTEGER)],
         f"{_NAMED} organizationName organizationWorkFromYear",
     ),
-    _operation("ic12_experts", [*_PERSON, _text("tagClassName")], f"{_NAMED} tagNames replyCount"),
-    _operation("ic13_shortest_path", _PAIR, "shortestPathLength", one_row=True),
-    _operation("ic14_weighted_paths", _PAIR, "personIdsInPath pathWeight"),
-    _operation(
-        "is1_profile",
+    Operation("IC12", [*_PERSON, _text("tagClassName")], f"{_NAMED} tagNames replyCount"),
+    Operation("IC13", _PAIR, "shortestPathLength", one_row=True),
+    Operation("IC14", _PAIR, "personIdsInPath pathWeight"),
+    Operation(
+        "IS1",
         _PERSON,
         "firstName lastName birthday locationIp browserUsed cityId gender creationDate",
         one_row=True,
     ),
-    _operation(
-        "is2_recent_messages",
+    Operation(
+        "IS2",
         _PERSON,
         "messageId messageContent messageCreationDate originalPostId originalPostAuthorId"
         " originalPostAuthorFirstName originalPostAuthorLastName",
     ),
-    _operation("is3_friends", _PERSON, "personId firstName lastName friendshipCreationDate"),
-    _operation("is4_message", _MESSAGE, "messageContent messageCreationDate", one_row=True),
-    _operation("is5_message_creator", _MESSAGE, "personId firstName lastName", one_row=True),
-    _operation(
-        "is6_message_forum",
+    Operation("IS3", _PERSON, "personId firstName lastName friendshipCreationDate"),
+    Operation("IS4", _MESSAGE, "messageContent messageCreationDate", one_row=True),
+    Operation("IS5", _MESSAGE, "personId firstName lastName", one_row=True),
+    Operation(
+        "IS6",
         _MESSAGE,
         "forumId forumTitle moderatorId moderatorFirstName moderatorLastName",
         one_row=True,
     ),
-    _operation(
-        "is7_replies",
+    Operation(
+        "IS7",
         _MESSAGE,
         "commentId commentContent commentCreationDate replyAuthorId replyAuthorFirstName"
         " replyAuthorLastName isReplyAuthorKnowsOriginalMessageAuthor",
     ),
-    _operation(
-        "ins1_add_person",
+    Operation(
+        "INS1",
         [
             Argument("personId", ID),
             *map(_text, ["personFirstName", "personLastName", "gender"]),
@@ -159,10 +154,10 @@ _ALL = [
         ],
         creates="person",
     ),
-    _operation("ins2_like_post", [*_PERSON, Argument("postId", ID, "post"), _CREATED]),
-    _operation("ins3_like_comment", [*_PERSON, Argument("commentId", ID, "comment"), _CREATED]),
-    _operation(
-        "ins4_add_forum",
+    Operation("INS2", [*_PERSON, Argument("postId", ID, "post"), _CREATED]),
+    Operation("INS3", [*_PERSON, Argument("commentId", ID, "comment"), _CREATED]),
+    Operation(
+        "INS4",
         [
             Argument("forumId", ID),
             _text("forumTitle"),
@@ -172,9 +167,9 @@ _ALL = [
         ],
         creates="forum",
     ),
-    _operation("ins5_add_member", [_FORUM, *_PERSON, Argument("joinDate", TIME)]),
-    _operation(
-        "ins6_add_post",
+    Operation("INS5", [_FORUM, *_PERSON, Argument("joinDate", TIME)]),
+    Operation(
+        "INS6",
         [
             Argument("postId", ID),
             _text("imageFile"),
@@ -187,8 +182,8 @@ _ALL = [
         ],
         creates="post",
     ),
-    _operation(
-        "ins7_add_comment",
+    Operation(
+        "INS7",
         [
             Argument("commentId", ID),
             *_ORIGIN,
@@ -200,7 +195,7 @@ _ALL = [
         ],
         creates="comment",
     ),
-    _operation("ins8_add_friendship", [*_PAIR, _CREATED]),
+    Operation("INS8", [*_PAIR, _CREATED]),
 ]
 
 OPERATIONS = {operation.name: operation for operation in _ALL}
@@ -209,4 +204,4 @@ NO_PARENT = -1
 
 
 def in_category(category: str) -> list[Operation]:
-    return [operation for operation in _ALL if operation.statement.category == category]
+    return [operation for operation in _ALL if operation.category == category]

@@ -124,6 +124,7 @@ class SnbOptions:
         Sequence[Path],
         Option("Take options from this file of LDBC's official driver. Flags and presets win."),
     ] = ()
+    implementation: str = "tuned"
     # Only a properties file sets these.
     read_frequencies: Mapping[str, int] = field(default_factory=dict)
     ldbc_name: str = "rowhop"

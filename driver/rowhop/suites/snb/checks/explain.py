@@ -5,14 +5,16 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import psycopg
 
 from rowhop.config.models import Queries
+from rowhop.engine.contract import Statement
 from rowhop.runner import own_queries
+from rowhop.suites.snb.implementation import Implementation
 from rowhop.suites.snb.operations import COMPLEX, OPERATIONS, SHORT, Operation
-from rowhop.suites.snb.workload import inputs, updates
+from rowhop.suites.snb.workload import fit, inputs, updates
 from rowhop_core import database
 from rowhop_core.database import Connection
 from rowhop_core.errors import InputError, ServerError
@@ -21,7 +23,6 @@ from rowhop_loader import manifest
 from rowhop_loader.manifest import Manifest
 from rowhop_loader.snb import folders, streams
 from rowhop_loader.snb.load import Parameters
-from rowhop_loader.snb.tables import SCHEMA
 
 _WARMING_CALLS = 6  # PostgreSQL may change to a generic plan after five.
 _INSERTS_TRIED = 2000
@@ -57,7 +58,7 @@ class Explained:
     synthetic: bool
 
 
-def explain(dsn: str, request: ExplainRequest) -> Explained:
+def explain(implementation: Implementation, dsn: str, request: ExplainRequest) -> Explained:
     """An insert is rolled back."""
     operation = OPERATIONS.get(request.operation.upper())
     if operation is None:
@@ -65,22 +66,22 @@ def explain(dsn: str, request: ExplainRequest) -> Explained:
             f"There is no operation {request.operation!r}. "
             "Name one of IC1 to IC14, IS1 to IS7 and INS1 to INS8."
         )
-    statements = [own.statement for own in OPERATIONS.values()]
-    with database.exclusive(dsn, SCHEMA) as conn:
-        loaded = manifest.require(conn, SCHEMA)
-        with own_queries.installed(conn, dsn, SCHEMA, request.queries, statements) as own:
-            text = own.sql.get(operation.name, operation.statement.sql)
-            candidates = _candidates(conn, operation, request, loaded)
-            for arguments in candidates:
+    schema, statements = implementation.schema, list(implementation.statements.values())
+    statement = implementation.statements[operation.name]
+    with database.exclusive(dsn, schema) as conn:
+        loaded = manifest.require(conn, schema)
+        with own_queries.installed(conn, dsn, schema, request.queries, statements) as users:
+            text = users.sql.get(operation.name, statement.sql)
+            data = fit.LoadedData(conn, implementation)
+            for arguments in _candidates(data, operation, request, loaded):
                 try:
-                    rows, plans = _run(conn, operation, text, arguments)
+                    rows, plans = _run(conn, statement, text, arguments)
                 except psycopg.IntegrityError as error:
                     if request.values:
-                        raise InputError(
-                            f"{operation.name}: {error.diag.message_primary}."
-                        ) from None
+                        cause = error.diag.message_primary
+                        raise InputError(f"{operation.name}: {cause}.") from None
                     continue  # It is there already, or its parent is not yet.
-                call = own.as_sql(operation.statement, arguments)
+                call = users.as_sql(statement, arguments)
                 return Explained(call, rows, plans, loaded.source["synthetic"])
     raise InputError(
         f"No arguments for {operation.name} were found at or after --row {request.row}. "
@@ -89,15 +90,13 @@ def explain(dsn: str, request: ExplainRequest) -> Explained:
 
 
 def _candidates(
-    conn: Connection, operation: Operation, request: ExplainRequest, loaded: Manifest
-) -> Iterator[Sequence[Any]]:
-    category, skipped = operation.statement.category, request.row - 1
+    data: fit.LoadedData, operation: Operation, request: ExplainRequest, loaded: Manifest
+) -> Iterator[Sequence[object]]:
+    category, skipped = operation.category, request.row - 1
     if request.values:
         yield _parsed(operation, request.values)
-    elif category == SHORT:
-        table = operation.arguments[0].refers_to
-        query = f"SELECT id FROM snb.{table} ORDER BY id OFFSET %s LIMIT 1"
-        yield from conn.execute(query, [skipped]).fetchall()
+    elif category == SHORT and (entity := operation.arguments[0].refers_to):
+        yield from data.select("id", entity, "ORDER BY id OFFSET %s LIMIT 1", skipped)
     elif category == COMPLEX and (folder := request.parameters or loaded.source["parameters"]):
         rows = inputs.read_parameters(folders.parameters_folder(Path(folder)), [operation])
         yield from (row.arguments for row in rows[operation.name][skipped:])
@@ -106,7 +105,7 @@ def _candidates(
         yield from (u.arguments() for u in islice(stream, skipped, skipped + _INSERTS_TRIED))
 
 
-def _parsed(operation: Operation, values: Sequence[str]) -> list[Any]:
+def _parsed(operation: Operation, values: Sequence[str]) -> list[object]:
     if len(values) != len(operation.arguments):
         names = " ".join(argument.name for argument in operation.arguments)
         raise InputError(f"{operation.name} takes {names}. Give all of them, or none.")
@@ -120,9 +119,9 @@ def _parsed(operation: Operation, values: Sequence[str]) -> list[Any]:
 
 
 def _run(
-    conn: Connection, operation: Operation, text: str, arguments: Sequence[Any]
+    conn: Connection, statement: Statement, text: str, arguments: Sequence[object]
 ) -> tuple[int, list[str]]:
-    types, plans = operation.statement.parameter_types, list[str]()
+    types, plans = statement.parameter_types, list[str]()
     query = re.sub(
         r"\$(\d+)", lambda at: f"%({at[1]})s::{types[int(at[1]) - 1]}", text.replace("%", "%%")
     )

@@ -9,21 +9,20 @@ from pathlib import Path
 
 from rowhop.config.models import Route, RunOptions
 from rowhop.engine.connections import Sessions
+from rowhop.engine.contract import Statement
 from rowhop.engine.session import CONNECTION_LOST, CallError, Target
 from rowhop.runner import own_queries
 from rowhop.server import pooling
 from rowhop.suites.snb.checks import answers, validation_file
 from rowhop.suites.snb.checks.answers import Difference
 from rowhop.suites.snb.checks.validation_file import Case
+from rowhop.suites.snb.implementation import Implementation
 from rowhop.suites.snb.operations import OPERATIONS
 from rowhop.suites.snb.workload import fit
 from rowhop_core import database
-from rowhop_core.database import Connection
 from rowhop_core.errors import InputError, ServerError
 from rowhop_core.fields import epoch_ms
 from rowhop_core.progress import Progress, Steps
-from rowhop_loader.snb import reset
-from rowhop_loader.snb.tables import SCHEMA
 
 _SAMPLED_LINES = 300
 _ENOUGH_TO_JUDGE = 10
@@ -51,6 +50,7 @@ class Validation:
 
 
 def validate(
+    implementation: Implementation,
     dsn: str,
     options: RunOptions,
     path: Path,
@@ -62,37 +62,37 @@ def validate(
     head = list(islice(cases, _SAMPLED_LINES))
     if not head:
         raise InputError(f"{path} is empty, so there is nothing to validate. Get a fresh copy.")
-    with database.exclusive(dsn, SCHEMA) as conn, ExitStack() as stack:
+    schema, statements = implementation.schema, list(implementation.statements.values())
+    with database.exclusive(dsn, schema) as conn, ExitStack() as stack:
         route = pooling.choose(conn, dsn, options)
-        loaded = reset.ensure_fresh(conn, dsn, progress)
+        loaded = implementation.ensure_fresh(conn, dsn, progress)
         result = Validation(route, loaded.source["synthetic"])
-        _check_fit(conn, path, head)
-        statements = [operation.statement for operation in OPERATIONS.values()]
+        _check_fit(fit.LoadedData(conn, implementation), path, head)
         client_dsn = stack.enter_context(pooling.client_dsn(dsn, route, options.clients))
-        own = own_queries.installed(conn, dsn, SCHEMA, options.queries, statements)
-        replaced = stack.enter_context(own).sql
+        users_sql = own_queries.installed(conn, dsn, schema, options.queries, statements)
+        replaced = stack.enter_context(users_sql).sql
         result.own_queries = list(replaced)
         target = Target(client_dsn, options.isolation, options.timeout_s, route, replaced)
         sessions = stack.enter_context(closing(Sessions(target, statements)))
         writing = False
         with Steps(progress).timed("validate"):
             for case in chain(head, cases):
-                if not writing and not case.operation.statement.read_only:
-                    reset.before_writing(conn)
+                statement = implementation.statements[case.operation.name]
+                if not writing and not statement.read_only:
+                    implementation.before_writing(conn)
                     writing = True
                 result.checked[case.operation.name] += 1
                 progress.advance(1)
-                if difference := _replay(sessions, case):
+                if difference := _replay(sessions, statement, case):
                     result.mismatches[case.operation.name] += 1
                     on_mismatch(Mismatch(case.line, case.operation.name, difference))
         stack.close()
         if writing:
-            reset.after_writing(conn, dsn, progress)
+            implementation.after_writing(conn, dsn, progress)
     return result
 
 
-def _replay(sessions: Sessions, case: Case) -> Difference | None:
-    statement = case.operation.statement
+def _replay(sessions: Sessions, statement: Statement, case: Case) -> Difference | None:
     try:
         rows = sessions.by_access[statement.read_only].call(statement, case.arguments)
     except CallError as error:
@@ -102,7 +102,7 @@ def _replay(sessions: Sessions, case: Case) -> Difference | None:
     return answers.first_difference(case.operation, case.expected, rows)
 
 
-def _check_fit(conn: Connection, path: Path, head: list[Case]) -> None:
+def _check_fit(data: fit.LoadedData, path: Path, head: list[Case]) -> None:
     """Refuse a file of which most facts are foreign. A few wrong ones are just mismatches."""
     added = {case.arguments[0] for case in head if case.operation.creates}
     named = {
@@ -113,10 +113,10 @@ def _check_fit(conn: Connection, path: Path, head: list[Case]) -> None:
     }
     # Data sets of different sizes share most person ids, but not the dates of their messages.
     dated = {id_: when for case in head for id_, when in _dated_messages(case) if id_ not in added}
-    query = "SELECT id, created_at FROM snb.message WHERE id = ANY (%s::bigint[])"
-    stored = {id_: epoch_ms(when) for id_, when in conn.execute(query, [list(dated)])}
+    rows = data.select("id, created_at", "message", "WHERE id = ANY (%s::bigint[])", list(dated))
+    stored = {id_: epoch_ms(when) for id_, when in rows}
     for what, wrong, total in (
-        ("ids that its calls name are not there", len(fit.absent(conn, [*named.values()])), named),
+        ("ids that its calls name are not there", len(data.absent(named.values())), named),
         ("messages in its answers are not there", len(dated.items() - stored.items()), dated),
     ):
         if len(total) >= _ENOUGH_TO_JUDGE and wrong > len(total) / 2:

@@ -80,7 +80,7 @@ def _case(line: int, given: object, answer: object) -> Case:
         _argument(key, argument, values[key])
         for key, argument in zip(keys_of(operation), operation.arguments, strict=True)
     ]
-    if operation.statement.category == INSERTS:
+    if operation.category == INSERTS:
         return Case(line, operation, arguments, [])
     rows = [answer] if isinstance(answer, dict) else answer
     if not isinstance(rows, list) or not all(isinstance(row, dict) for row in rows):

@@ -1,13 +1,15 @@
 """Checks sampled ids against the loaded data, to catch inputs made for another data set."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from rowhop.engine.contract import Rows
 from rowhop.suites.snb.arguments import TIME
+from rowhop.suites.snb.implementation import Implementation, Named
 from rowhop.suites.snb.operations import NO_PARENT, OPERATIONS, Entity, Operation
 from rowhop.suites.snb.workload.inputs import ParameterRow
 from rowhop.suites.snb.workload.schedule import Schedule
@@ -17,19 +19,11 @@ from rowhop_core.errors import InputError
 
 _SAMPLED_UPDATES = 2000
 _SLACK = timedelta(days=366)
-_COUNTRIES = "SELECT name FROM snb.place WHERE type = 'country'"
-_NAMES = {
-    **dict.fromkeys(["countryName", "countryXName", "countryYName"], _COUNTRIES),
-    "firstName": "SELECT DISTINCT first_name FROM snb.person",
-    "tagName": "SELECT name FROM snb.tag",
-    "tagClassName": "SELECT name FROM snb.tag_class",
-}
-_ROWS: dict[Entity, str] = {
-    "person": "snb.person WHERE",
-    "forum": "snb.forum WHERE",
-    "message": "snb.message WHERE",
-    "post": "snb.message WHERE parent_id IS NULL AND",
-    "comment": "snb.message WHERE parent_id IS NOT NULL AND",
+_NAMED: dict[str, Named] = {
+    **dict.fromkeys(["countryName", "countryXName", "countryYName"], "country"),
+    "firstName": "first_name",
+    "tagName": "tag",
+    "tagClassName": "tag_class",
 }
 
 
@@ -53,16 +47,26 @@ def mentions(path: Path, line: int, operation: Operation, values: Sequence[Any])
     ]
 
 
-def absent(conn: Connection, mentioned: Sequence[Mention]) -> list[Mention]:
-    present = set()
-    for entity in {mention.entity for mention in mentioned}:
-        ids = list({mention.id for mention in mentioned if mention.entity == entity})
-        rows = conn.execute(f"SELECT id FROM {_ROWS[entity]} id = ANY (%s::bigint[])", [ids])
-        present |= {(entity, found) for (found,) in rows}
-    return [mention for mention in mentioned if (mention.entity, mention.id) not in present]
+@dataclass(frozen=True)
+class LoadedData:
+    conn: Connection
+    implementation: Implementation
+
+    def select(self, columns: str, kind: Entity | Named, rest: str = "", *values: object) -> Rows:
+        """`rest` follows the FROM clause, and has a %s for each of the values."""
+        source = self.implementation.rows_of(kind).replace("%", "%%")
+        return self.conn.execute(f"SELECT {columns} FROM {source} {rest}", values).fetchall()
+
+    def absent(self, mentioned: Collection[Mention]) -> list[Mention]:
+        present = set()
+        for entity in {mention.entity for mention in mentioned}:
+            ids = list({mention.id for mention in mentioned if mention.entity == entity})
+            rows = self.select("id", entity, "WHERE id = ANY (%s::bigint[])", ids)
+            present |= {(entity, id_) for (id_,) in rows}
+        return [mention for mention in mentioned if (mention.entity, mention.id) not in present]
 
 
-def check_streams(conn: Connection, schedule: Schedule) -> None:
+def check_streams(data: LoadedData, schedule: Schedule) -> None:
     needed: list[Mention] = []
     created: dict[tuple[Entity, int], Mention] = {}
     for update in islice(schedule.updates(), _SAMPLED_UPDATES):
@@ -71,8 +75,8 @@ def check_streams(conn: Connection, schedule: Schedule) -> None:
         needed += [parent for parent in parents if (parent.entity, parent.id) not in created]
         if entity := update.operation.creates:
             created[entity, values[0]] = Mention(update.path, update.line, entity, values[0])
-    new = set(absent(conn, list(created.values())))
-    faults = [f"{mention} is not in the loaded data" for mention in absent(conn, needed)]
+    new = set(data.absent(created.values()))
+    faults = [f"{mention} is not in the loaded data" for mention in data.absent(needed)]
     faults += [f"{m} is already in the loaded data" for m in created.values() if m not in new]
     if faults:
         raise InputError(
@@ -82,7 +86,7 @@ def check_streams(conn: Connection, schedule: Schedule) -> None:
 
 
 def check_parameters(
-    conn: Connection, parameters: Mapping[str, Sequence[ParameterRow]], streams: Sequence[Path]
+    data: LoadedData, parameters: Mapping[str, Sequence[ParameterRow]], streams: Sequence[Path]
 ) -> Iterator[str]:
     """Raise if the parameters belong elsewhere; yield a warning if only a few look odd."""
     named = [
@@ -91,9 +95,10 @@ def check_parameters(
         for row in rows
         for mention in mentions(row.path, row.line, OPERATIONS[name], row.arguments)
     ]
-    unknown = absent(conn, named)
+    unknown = data.absent(named)
     if unknown:
-        added_later = set(_streamed_persons(streams))
+        person_streams = [path for path in streams if "_person.csv" in path.name]
+        added_later = {update.id_at(0) for update in merged(person_streams, ["INS1"])}
         unknown = [mention for mention in unknown if mention.id not in added_later]
     if not unknown:
         return
@@ -111,19 +116,18 @@ def check_parameters(
 
 
 def idle_parameters(
-    conn: Connection, parameters: Mapping[str, Sequence[ParameterRow]]
+    data: LoadedData, parameters: Mapping[str, Sequence[ParameterRow]]
 ) -> Iterator[str]:
     """Warn, once for each column, of names and dates that can match nothing in the data."""
-    [(first, last)] = conn.execute("SELECT min(created_at), max(created_at) FROM snb.person")
+    [(first, last)] = data.select("min(created_at), max(created_at)", "person")
+    earliest, latest = first - _SLACK, last + _SLACK
     for name, rows in parameters.items():
         for position, argument in enumerate(OPERATIONS[name].arguments):
-            if argument.name in _NAMES:
-                known = {found for (found,) in conn.execute(_NAMES[argument.name])}
+            if argument.name in _NAMED:
+                known = {text for (text,) in data.select("DISTINCT name", _NAMED[argument.name])}
                 odd = [row for row in rows if row.arguments[position] not in known]
             elif argument.kind is TIME:
-                odd = [
-                    r for r in rows if not first - _SLACK <= r.arguments[position] <= last + _SLACK
-                ]
+                odd = [row for row in rows if not earliest <= row.arguments[position] <= latest]
             else:
                 continue
             if odd:
@@ -132,8 +136,3 @@ def idle_parameters(
                     f"{str(odd[0].arguments[position])!r} lies outside the data ({len(odd)} of "
                     f"{len(rows)} rows do). Such reads do no typical work."
                 )
-
-
-def _streamed_persons(streams: Sequence[Path]) -> Iterable[int]:
-    files = [path for path in streams if "_person.csv" in path.name]
-    return (update.id_at(0) for update in merged(files, ["INS1"]))

@@ -1,12 +1,14 @@
 """Turns the options, the manifest and the input files into a workload that is ready to run."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from rowhop.config.models import RunOptions
+from rowhop.engine.contract import Statement
 from rowhop.runner import sampling, variety
 from rowhop.suites.snb import notice
-from rowhop.suites.snb.operations import COMPLEX, INSERTS, OPERATIONS, SHORT, in_category
+from rowhop.suites.snb.operations import COMPLEX, INSERTS, SHORT, in_category
 from rowhop.suites.snb.options import SnbOptions
 from rowhop.suites.snb.results import Mix
 from rowhop.suites.snb.workload import fit, inputs, mix, selection
@@ -16,7 +18,6 @@ from rowhop.suites.snb.workload.pacing import Forecast
 from rowhop.suites.snb.workload.schedule import Schedule
 from rowhop.suites.snb.workload.short_reads import BUFFER_IDS, SpareIds, WalkLengths
 from rowhop.suites.snb.workload.tasks import SnbWorkload
-from rowhop_core.database import Connection
 from rowhop_core.errors import InputError
 from rowhop_loader.manifest import Manifest
 from rowhop_loader.snb import folders, sizes, streams
@@ -38,7 +39,9 @@ class Plan:
     tasks: int | None = None
 
 
-def make(run: RunOptions, options: SnbOptions, loaded: Manifest) -> Plan:
+def make(
+    run: RunOptions, options: SnbOptions, loaded: Manifest, statements: Mapping[str, Statement]
+) -> Plan:
     """Reads files only, so it can refuse before anything in the database is touched."""
     selected = selection.select(options.only)
     reads, shorts, inserts = (
@@ -79,12 +82,13 @@ def make(run: RunOptions, options: SnbOptions, loaded: Manifest) -> Plan:
         tcr = forecast.tcr_for(options.rate)
     elif tcr:
         forecast.check_tcr(tcr)
-    arguments = {name: [row.arguments for row in own] for name, own in rows.items()}
+    arguments = {name: [row.arguments for row in listed] for name, listed in rows.items()}
     distinct = {name: len(set(calls)) for name, calls in arguments.items()}
     remedy = f"Give each file in {parameters} at least {variety.FEWEST} different rows."
     warnings += variety.warnings(distinct, "parameter rows", remedy)
+    called = {name: statements[name] for name in selected}
     plan = Plan(
-        SnbWorkload(selected, schedule, arguments, tcr, options.dissipation, run.seed, SpareIds()),
+        SnbWorkload(called, schedule, arguments, tcr, options.dissipation, run.seed, SpareIds()),
         rows,
         Mix(
             scale_factor=factor,
@@ -110,21 +114,21 @@ def make(run: RunOptions, options: SnbOptions, loaded: Manifest) -> Plan:
     return plan
 
 
-def fit_to_data(plan: Plan, conn: Connection) -> None:
+def fit_to_data(plan: Plan, data: fit.LoadedData) -> None:
     """Check the inputs against freshly loaded or reset data, and draw any ids needed from it."""
     workload = plan.workload
-    fit.check_streams(conn, workload.schedule)
+    fit.check_streams(data, workload.schedule)
     folder = plan.mix.updates
     stream_files = streams.files(Path(folder)) if folder else []
-    plan.warnings += fit.check_parameters(conn, plan.parameter_rows, stream_files)
-    plan.warnings += fit.idle_parameters(conn, plan.parameter_rows)
-    selected = [OPERATIONS[name].statement.category for name in workload.selected]
+    plan.warnings += fit.check_parameters(data, plan.parameter_rows, stream_files)
+    plan.warnings += fit.idle_parameters(data, plan.parameter_rows)
+    selected = [statement.category for statement in workload.statements]
     if SHORT in selected:
-        places = ["snb.person", "snb.message"]
+        places = [data.implementation.rows_of("person"), data.implementation.rows_of("message")]
         if selected.count(COMPLEX) == len(in_category(COMPLEX)):
             # Only the first few walks lack ids, which is no reason to read whole tables.
             places = [f"(SELECT id FROM {p} ORDER BY id LIMIT {BUFFER_IDS}) AS few" for p in places]
-        ids = (sampling.ids(conn, place, _SPARE_IDS, workload.seed) for place in places)
+        ids = (sampling.ids(data.conn, place, _SPARE_IDS, workload.seed) for place in places)
         plan.workload = replace(workload, spare_ids=SpareIds(*ids))
 
 

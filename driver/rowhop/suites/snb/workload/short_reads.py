@@ -2,7 +2,7 @@
 
 from array import array
 from collections import deque
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, chain, cycle, islice
 from operator import itemgetter
@@ -95,17 +95,13 @@ def _chances_of_reaching(dissipation: float) -> list[float]:
 class Walker:
     """Its two buffers are shared by the clients of one process."""
 
-    def __init__(self, selected: Collection[str], spare: SpareIds) -> None:
+    def __init__(self, selected: Mapping[str, Statement], spare: SpareIds) -> None:
         self._persons: deque[int] = deque(maxlen=BUFFER_IDS)
         self._messages: deque[int] = deque(maxlen=BUFFER_IDS)
+        by_person, by_message = ([selected[n] for n in names if n in selected] for names in _CHAINS)
         self._chains = [
-            ([OPERATIONS[name].statement for name in names if name in selected], ids, cycle(spares))
-            for names, ids, spares in zip(
-                _CHAINS,
-                (self._persons, self._messages),
-                (spare.persons, spare.messages),
-                strict=True,
-            )
+            (by_person, self._persons, cycle(spare.persons)),
+            (by_message, self._messages, cycle(spare.messages)),
         ]
 
     def script(

@@ -2,23 +2,23 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 from rowhop.engine.contract import Call, Script, Statement, Task
-from rowhop.suites.snb.operations import OPERATIONS
 from rowhop.suites.snb.workload.dependencies import Parents
 from rowhop.suites.snb.workload.schedule import Read, Schedule, due_us
 from rowhop.suites.snb.workload.short_reads import SpareIds, Walker, chain_counts
 from rowhop.suites.snb.workload.updates import Update
 
-Parameters: TypeAlias = Mapping[str, Sequence[tuple[Any, ...]]]
+Parameters: TypeAlias = Mapping[str, Sequence[tuple[object, ...]]]
 
-_LATEST_STAMP = 2**63 - 1  # Without inserts, simulated time has no end, but a sample has 64 bits.
+_LATEST_MS = 2**63 - 1  # Without inserts, simulated time has no end, but a sample has 64 bits.
 
 
 @dataclass(frozen=True)
 class SnbWorkload:
-    selected: tuple[str, ...]
+    selected: Mapping[str, Statement]
+    """The statement of each operation that runs, in the usual order."""
     schedule: Schedule
     parameters: Parameters
     tcr: float | None
@@ -29,7 +29,7 @@ class SnbWorkload:
 
     @property
     def statements(self) -> Sequence[Statement]:
-        return [OPERATIONS[name].statement for name in self.selected]
+        return list(self.selected.values())
 
     @property
     def scheduled(self) -> bool:
@@ -46,7 +46,7 @@ class SnbWorkload:
         for slot in self.schedule:
             name = slot.name if isinstance(slot, Read) else slot.operation.name
             # Where only short reads are selected, a slot's first operation is one of them.
-            first = name if name in self.selected else self.selected[0]
+            first = name if name in self.selected else next(iter(self.selected))
             yield self.due_us(slot.time_ms) or 0, first
 
     def due_us(self, time_ms: int) -> int | None:
@@ -84,16 +84,17 @@ class SnbFeed:
 
     def _read(self, read: Read, chains: int) -> Task:
         rows = self._workload.parameters.get(read.name)
-        statement = OPERATIONS[read.name].statement if rows else None
+        statement = self._workload.selected[read.name] if rows else None
         arguments = rows[read.occurrence % len(rows)] if rows else ()
         script = self._walker.script(statement, arguments, self._walks % 2, chains)
-        stamp = min(read.time_ms, _LATEST_STAMP)
-        return Task(script, self._workload.due_us(read.time_ms), stamp=stamp)
+        return Task(
+            script, self._workload.due_us(read.time_ms), stamp=min(read.time_ms, _LATEST_MS)
+        )
 
     def _insert(self, update: Update) -> Task:
         operation, arguments = update.operation, update.arguments()
         return Task(
-            _one_call((operation.statement, arguments)),
+            _one_call((self._workload.selected[operation.name], arguments)),
             self._workload.due_us(update.time_ms),
             after=self._parents.latest(operation, arguments),
             awaited=operation.creates is not None,

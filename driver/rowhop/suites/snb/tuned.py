@@ -1,0 +1,60 @@
+"""The kit's own implementation: tables with derived data, and a routine for each operation."""
+
+from functools import cached_property
+from importlib.resources import files
+from pathlib import Path
+
+from rowhop.engine.contract import Statement
+from rowhop.suites.snb.implementation import Implementation, Named
+from rowhop.suites.snb.operations import INSERTS, OPERATIONS, Entity
+from rowhop_core.database import Connection
+from rowhop_core.progress import Progress
+from rowhop_loader import consistency, upkeep
+from rowhop_loader.snb import load as loading
+from rowhop_loader.snb import reset as resetting
+from rowhop_loader.snb import tables
+
+_SUBSETS = {
+    "post": "SELECT id, created_at FROM snb.message WHERE parent_id IS NULL",
+    "comment": "SELECT id, created_at FROM snb.message WHERE parent_id IS NOT NULL",
+    "country": "SELECT name FROM snb.place WHERE type = 'country'",
+    "first_name": "SELECT first_name AS name FROM snb.person",
+}
+
+
+class Tuned(Implementation):
+    schema = tables.SCHEMA
+    load = staticmethod(loading.load_opened)
+    ensure_fresh = staticmethod(resetting.ensure_fresh)
+    reset = staticmethod(resetting.reset)
+    before_writing = staticmethod(resetting.before_writing)
+    after_writing = staticmethod(resetting.after_writing)
+
+    @cached_property
+    def statements(self) -> dict[str, Statement]:
+        # Each routine's file has its name, such as ic1_friends_by_name.sql.
+        stems = [p.stem for folder in self.sql_folders().values() for p in folder.glob("*.sql")]
+        routines = {stem.partition("_")[0].upper(): stem for stem in stems}
+        statements = {}
+        for name, operation in OPERATIONS.items():
+            verb = "CALL" if operation.category == INSERTS else "SELECT * FROM"
+            places = ", ".join(f"${n + 1}" for n in range(len(operation.arguments)))
+            statements[name] = operation.statement(f"{verb} snb.{routines[name]}({places})")
+        return statements
+
+    def warnings(self, conn: Connection) -> list[str]:
+        return upkeep.vacuum_warnings(conn, self.schema, tables.ALL)
+
+    def rows_of(self, kind: Entity | Named) -> str:
+        return f"({_SUBSETS[kind]}) AS {kind}" if kind in _SUBSETS else f"snb.{kind}"
+
+    def check_consistency(self, dsn: str, progress: Progress) -> list[consistency.Finding]:
+        return consistency.check(dsn, self.schema, progress)
+
+    def look_up_insert(self, operation: str) -> str:
+        types = self.statements[operation].parameter_types
+        return tables.sql("written", "look_up", operation, types)
+
+    def sql_folders(self) -> dict[str, Path]:
+        root = Path(str(files("rowhop_loader") / "sql"))
+        return {kind: root / kind / "snb" for kind in ("schema", "queries", "procedures")}
