@@ -1,14 +1,15 @@
 """Seeded requests for any of these reads: one task, of one call, for each."""
 
-import itertools
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 
 from rowhop.engine.contract import Rows, Script, Statement, Store, Task
 from rowhop_core import keyed
+from rowhop_core.arrivals import due_times_us
 
 Adjacency: TypeAlias = Mapping[int, Sequence[Any]]
 """By vertex, the columns of its row of neighbours."""
@@ -22,7 +23,7 @@ _TICKETS_PER_BATCH = 512
 class Read:
     statement: Statement
     source_kind: str
-    constants: tuple[Any, ...] = ()
+    constants: tuple[object, ...] = ()
     """Its arguments after the source."""
     returns_array: bool = True
 
@@ -52,7 +53,7 @@ class Reads(Protocol):
 
 @dataclass(frozen=True)
 class GraphWorkload:
-    """A task's mark is the size of its answer."""
+    """Each script returns the size of its answer."""
 
     reads: Sequence[Read]
     sources: Mapping[str, Sequence[int]]
@@ -76,48 +77,41 @@ class GraphWorkload:
         return GraphFeed(self)
 
     def timetable(self) -> Iterator[tuple[int, str]]:
-        feed = self.feed()
-        for ticket in itertools.count():
-            yield self.due_us(ticket) or 0, self.reads[feed.drawn(ticket)[0]].statement.operation
+        for due_us, kind, _, _ in chain.from_iterable(self.ticket_batches()):
+            yield due_us or 0, self.reads[kind].statement.operation
 
-    def due_us(self, ticket: int) -> int | None:
-        return round(ticket * 1e6 / self.rate) if self.rate else None
+    def ticket_batches(self) -> Iterator[list[tuple[int | None, int, int, float]]]:
+        """For each ticket its due time, the read's index, the source's rank, a uniform number."""
+        sizes = np.array([len(self.sources[read.source_kind]) for read in self.reads])
+        popularity = np.cumsum(np.arange(1.0, sizes.max() + 1) ** -self.skew)
+        for batch, dues in enumerate(due_times_us(self.rate, _TICKETS_PER_BATCH)):
+            tickets = np.arange(_TICKETS_PER_BATCH) + batch * _TICKETS_PER_BATCH
+            keys = keyed.derive(keyed.root(self.seed, 0), tickets)
+            which, where = keyed.uniforms(keys)
+            chances, _ = keyed.uniforms(keyed.derive(keys, 0))
+            kinds = (which * len(sizes)).astype(np.int64)
+            ranks = np.searchsorted(popularity, where * popularity[sizes[kinds] - 1])
+            yield list(zip(dues, kinds.tolist(), ranks.tolist(), chances.tolist(), strict=True))
 
 
 class GraphFeed:
     def __init__(self, workload: GraphWorkload) -> None:
         self._workload = workload
         self._pools = [workload.sources[read.source_kind] for read in workload.reads]
-        ranks = np.arange(1.0, max(map(len, self._pools)) + 1)
-        self._popularity = np.cumsum(ranks**-workload.skew)
-        self._batch, self._draws = -1, list[tuple[int, int, float]]()
+        self._batches = workload.ticket_batches()
+        self._first_ticket, self._batch = 0, next(self._batches)
         self._last: dict[int, tuple[int, int]] = {}
 
-    def drawn(self, ticket: int) -> tuple[int, int, float]:
-        """The read's index, the source's rank, and a uniform number."""
-        batch, index = divmod(ticket, _TICKETS_PER_BATCH)
-        if batch != self._batch:
-            tickets = np.arange(_TICKETS_PER_BATCH) + batch * _TICKETS_PER_BATCH
-            keys = keyed.derive(keyed.root(self._workload.seed, 0), tickets)
-            (which, where), (chance, _) = (
-                keyed.uniforms(keys),
-                keyed.uniforms(keyed.derive(keys, 0)),
-            )
-            kinds = (which * len(self._pools)).astype(np.int64)
-            sizes = np.array([len(pool) for pool in self._pools])[kinds]
-            ranks = np.searchsorted(self._popularity, where * self._popularity[sizes - 1])
-            self._draws = list(zip(kinds.tolist(), ranks.tolist(), chance.tolist(), strict=True))
-            self._batch = batch
-        return self._draws[index]
-
     def take(self, ticket: int, client: int = 0) -> Task:
-        kind, rank, chance = self.drawn(ticket)
+        while (index := ticket - self._first_ticket) >= _TICKETS_PER_BATCH:
+            self._first_ticket += _TICKETS_PER_BATCH
+            self._batch = next(self._batches)
+        due_us, kind, rank, chance = self._batch[index]
         if chance < self._workload.locality and client in self._last:
             kind, rank = self._last[client]
             rank = (rank + 1 + len(self._pools[kind]) // 3) % len(self._pools[kind])
         self._last[client] = kind, rank
-        script = _script(self._workload.reads[kind], self._pools[kind][rank])
-        return Task(script, self._workload.due_us(ticket))
+        return Task(_script(self._workload.reads[kind], self._pools[kind][rank]), due_us)
 
 
 def _script(read: Read, source: int) -> Script:

@@ -4,7 +4,6 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain
 
 import numpy as np
 
@@ -13,6 +12,7 @@ from rowhop.suites.linkbench.settings.models import RequestSpec
 from rowhop.suites.linkbench.workload.arguments import Arguments
 from rowhop.suites.linkbench.workload.history import Cursors
 from rowhop.suites.linkbench.workload.statements import LIST_LIMIT, STATEMENTS
+from rowhop_core.arrivals import due_times_us
 from rowhop_core.distributions import generator
 from rowhop_loader.linkbench.graph import GraphSpec
 
@@ -26,8 +26,8 @@ _OPERATIONS, _ARRIVALS, _ARGUMENTS = range(3)
 class LinkbenchWorkload:
     """A ticket decides the operation and when it is due. Each process draws its own arguments.
 
-    A task's mark is 1 if a write met a row or a list read was a history query, and for
-    MULTIGET_LINK the number of ids asked for.
+    A script returns 1 if a write met a row or a list read was a history query. That of
+    MULTIGET_LINK returns the number of ids that it asked for.
     """
 
     graph: GraphSpec
@@ -35,6 +35,7 @@ class LinkbenchWorkload:
     clients: int
     seed: tuple[int, ...]
     rate: float | None = None
+    ordered = False
 
     @property
     def statements(self) -> Sequence[Statement]:
@@ -44,29 +45,21 @@ class LinkbenchWorkload:
     def scheduled(self) -> bool:
         return self.rate is not None
 
-    @property
-    def ordered(self) -> bool:
-        return False
-
     def feed(self, process: int) -> "LinkbenchFeed":
         return LinkbenchFeed(self, process)
 
     def timetable(self) -> Iterator[tuple[int, str]]:
         names = list(self.requests.mix)
-        batches = (zip(dues, kinds, strict=True) for dues, kinds in self.ticket_batches())
-        return ((due, names[kind]) for due, kind in chain.from_iterable(batches))
+        for dues, kinds in self.ticket_batches():
+            yield from ((due or 0, names[kind]) for due, kind in zip(dues, kinds, strict=True))
 
-    def ticket_batches(self) -> Iterator[tuple[list[int], list[int]]]:
+    def ticket_batches(self) -> Iterator[tuple[Sequence[int | None], list[int]]]:
         """Due times, as one Poisson process for all clients, and indexes into the mix."""
         operations, arrivals = (generator(*self.seed, n) for n in (_OPERATIONS, _ARRIVALS))
         bounds = np.cumsum(list(self.requests.mix.values()))[:-1]
-        times_us = np.zeros(_TICKETS_PER_BATCH)
-        while True:
-            if self.rate:
-                gaps = -np.log1p(-arrivals.random(_TICKETS_PER_BATCH)) * (1e6 / self.rate)
-                times_us = times_us[-1] + np.cumsum(gaps)
+        for dues in due_times_us(self.rate, _TICKETS_PER_BATCH, arrivals):
             kinds = np.searchsorted(bounds, operations.random(_TICKETS_PER_BATCH), side="right")
-            yield times_us.astype(np.int64).tolist(), kinds.tolist()
+            yield dues, kinds.tolist()
 
 
 class LinkbenchFeed:
@@ -83,8 +76,7 @@ class LinkbenchFeed:
         while (index := ticket - self._first_ticket) >= _TICKETS_PER_BATCH:
             self._first_ticket += _TICKETS_PER_BATCH
             self._dues, self._kinds = next(self._batches)
-        due_us = self._dues[index] if self._workload.rate else None
-        return Task(self._scripts[self._kinds[index]](client), due_us)
+        return Task(self._scripts[self._kinds[index]](client), self._dues[index])
 
     def _script_for(self, name: str) -> Callable[[int], Script]:
         if name == "GET_LINKS_LIST":
@@ -116,7 +108,7 @@ class LinkbenchFeed:
 
         def script(client: int) -> Script:
             id1, link_type, id2 = next(links)
-            arguments: tuple[object, ...] = (id1, link_type, self._own_id2(id2, client))
+            arguments: tuple[object, ...] = (id1, link_type, self._id2_of_client(id2, client))
             if payloads:
                 arguments += (next(payloads), time.time_ns() // 1_000_000)
             rows = yield statement, arguments
@@ -136,17 +128,15 @@ class LinkbenchFeed:
         def multiget(client: int) -> Script:
             id1, link_type, id2s = next(multigets)
             if by_client:
-                id2s = [self._own_id2(id2, client) for id2 in id2s]
+                id2s = [self._id2_of_client(id2, client) for id2 in id2s]
             yield statement, (id1, link_type, id2s)
             return len(id2s)
 
         return count if name == "COUNT_LINK" else multiget
 
     def _list_reads(self) -> Callable[[int], Script]:
-        statement, history_share = (
-            STATEMENTS["GET_LINKS_LIST"],
-            self._workload.requests.history_share,
-        )
+        statement = STATEMENTS["GET_LINKS_LIST"]
+        history_share = self._workload.requests.history_share
         lists, uniforms = self._arguments.lists(), self._arguments.uniforms()
         by_client: defaultdict[int, Cursors] = defaultdict(Cursors)
 
@@ -169,7 +159,7 @@ class LinkbenchFeed:
 
         return script
 
-    def _own_id2(self, id2: int, client: int) -> int:
+    def _id2_of_client(self, id2: int, client: int) -> int:
         workload = self._workload
         if not workload.requests.id2_by_client:
             return id2
