@@ -105,11 +105,38 @@ def test_a_key_that_is_not_simply_followed_is_named(read, setting):
         ("data_file=mine.dat", "not found"),
         ("workload_file=mine.properties", "not found"),
         ("host=", "missing"),
+        ("partitions=1025", "1<=x<=1024"),
+        ("loaders=257", "1<=x<=256"),
+        ("requesters=10001", "1<=x<=10000"),
+        ("isolation=snapshot", "not one of 'serializable'"),
+        ("pool_size=-1", "too small"),
+        ("timeout=nan", "not a finite number"),
     ],
 )
 def test_a_key_that_cannot_be_honoured_is_refused(read, setting, cause):
     with pytest.raises(InputError, match=f"key {setting.partition('=')[0]}: .*{cause}"):
         read(setting)
+
+
+def test_the_keys_for_the_kits_options_take_any_case_and_zero_for_the_default(read):
+    settings = "isolation=READ-Committed layout=Plain replace=TRUE reset=True loaders=256 out=Runs"
+    config = read(*settings.split(), "pool_size=0", "processes=0", "timeout=1E3", "warmup_time=2")
+    run, storage = config.requesting.run, config.storage
+    assert (run.isolation, run.timeout_s, run.warmup_s) == ("read-committed", 1000, 2)
+    assert (run.pool_size, run.processes, str(run.out)) == (None, None, "Runs")
+    assert (storage.layout, storage.replace, storage.jobs) == ("plain", True, 256)
+    assert config.requesting.options.reset
+    assert read("loaders=").storage.jobs == 4
+    with pytest.raises(InputError, match=r"\.properties, line \d+, key max_tries: 0 is not in"):
+        read(extra="max_tries = 0")
+
+
+def test_a_remedy_names_keys_in_place_of_flags():
+    flags = "Use --clients 3, or --pooler transaction --pool-size 7, --replace, or another --out."
+    assert java.with_keys_for_flags(flags) == (
+        "Use -D requesters=3, or -D pooler=transaction -D pool_size=7, -D replace=true, or "
+        "another -D out."
+    )
 
 
 def test_a_password_stays_text(read):

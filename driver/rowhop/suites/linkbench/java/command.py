@@ -1,6 +1,5 @@
 """The `linkbench` command: both phases behind Java LinkBench's own flags, files and log lines."""
 
-import re
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import replace
@@ -30,16 +29,6 @@ from rowhop_loader.linkbench import load as loading
 from rowhop_loader.linkbench.filling import Copied
 
 _BAD_ARGUMENTS = 1  # As the Java tool has it.
-_KEYS = {
-    "--clients": "requesters",
-    "--jobs": "loaders",
-    "--isolation": "isolation",
-    "--out": "out",
-    "--pool-size": "pool_size",
-    "--pooler": "pooler",
-    "--replace": "replace=true",
-}
-_FLAG = re.compile(rf"({'|'.join(_KEYS)})\b(?: (\d+|session|transaction))?")
 
 
 @click.command(context_settings={"help_option_names": ["-h", "-help", "--help"]})
@@ -75,7 +64,7 @@ def linkbench(
         try:
             status = _phases(config, log, load=load, request=request)
         except RowhopError as error:
-            error.args = (_FLAG.sub(_as_key, with_file_limit_remedy(str(error))),)
+            error.args = (java.with_keys_for_flags(with_file_limit_remedy(str(error))),)
             log.say("ERROR", str(error))
             raise
         losses = log.losses()
@@ -109,14 +98,9 @@ def run(arguments: Sequence[str]) -> int:
     return entry.invoke(linkbench, apart, _BAD_ARGUMENTS)
 
 
-def _as_key(flag: re.Match[str]) -> str:
-    """Remedies name the flags of `rowhop`, which this command spells as keys."""
-    return f"-D {_KEYS[flag[1]]}" + (f"={flag[2]}" if flag[2] else "")
-
-
 def _load(dsn: str, config: JavaConfig, log: JavaLog) -> None:
     graph, threads = config.graph, config.storage.jobs or 1
-    times, loaders = LoadTimes(), Loaders(threads, graph.nodes, config.log, log.sinks)
+    times, loaders = LoadTimes(), Loaders(threads, graph.nodes, log)
 
     def on_copied(copied: Copied) -> None:
         times.record(copied)
@@ -134,7 +118,7 @@ def _load(dsn: str, config: JavaConfig, log: JavaLog) -> None:
 
 def _request(dsn: str, config: JavaConfig, phase: Requesting, log: JavaLog) -> int:
     options, each = phase.run, phase.options.requests_per_client or 0
-    requesters = Requesters(options.clients, each, options.duration_s, config.log, log.sinks)
+    requesters = Requesters(options.clients, each, options.duration_s, log)
     log.info(f"Using random seed {options.seed} as request_random_seed")
     log.info(
         f"Isolation level {options.isolation.upper().replace('-', ' ')}. Java LinkBench uses the "
@@ -142,10 +126,8 @@ def _request(dsn: str, config: JavaConfig, phase: Requesting, log: JavaLog) -> i
     )
     described = Described(config.graph, phase.spec, config.warnings)
     options = replace(options, report=execution.reports_wanted())
-    workload, listeners = (
-        replace(phase.options, described=described),
-        phases.Listeners(requesters.record),
-    )
+    workload = replace(phase.options, described=described)
+    listeners = phases.Listeners(requesters.record)
     run = execution.execute(Linkbench(), dsn, options, workload, log, listeners).as_a(LinkbenchRun)
     requesters.finish()
     _additions(run, log, len(config.warnings))
@@ -166,11 +148,11 @@ def _request(dsn: str, config: JavaConfig, phase: Requesting, log: JavaLog) -> i
 
 def _note_layout(run: LinkbenchRun, described: loading.Storage, log: JavaLog) -> None:
     layout, partitions = run.data.layout, run.linkbench.partitions
-    found = f"The tables are {layout}" + (f", in {partitions} parts" if partitions else "")
+    tables = f"The tables are {layout}" + (f", in {partitions} parts" if partitions else "")
     if layout == described.layout and partitions in (None, described.partitions):
-        log.info(found)
+        log.info(tables)
     else:
-        log.say("WARN", f"{found}, as they were loaded; layout and partitions act only with -l")
+        log.say("WARN", f"{tables}, as they were loaded; layout and partitions act only with -l")
 
 
 def _additions(run: LinkbenchRun, log: JavaLog, shown: int) -> None:

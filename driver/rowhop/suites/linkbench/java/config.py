@@ -1,24 +1,29 @@
 """Maps the Java tool's `-c` file and `-D` overrides onto a load and a run."""
 
 import os
+import re
 import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, get_args
+from typing import Literal, TypeVar, get_args, get_origin
 
+import click
 from psycopg.conninfo import make_conninfo
 
 from rowhop.config import properties
-from rowhop.config.models import FOREVER_S, HIGHEST_RATE, SMALLEST, Isolation, Pooler, RunOptions
+from rowhop.config.given import Given, parse_value
+from rowhop.config.models import FOREVER_S, HIGHEST_RATE, SMALLEST, RunOptions
 from rowhop.config.properties import Properties, Setting
 from rowhop.suites.linkbench.options import LinkbenchOptions
 from rowhop.suites.linkbench.settings import profiles, workload
 from rowhop.suites.linkbench.settings.models import RequestSpec
 from rowhop_core.errors import InputError
+from rowhop_core.options import declared
 from rowhop_loader.linkbench.graph import GraphSpec
 from rowhop_loader.linkbench.load import SCHEMA, TABLES, Storage
-from rowhop_loader.manifest import Layout
+
+T = TypeVar("T")
 
 LEVELS = ("TRACE", "DEBUG", "INFO", "WARN", "ERROR")
 _JAVA_KEYS = """workload_file linkstore nodestore host port user password dbprefix dbid dbcount
@@ -26,9 +31,25 @@ _JAVA_KEYS = """workload_file linkstore nodestore host port user password dbpref
     req_progress_interval maxsamples loaders loader_chunk_size request_random_seed requesters
     requests requestrate maxtime warmup_time max_failed_requests check_count bulk_insert_count
     bulk_insert_kb use_hdr_histogram hdr_histogram_accuracy hdr_histogram_max_latency"""
-_OUR_KEYS = """dbname isolation layout partitions replace reset timeout max_tries processes out
-    pooler pool_size"""
-KEYS = {*_JAVA_KEYS.split(), *_OUR_KEYS.split(), *workload.KEYS}
+_USUAL_LOADERS = 4
+[_JOBS] = declared(Storage, "jobs")
+_OPTIONS = {
+    one.key.replace("-", "_"): one
+    for one in [
+        *declared(Storage, "layout", "partitions", "replace"),
+        *declared(RunOptions, "isolation", "pooler", "pool_size", "timeout_s", "max_tries"),
+        *declared(RunOptions, "processes", "out"),
+        *declared(LinkbenchOptions, "reset"),
+    ]
+} | {
+    "requesters": declared(RunOptions, "clients")[0],
+    "warmup_time": declared(RunOptions, "warmup_s")[0],
+    # The Java tool's files may ask for more loaders than --jobs allows.
+    "loaders": replace(_JOBS, option=replace(_JOBS.option, high=256)),
+}
+"""By key, the option of `rowhop` that it sets."""
+_ZERO_FOR_THE_DEFAULT = ("pool_size", "processes")
+KEYS = {*_JAVA_KEYS.split(), "dbname", *_OPTIONS, *workload.KEYS}
 
 
 @dataclass(frozen=True)
@@ -98,6 +119,32 @@ def read(path: Path, overrides: Sequence[str], *, loading: bool, requesting: boo
         requesting=_requesting(keys, graph) if requesting and keys.integer("requesters") else None,
         warnings=list(dict.fromkeys(keys.warnings)),
     )
+
+
+def with_keys_for_flags(message: str) -> str:
+    """Remedies name the flags of `rowhop`, which this command spells as keys."""
+    for key, one in _OPTIONS.items():
+        flag = rf"--{one.key}(?![\w-])"
+        values = "|".join(get_args(one.type)) if get_origin(one.type) is Literal else r"\d+"
+        message = re.sub(rf"{flag} ({values})\b", rf"-D {key}=\1", message)
+        message = re.sub(flag, f"-D {key}=true" if one.type is bool else f"-D {key}", message)
+    return message
+
+
+def _options(keys: Properties, kind: type[T]) -> T:
+    """The dataclass, with the values of those keys that set its options."""
+    given, values = Given.nothing_of(kind), {}
+    for key, one in _OPTIONS.items():
+        if key not in keys or one.name not in given.options:
+            continue
+        if key in _ZERO_FOR_THE_DEFAULT and keys.integer(key) == 0:
+            continue
+        text = keys.text(key)
+        try:
+            values[one.name] = parse_value(one, text if key == "out" else text.lower())
+        except click.BadParameter as error:
+            raise keys.error(key, error.message.rstrip(".")) from None
+    return given.overruled_by(values).build(kind)
 
 
 def _overrides(pairs: Sequence[str]) -> dict[str, Setting]:
@@ -172,20 +219,13 @@ def _load(keys: Properties, graph: GraphSpec, *, loading: bool) -> tuple[GraphSp
         graph = replace(graph, seed=secrets.randbits(48))
     if graph.nodes == 1:
         keys.warn(["maxid1"], "there is no single-row mode; this is an ordinary graph of one node")
-    layout: Any = keys.choice("layout", get_args(Layout), "partitioned")
-    return graph, Storage(
-        layout=layout,
-        partitions=keys.integer("partitions", Storage.partitions, low=1, high=1024),
-        replace=keys.flag("replace", default=False),
-        jobs=keys.integer("loaders", 4, low=1, high=256),
-    )
+    storage = _options(keys, Storage)
+    return graph, replace(storage, jobs=storage.jobs or _USUAL_LOADERS)
 
 
 def _requesting(keys: Properties, graph: GraphSpec) -> Requesting:
-    clients, usual = keys.integer("requesters", high=10_000), RunOptions()
-    isolation: Any = keys.choice("isolation", get_args(Isolation), usual.isolation)
-    pooler: Any = keys.choice("pooler", get_args(Pooler), usual.pooler)
-    rate = keys.number("requestrate", 0, low=-1e18, high=HIGHEST_RATE / clients)
+    run = _options(keys, RunOptions)
+    rate = keys.number("requestrate", 0, low=-1e18, high=HIGHEST_RATE / run.clients)
     if 0 < rate < SMALLEST:
         cause = f"{rate:g} is too small; the least is {SMALLEST:f}, or 0 for no limit"
         raise keys.error("requestrate", cause)
@@ -195,26 +235,18 @@ def _requesting(keys: Properties, graph: GraphSpec) -> Requesting:
         keys.warn(["check_count"], "all counts are checked once, after the requests")
     return Requesting(
         spec=workload.requests(keys),
-        run=RunOptions(
-            clients=clients,
+        run=replace(
+            run,
             duration_s=min(keys.number("maxtime", low=0.001), FOREVER_S),
-            warmup_s=keys.number("warmup_time", 0, high=FOREVER_S),
             seed=keys.integer("request_random_seed", secrets.randbits(48), low=-(2**63)),
-            isolation=isolation,
-            pooler=pooler,
-            pool_size=keys.integer("pool_size", 0, high=10_000) or None,
-            timeout_s=keys.number("timeout", usual.timeout_s, low=0.001, high=2_000_000),
-            max_tries=keys.integer("max_tries", usual.max_tries, low=1),
-            processes=keys.integer("processes", 0) or None,
             progress_s=0,
-            out=Path(keys.text("out")) if "out" in keys else None,
         ),
-        options=LinkbenchOptions(
-            rate=rate * clients if rate > 0 else None,
+        options=replace(
+            _options(keys, LinkbenchOptions),
+            rate=rate * run.clients if rate > 0 else None,
             requests_per_client=keys.integer("requests", low=1),
             max_failures=None if failures < 0 else failures,
             nodes=graph.nodes,
-            reset=keys.flag("reset", default=False),
         ),
         check_count=check_count,
     )

@@ -11,13 +11,12 @@ from rowhop.results.run import Timings
 from rowhop.results.tally import ProgressSample
 from rowhop.suites.linkbench.java import lines as java_lines
 from rowhop.suites.linkbench.java.config import LEVELS, LogOptions
-from rowhop.suites.linkbench.java.threads import Sinks
 from rowhop.terminal import hangups
 from rowhop.terminal.outlets import BRIEF_WAIT_S, Outlet
 
 
 class JavaLog:
-    """Also serves as the progress of loads and runs."""
+    """It also shows the progress of loads and runs."""
 
     def __init__(
         self,
@@ -27,33 +26,33 @@ class JavaLog:
         stats: Path | None,
         stream: Path | None,
     ) -> None:
-        self._options, self._files = options, files
+        self.options, self._files = options, files
         self._paths = {"log": log, "stats": stats, "stream": stream}
         self._open: dict[str, Outlet | None] = {}
         self._unopened: list[str] = []
-        self.sinks = Sinks(self.info, lambda row: self._write("stream", [row]))
         # Finds a path that cannot be written now, and empties no earlier results before there
         # are new ones.
         for path in filter(None, self._paths.values()):
             path.open("a").close()
 
     def say(self, level: str, message: str, thread: int | None = None) -> None:
-        if LEVELS.index(level) >= LEVELS.index(self._options.level):
-            name, now = (
-                "main" if thread is None else f"Thread-{thread}",
-                datetime.now().astimezone(),
-            )
+        if LEVELS.index(level) >= LEVELS.index(self.options.level):
+            name = "main" if thread is None else f"Thread-{thread}"
+            now = datetime.now().astimezone()
             for part in message.splitlines():
-                line = java_lines.log_line(level, now, name, part, of_2016=self._options.of_2016)
+                line = java_lines.log_line(level, now, name, part, of_2016=self.options.of_2016)
                 click.echo(line)
                 self._write("log", [line])
 
     def info(self, message: str, thread: int | None = None) -> None:
         self.say("INFO", message, thread)
 
+    def stream(self, row: str) -> None:
+        self._write("stream", [row])
+
     def statistics(self, operations: Mapping[str, Timings], threads: int) -> None:
         """A phase's final lines, and its part of the -csvstats file."""
-        shown, hdr = None if self._options.of_2016 else threads, self._options.hdr
+        shown, hdr = None if self.options.of_2016 else threads, self.options.hdr
         for line in java_lines.final_lines(operations, shown, hdr=hdr):
             self.info(line)
         self._write("stats", java_lines.csv_stats(operations, shown, hdr=hdr))

@@ -3,14 +3,13 @@
 import threading
 import time
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 
 import numpy as np
 
 from rowhop.results.tally import Interval
 from rowhop.suites.linkbench.java import lines as java_lines
-from rowhop.suites.linkbench.java.config import LogOptions
+from rowhop.suites.linkbench.java.log import JavaLog
 from rowhop.suites.linkbench.java.reservoir import Reservoir
 from rowhop.suites.linkbench.load_times import OPERATIONS
 from rowhop_loader.linkbench.filling import Copied
@@ -22,53 +21,42 @@ _LOADER_ROWS = """LOAD_LINKS_BULK LOAD_COUNTS_BULK LOAD_LINKS_BULK_NLINKS LOAD_C
     LOAD_NODE_BULK"""
 
 
-@dataclass(frozen=True)
-class Sinks:
-    log: Callable[[str, int | None], None]
-    """Takes a message and its thread, or None for `main`."""
-    stream: Callable[[str], None]
-    """Takes a row of the -csvstream file."""
-
-
 class _Periodic:
-    def __init__(
-        self, threads: int, rows: Sequence[str], options: LogOptions, sinks: Sinks
-    ) -> None:
+    def __init__(self, threads: int, rows: Sequence[str], log: JavaLog) -> None:
         random = np.random.default_rng(0)
         self.reservoirs = {
-            (thread, name): Reservoir(options.max_samples, random)
+            (thread, name): Reservoir(log.options.max_samples, random)
             for thread in range(threads)
             for name in rows
         }
-        self._every_s, self._sinks = options.display_s, sinks
-        self._shown_s = 0.0
+        self._log, self._shbusy_s = log, 0.0
 
     def show(self, elapsed_s: float, *, last: bool = False) -> None:
-        if not last and elapsed_s - self._shown_s < self._every_s:
+        if not last and elapsed_s - self._shbusy_s < self._log.options.display_s:
             return
-        duration_ms, now_s = round((elapsed_s - self._shown_s) * 1000), int(time.time())
-        self._shown_s = elapsed_s
-        for (thread, name), own in self.reservoirs.items():
-            self._sinks.log(java_lines.thread_line(thread, name, own, duration_ms), thread)
-            self._sinks.stream(java_lines.stream_row(thread, name, own, duration_ms, now_s))
-            own.clear()
+        duration_ms, now_s = round((elapsed_s - self._shbusy_s) * 1000), int(time.time())
+        self._shbusy_s = elapsed_s
+        for (thread, name), calls in self.reservoirs.items():
+            self._log.info(java_lines.thread_line(thread, name, calls, duration_ms), thread)
+            self._log.stream(java_lines.stream_row(thread, name, calls, duration_ms, now_s))
+            calls.clear()
 
 
 class Loaders:
-    def __init__(self, threads: int, nodes: int, options: LogOptions, sinks: Sinks) -> None:
-        self._periodic = _Periodic(threads, _LOADER_ROWS.split(), options, sinks)
-        self._nodes, self._every_links, self._sinks = nodes, options.load_progress_links, sinks
+    def __init__(self, threads: int, nodes: int, log: JavaLog) -> None:
+        self._periodic = _Periodic(threads, _LOADER_ROWS.split(), log)
+        self._nodes, self._every_links, self._log = nodes, log.options.load_progress_links, log
         self._lock = threading.Lock()
         self._started = time.monotonic()
         self._rows: Counter[str] = Counter()
         self._ids = 0
 
     def record(self, copied: Copied) -> None:
-        name, own = OPERATIONS[copied.table], self._periodic.reservoirs
+        name, reservoirs = OPERATIONS[copied.table], self._periodic.reservoirs
         with self._lock:
-            own[copied.loader, name].add(np.array([round(copied.seconds * 1e6)]))
+            reservoirs[copied.loader, name].add(np.array([round(copied.seconds * 1e6)]))
             if copied.table != "nodetable":
-                own[copied.loader, f"{name}_NLINKS"].add(np.array([copied.rows]))
+                reservoirs[copied.loader, f"{name}_NLINKS"].add(np.array([copied.rows]))
             before = self._rows["linktable"]
             self._rows[copied.table] += copied.rows
             self._ids += copied.ids
@@ -76,7 +64,7 @@ class Loaders:
             if links // self._every_links > before // self._every_links:
                 counts = self._rows["counttable"]
                 line = java_lines.load_progress(self._ids, self._nodes, links, counts, elapsed_s)
-                self._sinks.log(line, copied.loader)
+                self._log.info(line, copied.loader)
             self._periodic.show(elapsed_s)
 
     def finish(self) -> None:
@@ -84,37 +72,35 @@ class Loaders:
 
 
 class Requesters:
-    def __init__(
-        self, threads: int, requests: int, limit_s: float, options: LogOptions, sinks: Sinks
-    ) -> None:
-        self._periodic = _Periodic(threads, _REQUESTER_ROWS.split(), options, sinks)
+    def __init__(self, threads: int, requests: int, limit_s: float, log: JavaLog) -> None:
+        self._periodic = _Periodic(threads, _REQUESTER_ROWS.split(), log)
         self._threads, self._total, self._limit_s = threads, threads * requests, limit_s
-        self._options, self._sinks = options, sinks
+        self._options, self._log = log.options, log
         self._counts: defaultdict[int, Counter[str]] = defaultdict(Counter)
         self._last_reply_ns = np.zeros(threads, np.int64)
         self._done = 0
-        self._elapsed_s = self._progress_shown_s = 0.0
+        self._elapsed_s = self._progress_shbusy_s = 0.0
 
     def record(self, interval: Interval) -> None:
-        own = self._periodic.reservoirs
+        reservoirs = self._periodic.reservoirs
         groups = interval.client * len(interval.names) + interval.operation
         order = np.argsort(groups)
-        found, starts = np.unique(groups[order], return_index=True)
-        for group, calls in zip(found.tolist(), np.split(order, starts[1:]), strict=False):
+        distinct, starts = np.unique(groups[order], return_index=True)
+        for group, calls in zip(distinct.tolist(), np.split(order, starts[1:]), strict=False):
             thread, operation = divmod(group, len(interval.names))
             name, counts = interval.names[operation], self._counts[thread]
-            own[thread, name].add(interval.service_us[calls])
+            reservoirs[thread, name].add(interval.service_us[calls])
             counts["requests"] += len(calls)
             if name == "GET_LINKS_LIST":
-                own[thread, "RANGE_SIZE"].add(interval.rows[calls])
+                reservoirs[thread, "RANGE_SIZE"].add(interval.rows[calls])
                 counts.update(lists=len(calls), history=int(interval.mark[calls].sum()))
             elif name == "MULTIGET_LINK":
-                counts.update(found=int(interval.rows[calls].sum()))
-                counts.update(asked=int(interval.mark[calls].sum()))
+                counts["found"] += int(interval.rows[calls].sum())
+                counts["asked"] += int(interval.mark[calls].sum())
         replies_ns = interval.sent_ns + 1000 * interval.service_us
         np.maximum.at(self._last_reply_ns, interval.client, replies_ns)
         for failure in interval.failures:
-            own[failure.client, interval.names[failure.operation]].errors += 1
+            reservoirs[failure.client, interval.names[failure.operation]].errors += 1
         self._elapsed_s = interval.elapsed_s
         self._show_progress(len(groups))
         self._periodic.show(self._elapsed_s)
@@ -122,11 +108,11 @@ class Requesters:
     def finish(self) -> None:
         self._periodic.show(self._elapsed_s, last=True)
         for thread in range(self._threads):
-            counts, own_s = self._counts[thread], self._elapsed_s
+            counts, busy_s = self._counts[thread], self._elapsed_s
             if counts["requests"] * self._threads == self._total:  # It may have ended early.
-                own_s -= (self._last_reply_ns.max() - self._last_reply_ns[thread]) / 1e9
-            rate = int(counts["requests"] / own_s) if own_s > 0 else 0
-            self._sinks.log(
+                busy_s -= (self._last_reply_ns.max() - self._last_reply_ns[thread]) / 1e9
+            rate = int(counts["requests"] / busy_s) if busy_s > 0 else 0
+            self._log.info(
                 f"ThreadID = {thread} total requests = {counts['requests']} "
                 f"requests/second = {rate} "
                 f"found = {counts['found']} not found = {counts['asked'] - counts['found']} "
@@ -137,10 +123,10 @@ class Requesters:
     def _show_progress(self, calls: int) -> None:
         every, before = self._options.progress_requests, self._done
         self._done += calls
-        overdue = self._elapsed_s - self._progress_shown_s >= self._options.progress_s
+        overdue = self._elapsed_s - self._progress_shbusy_s >= self._options.progress_s
         if overdue or self._done // every > before // every:
-            self._progress_shown_s = self._elapsed_s
+            self._progress_shbusy_s = self._elapsed_s
             line = java_lines.request_progress(
                 self._done, self._total, self._elapsed_s, self._limit_s
             )
-            self._sinks.log(line, None)
+            self._log.info(line)
