@@ -21,6 +21,7 @@ from rowhop_loader.snb.synthetic.generate import GenerateRequest, generate
 from tests.support.database import Database
 from tests.support.graph import START, Growth, day
 from tests.support.servers import own_server
+from tests.support.virtual_clock import VirtualClock
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
@@ -71,6 +72,12 @@ def dropped_afterwards(server, db):
 def db(server, new_database):
     with dropped_afterwards(server, new_database()) as own:
         yield own
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    """Runs that this process starts are timed by a virtual clock."""
+    return VirtualClock(monkeypatch)
 
 
 @pytest.fixture(scope="session")

@@ -2,7 +2,6 @@
 
 import subprocess
 import sys
-import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
@@ -46,6 +45,7 @@ class Cache:
     def __init__(self, graph, url, stack, delay_s=0, **options):
         graph.sql("UPDATE delay SET seconds = %s", delay_s)
         cached = stack.enter_context(tier.cold(READS, CacheOptions(True, url, **options), 30))
+        self.prefix = cached.address.prefix
         target = Target(graph.dsn, "serializable", 30, composition=cached)
         self.connect = lambda: stack.enter_context(closing(Connections(target)))
         self.tier, self.store = cached.performer(self.connect), self.connect()
@@ -103,24 +103,25 @@ def test_early_refresh_comes_sooner_for_a_hub_only_by_topology(cache):
     )
 
 
-def test_a_frequent_key_outlasts_a_scan_and_its_time_to_live(graph, cache):
+def test_a_frequent_key_outlasts_a_scan_and_its_time_to_live(graph, cache, url):
     hot, *others = graph.persons[:12]
     for aware in (False, True):
         own = cache(frequency_aware=aware, cache_size=4, cache_ttl_s=600)
         counts = own.counts(*[hot] * 30, *others)
         assert (counts["evictions"], counts["hot_key_hits"] > 0) == (8, aware)
         assert own.counts(hot)["hits"] == aware
-        own = cache(frequency_aware=aware, cache_ttl_s=1)
+        own = cache(frequency_aware=aware, cache_ttl_s=600)
         own.counts(*[hot] * 30)
-        time.sleep(1.1)
-        assert own.counts(hot)["hits"] == aware
+        with closing(redis.Redis.from_url(url)) as client:
+            [key] = client.keys(f"{own.prefix}*query:T3:{hot}")
+            assert client.ttl(key) > 0
+            assert (client.ttl(key) > 600) == aware
 
 
 def test_the_prefetcher_loads_what_usually_follows(graph, cache):
-    first, second = graph.persons[:2]
-    own = cache(prefetch=True, cache_ttl_s=1.5)
-    own.counts(first, second, first, second)
-    time.sleep(1.7)
+    first, second, *others = graph.persons[:6]
+    own = cache(prefetch=True, cache_size=3, cache_ttl_s=600)
+    assert own.counts(first, second, first, second, *others)["evictions"] == 3
     own.ask(first)
     wait_until(lambda: own.counts()["prefetches"])
     assert own.counts(second, second)["prefetch_hits"] == 1

@@ -159,15 +159,16 @@ def test_a_killed_load_loses_nothing(graph):
 
 
 @pytest.mark.parametrize("layout", ["partitioned", "plain"])
-def test_a_reset_restores_the_load_and_keeps_the_users_objects(db, layout):
+def test_a_reset_restores_the_load_and_keeps_the_users_objects(db, layout, clock):
+    clock.seconds = lambda *_: 0.01
     db.load_linkbench(layout=layout)
     db.sql(
         "CREATE INDEX mine ON linkbench.linktable (id2); CREATE VIEW v AS TABLE linkbench.nodetable"
     )
     indexes = "SELECT indexdef FROM pg_indexes WHERE schemaname = 'linkbench' ORDER BY 1"
     before = contents(db), db.sql(indexes)
-    first = run(db, "--requests", 800, "-c", 1)
-    again = run(db, "--requests", 800, "-c", 1)
+    first = clock.run(db, "linkbench", requests=800, clients=1)
+    again = clock.run(db, "linkbench", requests=800, clients=1)
     assert (again["linkbench"]["runs_before"], again["linkbench"]["requests_before"]) == (1, 800)
     assert any("not fresh" in warning for warning in again["warnings"])
     assert contents(db) != before[0]
@@ -177,7 +178,7 @@ def test_a_reset_restores_the_load_and_keeps_the_users_objects(db, layout):
     def counts(record):
         return {name: (own["count"], own["rows"]) for name, own in record["operations"].items()}
 
-    fresh = run(db, "--requests", 800, "-c", 1)
+    fresh = clock.run(db, "linkbench", requests=800, clients=1)
     assert counts(fresh) == counts(first) != counts(again)
     assert fresh["warnings"] == first["warnings"]
     assert counts(run(db, "--requests", 800, "-c", 1, "--reset")) == counts(first)
@@ -207,26 +208,27 @@ def test_the_request_limit_is_an_exact_total(graph, requests, warmup):
     assert any("quick graph" in warning for warning in record["warnings"])
 
 
-def test_a_rate_is_a_total_and_gives_response_times(graph):
-    record = run(graph, "--rate", 300, "-T", 3, "-c", 16)
-    assert record["succeeded"] == pytest.approx(900, rel=0.15)
+def test_a_rate_is_a_total_and_gives_response_times(graph, clock):
+    clock.seconds = lambda *_: 0.04
+    record = clock.run(graph, "linkbench", rate=300, duration=3, clients=16)
+    assert record["succeeded"] == pytest.approx(900, rel=0.1)
     lists = record["operations"]["GET_LINKS_LIST"]
-    assert lists["response_us"]["mean"] >= lists["service_us"]["mean"]
+    assert lists["response_us"]["mean"] > lists["service_us"]["mean"]
     assert (record["offered_ops_s"], record["unstarted"]) == (300, 0)
 
 
-def test_requests_beyond_the_limit_are_not_counted_as_late(graph):
-    graph.prepend("linkbench.get_links_list", "PERFORM pg_sleep(0.05);")
-    record = run(graph, "--rate", 5000, "--requests", 80, "-c", 1)
-    assert (record["attempted"], record["unstarted"], record["late"] > 0) == (80, 0, True)
-    record = run(graph, "--rate", 5000, "--requests", 500, "-c", 1, "-T", 2, "--warmup", 0)
-    assert record["attempted"] + record["unstarted"] == 500
+def test_requests_beyond_the_limit_are_not_counted_as_late(graph, clock):
+    clock.seconds = lambda *_: 0.05
+    record = clock.run(graph, "linkbench", rate=5000, requests=80, clients=1)
+    assert (record["attempted"], record["unstarted"], record["late"]) == (80, 0, 59)
+    record = clock.run(graph, "linkbench", rate=5000, requests=500, clients=1, duration=2, warmup=0)
+    assert (record["attempted"], record["unstarted"]) == (40, 460)
 
 
 @pytest.mark.parametrize("level", ["serializable", "repeatable-read", "read-committed"])
 def test_many_clients_on_few_nodes_fail_nothing_and_keep_the_counts(db, level):
     db.load_linkbench(graph={"nodes": 20})
-    record = run(db, "-c", 32, "-T", 3, "--isolation", level)
+    record = run(db, "-c", 32, "--requests", 2500, "--isolation", level)
     assert record["failed"] == 0
     assert (record["retries"] > 0) == (level != "read-committed")
     assert db.json("check", "consistency")["passed"]

@@ -3,6 +3,8 @@
 import csv
 import re
 import shutil
+import signal
+import time
 from contextlib import ExitStack
 
 import pytest
@@ -88,13 +90,16 @@ def test_reads_go_to_a_standby_and_a_miss_through_lag_is_counted(tmp_path, netwo
             "IF pg_is_in_recovery() THEN IF pg_is_wal_replay_paused() AND NOT EXISTS"
             " (SELECT FROM public.wanted) THEN RETURN; END IF; END IF;",
         )
-        options = ["snb", "run", "--json", "--rate", 500, "-T", 5, "--warmup", 0, "--read-dsn"]
+        options = ["snb", "run", "--json", "--rate", 500, "--warmup", 0, "--read-dsn"]
         with primary.spawn(*options, f"{standby.dsn} password=s3cret") as process:
             wait_until(lambda: primary.value("SELECT count(*) FROM snb.added_message"))
             standby.sql("SELECT pg_wal_replay_pause()")
             wait_until(lambda: standby.value("SELECT pg_get_wal_replay_pause_state()") == "paused")
             primary.sql("INSERT INTO wanted VALUES (1)")
-            record = finish(process, 0)
+            wait_until(lambda: primary.sessions("state = 'idle' AND query ~ 'is1_profile'"))
+            time.sleep(1)  # The lag grows meanwhile.
+            process.send_signal(signal.SIGINT)
+            record = finish(process, 130)
         assert (record["isolation"], record["read_isolation"]) == (
             "serializable",
             "repeatable-read",

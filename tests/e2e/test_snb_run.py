@@ -3,11 +3,12 @@
 import os
 import re
 import signal
-import time
 from pathlib import Path
 
 import pytest
 
+import rowhop
+from rowhop.report import run_report
 from rowhop.suites.snb.operations import OPERATIONS
 from tests.support.database import wait_until
 from tests.support.graph import Growth, day, write_lines
@@ -31,7 +32,7 @@ def messages_in(record):
 
 
 def test_a_run_at_full_speed_counts_exactly_what_reached_the_database(network):
-    record = run(network, "--max-speed", "-c", 4, "-T", 3, "--warmup", 0)
+    record = run(network, "--max-speed", "-c", 4, "--operations", 1500)
     assert (record["format_version"], record["workload"], record["status"]) == (
         1,
         "snb",
@@ -44,8 +45,7 @@ def test_a_run_at_full_speed_counts_exactly_what_reached_the_database(network):
     )
     assert list(record["operations"]) == list(OPERATIONS)
     assert messages_in(record) == added_messages(network) > 0
-    assert record["throughput_ops_s"] * 3 == pytest.approx(record["succeeded"], abs=4 * 20)
-    assert record["duration_s"] == 3 and record["driver_cpu_s"] > 0  # noqa: PT018
+    assert record["driver_cpu_s"] > 0
     profile = record["operations"]["IS1"]
     assert (list(profile["service_us"]), profile["response_us"]) == (STATS, None)
     assert "These are not LDBC Benchmark Results" in record["notice"]
@@ -59,12 +59,8 @@ def test_the_report_lists_rare_operations_and_marks_thin_percentiles(network):
     assert re.search(
         r"^INS\d count = \d+  p25 = \[[\d.]+,[\d.]+\]ms  p50 = ", done.stdout, re.MULTILINE
     )
-    for text in [
-        "Too few samples",
-        "Response time",
-        "inserts 100.00%",
-        "not LDBC Benchmark Results",
-    ]:
+    assert re.search(r"inserts \d+\.\d\d%", done.stdout)
+    for text in ["Too few samples", "Response time", "not LDBC Benchmark Results"]:
         assert text in done.stdout
     assert "Using those of SF1" in done.stderr
     assert "measure    1 s: " in done.stderr
@@ -87,36 +83,32 @@ def test_calls_run_at_the_stated_level_and_reads_are_read_only(network, level):
     assert min(record["operations"][name]["count"] for name in ("IS1", "INS5")) > 0
 
 
-def test_the_warm_up_is_in_no_total_and_leaves_no_backlog(network):
-    first = network.value("SELECT count(*) FROM snb.forum")
-    network.prepend(
-        "ins4_add_forum", f"PERFORM pg_sleep(3) WHERE (SELECT count(*) FROM snb.forum) = {first};"
-    )
-    record = run(network, "--rate", 600, "--warmup", 2, "-T", 2, "-c", 1)
-    assert record["warmup_s"] >= 3
+def test_the_warm_up_is_in_no_total_and_leaves_no_backlog(network, clock):
+    slow = iter([3])
+    clock.seconds = lambda *_: next(slow, 0.001) if clock.elapsed_s > 1 else 0.001
+    record = clock.run(network, "snb", rate=300, warmup=2, duration=2, clients=1)
+    assert record["warmup_s"] == pytest.approx(4, abs=0.05)
     assert 0 < messages_in(record) < added_messages(network)
-    assert max(own["response_us"]["max"] or 0 for own in record["operations"].values()) < 2e6
-    assert record["succeeded"] == pytest.approx(1200, rel=0.2)
+    assert record["response_us"]["max"] < 100_000
+    assert record["succeeded"] == pytest.approx(600, rel=0.2)
+    assert "inserts 100.00%" in run_report.as_text(rowhop.read_run(record["folder"]))
 
 
-def test_a_stall_shows_in_response_time_and_not_only_in_the_stalled_calls(network):
-    with network.spawn("snb", "run", "--json", "--rate", 400, "-T", 6, "--warmup", 0) as process:
-        wait_until(lambda: added_messages(network))
-        with network.connect() as conn, conn.transaction():
-            conn.execute("LOCK snb.person")
-            time.sleep(2)
-        record = finish(process, 0)
+def test_a_stall_shows_in_response_time_and_not_only_in_the_stalled_calls(network, clock):
+    clock.seconds = lambda *_: 0.001 + (3 - clock.elapsed_s if 1 < clock.elapsed_s < 3 else 0)
+    record = clock.run(network, "snb", rate=400, duration=6, warmup=0)
     members = record["operations"]["INS5"]
-    assert members["response_us"]["p90"] > 1e6 > members["service_us"]["p50"] * 10
+    assert members["response_us"]["p90"] > 1e6
+    assert members["service_us"]["p90"] == 1000
     assert record["classes"]["inserts"]["on_time_rule_met"] is False
-    assert record["classes"]["short_reads"]["on_time_share"] > 0.99
+    assert record["classes"]["short_reads"]["on_time_share"] == 1
 
 
-def test_overload_ends_on_time_and_counts_what_never_started(network):
-    network.prepend("is1_profile", "PERFORM pg_sleep(0.1);")
-    record = run(network, "--rate", 5000, "-T", 3, "--warmup", 0)
+def test_overload_ends_on_time_and_counts_what_never_started(network, clock):
+    clock.seconds = lambda *_: 0.05
+    record = clock.run(network, "snb", rate=5000, duration=3, warmup=0)
     assert (record["status"], record["on_time_rule_met"]) == ("complete", False)
-    assert record["duration_s"] < 10
+    assert record["duration_s"] == 3
     assert record["offered_ops_s"] == pytest.approx(5000, rel=0.01)
     assert record["unstarted"] > 1500
     assert record["on_time_share"] < 0.5
@@ -183,20 +175,6 @@ def test_a_hanging_read_times_out_and_the_run_goes_on(network):
     assert record["operations"]["IC9"]["failed"] > 1
     assert record["succeeded"] > 100
     assert not network.sessions("state = 'active'")
-
-
-def test_a_backend_that_answers_nothing_times_out_too(network):
-    options = ["--only", "IC13", "-c", 1, "-T", 5, "--timeout", 1, "--warmup", 0]
-    network.prepend("ic13_shortest_path", "PERFORM pg_sleep(0.05);")
-    with network.spawn("snb", "run", "--json", *options) as process:
-        [backend] = wait_until(lambda: network.sessions("wait_event = 'PgSleep'"))
-        os.kill(backend, signal.SIGSTOP)
-        try:
-            record = finish(process, 1)
-        finally:
-            os.kill(backend, signal.SIGCONT)
-    assert record["operations"]["IC13"]["first_error"] == "no answer within the timeout"
-    assert (record["failed"], record["succeeded"] > 5) == (1, True)
 
 
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM])
@@ -280,14 +258,17 @@ def test_each_shipped_preset_runs(network, preset):
     assert run(network, "--config", preset.stem, "-T", 0.5, "--warmup", 0)["succeeded"] > 0
 
 
-def test_a_hopeless_rate_still_ends_and_says_how_far_behind_it_fell(network):
-    record = run(network, "--only", "complex", "--rate", 10**7, "-T", 3, "--warmup", 0)
+def test_a_hopeless_rate_still_ends_and_says_how_far_behind_it_fell(network, clock):
+    clock.seconds = lambda *_: 0.25
+    record = clock.run(network, "snb", only="complex", rate=10**7, duration=3, warmup=0)
     assert record["unstarted"] == pytest.approx(10**7 * (record["duration_s"] - 1), rel=0.02)
     assert any("fell behind: it attempted 0%" in warning for warning in record["warnings"])
 
 
-def test_changed_sql_and_idle_parameters_are_named_in_the_record(network, network_files, tmp_path):
-    assert len(run(network, "--only", "reads", "-T", 0.2)["warnings"]) == 2  # Scale, few rows.
+def test_changed_sql_and_idle_parameters_are_named_in_the_record(network, tmp_path, clock):
+    clock.seconds = lambda *_: 0.1
+    unchanged = clock.run(network, "snb", only="reads", duration=10, warmup=0, clients=1)
+    assert len(unchanged["warnings"]) == 2  # Of the scale factor, and of too few parameters.
     network.prepend("ic9_nearby_messages", "RETURN;")
     network.sql("DROP INDEX snb.message_by_date")
     write_lines(

@@ -34,22 +34,19 @@ def sleep_once(db, seconds):
     )
 
 
-@pytest.mark.parametrize("limit", [["-T", 2], ["--requests", 600, "-T", 5]])
-def test_a_slow_last_call_keeps_its_latency_and_stays_out_of_the_throughput(links, limit):
-    sleep_once(links, 6)
-    record = links.json(*RUN, "-R", 300, *limit)
-    assert record["operations"]["ADD_NODE"]["service_us"]["max"] >= 6e6
-    assert record["duration_s"] + record["overrun_s"] > 6
-    if limit[0] == "-T":
-        assert record["duration_s"] == 2
-    elif record["succeeded"] == 600:  # The tasks ran out, so the window ends with the last start.
-        assert record["duration_s"] < 5
+@pytest.mark.parametrize("limit", [{"duration": 4}, {"requests": 400, "duration": 5}])
+def test_a_slow_last_call_keeps_its_latency_and_stays_out_of_the_throughput(links, clock, limit):
+    slow = iter([6])
+    clock.seconds = lambda *_: next(slow, 0.001) if clock.elapsed_s > 3.2 else 0.001
+    record = clock.run(links, "linkbench", rate=100, warmup=0, **limit)
+    assert record["service_us"]["max"] == pytest.approx(6e6, rel=0.001)
+    assert record["duration_s"] + record["overrun_s"] == pytest.approx(9.2, abs=0.05)
+    assert record["duration_s"] == pytest.approx(4, abs=0.4 if "requests" in limit else 0)
     assert record["throughput_ops_s"] * record["duration_s"] == pytest.approx(
-        record["succeeded"], abs=4
+        record["succeeded"], abs=2
     )
     assert any("after the measuring window" in warning for warning in record["warnings"])
-    if limit[0] == "-T":
-        assert (record["fell_behind"], record["unstarted"]) == (False, 0)
+    assert (record["fell_behind"], record["unstarted"], record["late"]) == (False, 0, 0)
 
 
 def test_calls_that_outlast_the_window_count_by_their_share_of_it(network):
@@ -73,11 +70,22 @@ def test_a_run_that_falls_behind_has_one_verdict(links):
 
 
 def test_a_collapse_in_mid_run_is_named(links):
-    links.prepend("linkbench.add_node", "PERFORM pg_sleep(0.5) WHERE nextval('public.calls') > 40;")
-    record = links.json(*RUN, "-R", 400, "-T", 8, "-c", 1)
+    links.sql("CREATE TABLE starts (at timestamptz)")
+    links.prepend(
+        "linkbench.add_node",
+        "INSERT INTO public.starts VALUES (now());"
+        " PERFORM pg_sleep(3) FROM public.starts HAVING now() > min(at) + '3 s';",
+    )
+    record = links.json(*RUN, "-R", 200, "-T", 6, "-c", 1)
     assert record["steady"] is False
-    assert record["shift"]["ops_s"] < record["shift"]["other_ops_s"] / 2
-    assert any("not steady: it fell from" in warning for warning in record["warnings"])
+    assert any("not steady" in warning for warning in record["warnings"])
+
+
+def test_the_warning_of_a_collapse_says_when_and_by_how_much(links, clock):
+    clock.seconds = lambda *_: 0.02 if clock.elapsed_s < 6 else 0.2
+    record = clock.run(links, "linkbench", duration=12, warmup=0, clients=1)
+    assert record["steady"] is False
+    assert any("it fell from 50 to 5 ops/s (-90%) after 6 s" in w for w in record["warnings"])
 
 
 def test_earlier_requests_are_those_of_earlier_runs(links):
