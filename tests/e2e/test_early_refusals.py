@@ -8,8 +8,10 @@ import click
 import pytest
 
 from rowhop.cli import main
+from rowhop.config.given import Given
 from rowhop.config.models import Route, RunOptions
 from rowhop.server import limits
+from rowhop.suites import registry
 from rowhop.suites.linkbench.java import config as java
 from rowhop_core import database
 from rowhop_core.errors import InputError, ServerError
@@ -67,8 +69,9 @@ def test_the_least_rate_does_not_run_at_full_speed(db):
     ],
 )
 def test_a_password_that_would_be_misread_is_refused_with_the_options(option, url):
+    nothing = Given.nothing_of(RunOptions, registry.find("ssca").options)
     with pytest.raises(InputError, match=f"{option}.* is malformed; it is not shown") as refusal:
-        parse_options("ssca", "run", option, url)
+        nothing.overruled_by(parse_options("ssca", "run", option, url))
     assert "s3cret" not in str(refusal.value)
 
 

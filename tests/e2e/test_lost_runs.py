@@ -245,5 +245,5 @@ def test_a_lag_watcher_that_stops_answering_misses_its_samples(tmp_path):
         with standbys.following(primary.dsn, [standby.dsn], 1, 1, counting) as [lag]:
             wait_until(lambda: lag.samples)
             with frozen([lag.conn.info.backend_pid]):
-                wait_until(lambda: lag.summary()["missed_samples"], 30)
-        assert lag.summary()["lag_bytes"] is not None
+                wait_until(lambda: lag.summary().missed_samples, 30)
+        assert lag.summary().lag_bytes is not None
