@@ -47,7 +47,15 @@ def test_a_birthday_is_its_utc_date_and_never_a_spreadsheets_day_number():
     assert fields.instant("1989-12-03") == datetime(1989, 12, 3, tzinfo=UTC)
 
 
-@pytest.mark.parametrize("text", ["01/02/2010", "now", "", "2010-13-01", "1.2E+12", "9" * 19])
+@pytest.mark.parametrize(
+    "text",
+    [
+        *("01/02/2010", "now", "", "2010-13-01", "2010/13/1", "1.2E+12", "9" * 19),
+        *("Feb 2010", "14 Feb", "14 Feb 10", "1 2010", "Mon Feb 2010", "Feb 2010, 15", "15:32"),
+        *("1h Feb 2010", "29 Feb 2010", "14 Feb 2010 15:32 EST", "14 Feb 2010 15:32 GMT+3"),
+        *("14 Feb 2010 15:3", "14 Feb 2010 15:32 am", "14 Feb 2010 0:32 pm", "14 Ju 2010"),
+    ],
+)
 def test_an_ambiguous_or_impossible_date_is_refused(text):
     with pytest.raises(ValueError, match="is not a date"):
         fields.instant(text)
@@ -184,6 +192,19 @@ def test_settings_beyond_the_limits_are_refused(tmp_path, content, cause):
     (tmp_path / "p.toml").write_text(content)
     with pytest.raises(InputError, match=cause):
         presets.load_toml(tmp_path / "p.toml")
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Thurs, Sept. 2nd, 2010 12:05 am", "2010-09-02T00:05Z"),
+        ("14. Febr. 2010, 3:32:10,4PM +01:00", "2010-02-14T14:32:10.4Z"),
+        ("29-FEB-2012 12:00 pm", "2012-02-29T12:00Z"),
+        ("1 Jan 0050", "0050-01-01T00:00Z"),
+    ],
+)
+def test_weekdays_ordinals_and_half_days(text, expected):
+    assert fields.instant(text) == datetime.fromisoformat(expected)
 
 
 def test_dates_that_look_like_something_else():
