@@ -5,19 +5,21 @@ import csv
 import gzip
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
 from io import BufferedIOBase, BufferedReader, RawIOBase
+from itertools import pairwise
 from pathlib import Path
-from typing import Any
+from typing import TypeVar
 
 from rowhop_core import dates
 from rowhop_core.errors import InputError, bad_line
 
+T = TypeVar("T")
+
 MAX_LINE_BYTES = 4 << 20
-"""Room for SNB's longest text, 1 MB."""
-SEPARATORS = "|\t;,"
+"""Enough for SNB's longest text, 1 MB."""
 TITLE_LINES = 10
 MAX_SETTINGS_BYTES = 1 << 20
 
@@ -37,7 +39,7 @@ class _WithNewlines(RawIOBase):
     def seek(self, offset: int, whence: int = 0) -> int:
         return self._file.seek(offset, whence)
 
-    def readinto(self, buffer: Any) -> int:
+    def readinto(self, buffer: memoryview) -> int:  # type: ignore[override]
         block = self._file.read(len(buffer)).replace(b"\r", b"\n")
         buffer[: len(block)] = block
         return len(block)
@@ -93,7 +95,7 @@ def settings_bytes(path: Path) -> bytes:
 
 
 def settings_text(path: Path) -> str:
-    """The same, for a format that must be UTF-8."""
+    """All of a file of settings, in a format that must be UTF-8."""
     raw = settings_bytes(path)
     try:
         return raw.decode()
@@ -102,29 +104,55 @@ def settings_text(path: Path) -> str:
         raise InputError(f"{path}, line {line}: the text is not UTF-8. Save it as UTF-8.") from None
 
 
-def split(
-    path: Path, numbered: Iterable[tuple[int, str]], separator: str, *, spaced: bool
-) -> Iterator[tuple[int, list[str]]]:
-    """Each row's fields, with the number of its last line."""
-    if separator == "|":
-        # Datagen quotes nothing, and its text holds stray quotation marks.
-        for number, text in numbered:
-            yield number, (text.replace("| ", "|") if spaced else text).split("|")
-        return
-    number = 0
+@dataclass(frozen=True)
+class Dialect:
+    """How the fields of a line are separated."""
 
-    def texts() -> Iterator[str]:
-        nonlocal number
-        for line in numbered:
-            number = line[0]
-            yield line[1] + "\n"
+    separator: str = "|"
+    spaced: bool = False
+    """Whether a space follows each separator."""
 
-    csv.field_size_limit(MAX_LINE_BYTES)
-    try:
-        for row in csv.reader(texts(), delimiter=separator, skipinitialspace=spaced, strict=True):
-            yield number, row
-    except csv.Error as error:
-        raise bad_line(path, number, str(error)) from None
+    def split(
+        self, path: Path, numbered: Iterable[tuple[int, str]]
+    ) -> Iterator[tuple[int, list[str]]]:
+        """Each row's fields, with the number of its last line."""
+        if self.separator == "|":
+            # Datagen quotes nothing, and its text holds stray quotation marks.
+            for number, text in numbered:
+                yield number, (text.replace("| ", "|") if self.spaced else text).split("|")
+            return
+        number = 0
+
+        def texts() -> Iterator[str]:
+            nonlocal number
+            for line in numbered:
+                number = line[0]
+                yield line[1] + "\n"
+
+        csv.field_size_limit(MAX_LINE_BYTES)
+        rows = csv.reader(
+            texts(), delimiter=self.separator, skipinitialspace=self.spaced, strict=True
+        )
+        try:
+            for row in rows:
+                yield number, row
+        except csv.Error as error:
+            raise bad_line(path, number, str(error)) from None
+
+
+DATAGEN = Dialect()
+
+
+def readings(line: str) -> Iterator[tuple[Dialect, list[str]]]:
+    """Each dialect that a line may be in, likeliest first, with the fields that it then has."""
+    for separator in "|\t;,":
+        fields = line.split(separator)
+        spaced = all(a[-1:] != " " and b[:1] == " " for a, b in pairwise(fields))
+        dialect = Dialect(separator, spaced and separator in line)
+        if separator != "|":
+            with suppress(csv.Error):
+                fields = next(csv.reader([line], delimiter=separator))
+        yield dialect, fields
 
 
 @dataclass(frozen=True)
@@ -133,15 +161,13 @@ class Table:
 
     path: Path
     headers: tuple[str, ...]
-    separator: str
+    dialect: Dialect
     header_line: int
     """0 if there is no header."""
     order: tuple[int, ...]
     """Where each expected column stands in the file."""
-    padded: bool
+    padded: bool = False
     """Whether each line ends in one more separator, as with Datagen's endlineSeparator."""
-    spaced: bool
-    """Whether a space follows each separator."""
     others: tuple[str, ...] = ()
     """The names of any further columns, which are not read."""
 
@@ -149,14 +175,13 @@ class Table:
     def is_plain(self) -> bool:
         """Whether lines can go to COPY as they are."""
         in_order = self.order == tuple(range(len(self.order)))
-        as_datagen = self.separator == "|" and self.header_line == 1 and not self.spaced
-        return as_datagen and in_order and not self.others
+        return self.dialect == DATAGEN and self.header_line == 1 and in_order and not self.others
 
     def rows(self, start: int = 0, end: int | None = None) -> Iterator[tuple[int, list[str]]]:
         """Each row's line number, and its fields in the expected order. Skips blank rows."""
         width = len(self.order) + len(self.others)
         body = (line for line in lines(self.path, start, end) if line[0] > self.header_line)
-        for number, row in split(self.path, body, self.separator, spaced=self.spaced):
+        for number, row in self.dialect.split(self.path, body):
             if not any(map(str.strip, row)):
                 continue
             if len(row) < width or any(row[width:]):
@@ -165,21 +190,21 @@ class Table:
             yield number, [row[position] for position in self.order]
 
     def values(
-        self, parsers: Sequence[Callable[[str], Any]], start: int = 0, end: int | None = None
-    ) -> Iterator[tuple[int, list[Any]]]:
+        self, parsers: Sequence[Callable[[str], T]], start: int = 0, end: int | None = None
+    ) -> Iterator[tuple[int, list[T]]]:
         """Like `rows`, with each field parsed."""
         parsers = [self._with_date_order(at, parser) for at, parser in enumerate(parsers)]
         for number, fields in self.rows(start, end):
             yield number, parse_fields(self.path, number, self.headers, parsers, fields)
 
-    def _with_date_order(self, at: int, parser: Callable[[str], Any]) -> Callable[[str], Any]:
-        """A date such as 01/02/2010 goes the way that all the telling dates of its column go."""
+    def _with_date_order(self, at: int, parser: Callable[[str], T]) -> Callable[[str], T]:
+        """A date such as 01/02/2010 takes the order that the other dates of its column show."""
 
         @cache
         def orders() -> set[dates.Order]:
             return set(filter(None, (dates.order_shown_by(row[at]) for _, row in self.rows())))
 
-        def parse(text: str) -> Any:
+        def parse(text: str) -> T:
             try:
                 return parser(text)
             except dates.AmbiguousDateError:
@@ -194,10 +219,10 @@ def parse_fields(
     path: Path,
     number: int,
     names: Sequence[str],
-    parsers: Sequence[Callable[[str], Any]],
+    parsers: Sequence[Callable[[str], T]],
     fields: Sequence[str],
-) -> list[Any]:
-    values: list[Any] = []
+) -> list[T]:
+    values: list[T] = []
     try:
         for parser, field in zip(parsers, fields, strict=True):
             values.append(parser(field))

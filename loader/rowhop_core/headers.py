@@ -1,13 +1,11 @@
 """Tells from the head of a file how it is written: its separator, title rows and columns."""
 
-import csv
 import re
 from collections.abc import Sequence
-from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
-from rowhop_core.delimited import SEPARATORS, TITLE_LINES, Table, lines
+from rowhop_core.delimited import TITLE_LINES, Dialect, Table, lines, readings
 from rowhop_core.errors import InputError, bad_line
 from rowhop_core.fields import is_whole, shown
 
@@ -22,9 +20,9 @@ def recognise(path: Path, *choices: Sequence[str], any_header: bool = False) -> 
         raise InputError(f"{path} is empty, without even a header. Get a fresh copy.")
     widest_first = sorted(map(tuple, choices), key=len, reverse=True)
     for number, text in head:
-        for separator in SEPARATORS:
+        for dialect, names in readings(text):
             for headers in widest_first:
-                if table := _by_name(path, number, text, separator, headers):
+                if table := _by_name(path, number, dialect, names, headers):
                     return table
     for headers in widest_first:
         if table := _by_position(path, head, headers, any_header=any_header):
@@ -35,36 +33,28 @@ def recognise(path: Path, *choices: Sequence[str], any_header: bool = False) -> 
 
 
 def _by_name(
-    path: Path, number: int, text: str, separator: str, headers: tuple[str, ...]
+    path: Path, number: int, dialect: Dialect, names: list[str], headers: tuple[str, ...]
 ) -> Table | None:
-    found = _loosely_split(text, separator)
-    padded = not found[-1].strip()
-    while found and not found[-1].strip():
-        found.pop()
+    padded = not names[-1].strip()
+    while names and not names[-1].strip():
+        names = names[:-1]
     # A name that repeats, such as Person.id, keeps its order.
-    remaining: list[str | None] = [_plain(name) for name in found]
+    remaining: list[str | None] = [_plain(name) for name in names]
     order = []
     for name in map(_plain, headers):
         if name not in remaining:
             return None
         order.append(remaining.index(name))
         remaining[order[-1]] = None
-    others = [name for name, left in zip(found, remaining, strict=True) if left is not None]
+    others = [name for name, left in zip(names, remaining, strict=True) if left is not None]
     if any(_plain(name) in map(_plain, headers) or not name.isprintable() for name in others):
         return None
-    if separator == "|" and found[0].startswith('"'):
+    if dialect.separator == "|" and names[0].startswith('"'):
         raise InputError(
             f"{path}, line {number}: the fields are quoted, but between '|' a quotation mark is "
             "text. Save the file without quotes, or with commas, semicolons or tabs."
         )
-    spaced = _is_spaced(text, separator)
-    return Table(path, headers, separator, number, tuple(order), padded, spaced, tuple(others))
-
-
-def _is_spaced(text: str, separator: str) -> bool:
-    """Whether a space follows every separator, and none comes before one."""
-    count = text.count(separator)
-    return 0 < count == text.count(f"{separator} ") and f" {separator}" not in text
+    return Table(path, headers, dialect, number, tuple(order), padded, tuple(others))
 
 
 def _plain(name: str) -> str:
@@ -76,23 +66,12 @@ def _by_position(
 ) -> Table | None:
     """Every table starts with an id, so the data begins at the first line that does."""
     for at, (number, text) in enumerate(head):
-        for separator in SEPARATORS:
-            row = _loosely_split(text, separator)
+        for dialect, row in readings(text):
             if len(row) == len(headers) and is_whole(row[0]):
-                above = [text for _, text in head[:at]]
                 # A title has neither the columns of a header nor the numbers of a damaged row.
-                is_header = any(text.count(separator) + 1 == len(headers) for text in above)
-                if (is_header and not any_header) or any(
-                    t.strip('" ')[:1].isdigit() for t in above
-                ):
-                    return None
-                order, spaced = tuple(range(len(row))), _is_spaced(text, separator)
-                return Table(path, headers, separator, number - 1, order, False, spaced)
+                for _, above in head[:at]:
+                    is_header = above.count(dialect.separator) + 1 == len(headers)
+                    if (is_header and not any_header) or above.strip('" ')[:1].isdigit():
+                        return None
+                return Table(path, headers, dialect, number - 1, tuple(range(len(row))))
     return None
-
-
-def _loosely_split(text: str, separator: str) -> list[str]:
-    if separator != "|":
-        with suppress(csv.Error):
-            return next(csv.reader([text], delimiter=separator))
-    return text.split(separator)

@@ -3,7 +3,7 @@
 import re
 from collections import deque
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, islice, takewhile
 from pathlib import Path
 
@@ -15,7 +15,6 @@ from rowhop_loader.snb.folders import STREAM
 _TAIL_BYTES = 1 << 16
 _LATEST_MS = 253_402_300_799_999  # The end of the year 9999.
 _HAS_TIME = re.compile(r"[0-9]{9}|^\W*[0-9]+\W*\|")
-_FIRST_FIELD = re.compile(rf'\s*"?[0-9]+"? *([{delimited.SEPARATORS}])( ?)')
 
 
 @dataclass(frozen=True)
@@ -59,14 +58,15 @@ def _piped(path: Path) -> Iterator[tuple[int, str]]:
     lines = delimited.lines(path)
     head = list(islice(lines, delimited.TITLE_LINES))
     titles = sum(1 for _ in takewhile(lambda line: not _HAS_TIME.search(line[1]), head))
-    first = titles < len(head) and _FIRST_FIELD.match(head[titles][1])
-    if not first:
-        return chain(head, lines)
-    body = chain(head[titles:], lines)
-    separator, space = first.groups()
-    if separator == "|" and not space:
-        return body
-    return _joined(path, delimited.split(path, body, separator, spaced=bool(space)))
+    for dialect, row in delimited.readings(head[titles][1]) if head[titles:] else ():
+        if len(row) > 1 and fields.is_whole(row[0].strip('" ')):
+            # Only the second field can show a space, since later ones may be empty or free text.
+            dialect = replace(dialect, spaced=row[1].startswith(" "))
+            body = chain(head[titles:], lines)
+            return (
+                body if dialect == delimited.DATAGEN else _joined(path, dialect.split(path, body))
+            )
+    return chain(head, lines)
 
 
 def _joined(path: Path, rows: Iterator[tuple[int, list[str]]]) -> Iterator[tuple[int, str]]:
