@@ -1,12 +1,14 @@
 """The database's own record of what was loaded, kept in `<schema>.manifest`."""
 
-from dataclasses import asdict, dataclass, field, fields
-from typing import Any, Literal, TypeAlias
+from dataclasses import asdict, dataclass, field
+from typing import Any, Literal, TypeAlias, TypeVar
 
 from psycopg.types.json import Jsonb
 
 from rowhop_core.database import Connection, scalar
 from rowhop_core.errors import ServerError
+
+T = TypeVar("T")
 
 FORMAT_VERSION = 1
 
@@ -17,11 +19,13 @@ Fingerprint: TypeAlias = dict[str, str]
 Facts: TypeAlias = dict[str, Any]
 """JSON from the database, whose keys belong to the data set."""
 
-_MARK = "What rowhop loaded into this schema."
+_COMMENT = "What rowhop loaded into this schema."
 
 
 @dataclass(frozen=True)
 class Manifest:
+    """A new field goes last and has a default, so that older databases and programs work."""
+
     layout: Layout
     loaded_at: str
     source: Facts
@@ -61,7 +65,7 @@ class Loaded:
 def create(conn: Connection, schema: str, manifest: Manifest) -> None:
     conn.execute(
         f"CREATE TABLE {schema}.manifest (document jsonb NOT NULL);"
-        f" COMMENT ON TABLE {schema}.manifest IS '{_MARK}'"
+        f" COMMENT ON TABLE {schema}.manifest IS '{_COMMENT}'"
     )
     conn.execute(f"INSERT INTO {schema}.manifest VALUES (%s)", [Jsonb(asdict(manifest))])
 
@@ -73,17 +77,33 @@ def save(conn: Connection, schema: str, manifest: Manifest) -> None:
 def find(conn: Connection, schema: str) -> Manifest | None:
     """The manifest, or None if the kit has loaded nothing there."""
     comment = "SELECT obj_description(to_regclass(%s), 'pg_class')"
-    if scalar(conn, comment, f"{schema}.manifest") != _MARK:
+    if scalar(conn, comment, f"{schema}.manifest") != _COMMENT:
         return None
     document = scalar(conn, f"SELECT document FROM {schema}.manifest")
     if document is None:
         return None
-    if document["format_version"] > FORMAT_VERSION:
+    version = document.get("format_version") if isinstance(document, dict) else None
+    if isinstance(version, int) and version > FORMAT_VERSION:
         raise ServerError(
-            f"Schema {schema} was loaded by a newer rowhop (format {document['format_version']}; "
+            f"Schema {schema} was loaded by a newer rowhop (format {version}; "
             f"this one reads up to {FORMAT_VERSION}). Upgrade rowhop."
         )
-    return Manifest(**{known.name: document[known.name] for known in fields(Manifest)})
+    return validated(Manifest, document, schema)
+
+
+def validated(kind: type[T], document: object, schema: str, *within: str) -> T:
+    """The manifest, or the part of it under these keys, as a dataclass. Skips unknown fields."""
+    from pydantic import TypeAdapter, ValidationError  # Worker processes must not import it.
+
+    try:
+        return TypeAdapter(kind).validate_python(document)
+    except ValidationError as invalid:
+        [first, *_] = invalid.errors()
+        place = ".".join(map(str, [*within, *first["loc"]])) or "the document"
+        raise ServerError(
+            f"Table {schema}.manifest is damaged ({place}: {first['msg']}). Restore it from a "
+            f"backup, or drop schema {schema} and load again."
+        ) from None
 
 
 def require(conn: Connection, schema: str) -> Manifest:

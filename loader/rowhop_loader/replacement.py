@@ -145,9 +145,10 @@ def _drop_loaded(conn: Connection, schema: str, loaded: Manifest) -> None:
     # Nothing cascades: what a user built in or on the schema stops the load instead.
     try:
         conn.execute("SET LOCAL lock_timeout = '60s'")
-        if routines := loaded.objects["routines"]:
+        if routines := loaded.objects.get("routines"):
             conn.execute(f"DROP ROUTINE IF EXISTS {', '.join(routines)}")
-        conn.execute(f"DROP TABLE IF EXISTS {', '.join(loaded.objects['tables'])}")
+        if tables := loaded.objects.get("tables"):
+            conn.execute(f"DROP TABLE IF EXISTS {', '.join(tables)}")
         conn.execute(f"DROP SCHEMA {schema}")
     except psycopg.errors.DependentObjectsStillExist as error:
         raise ServerError(

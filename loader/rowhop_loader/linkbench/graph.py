@@ -1,12 +1,12 @@
 """Everything that decides a LinkBench graph, and the lengths of its lists."""
 
 from dataclasses import asdict, dataclass
-from typing import Any
 
 import numpy as np
 
 from rowhop_core.distributions import Integers
-from rowhop_loader.linkbench.degrees import Curve, DegreeRule, Degrees
+from rowhop_loader import manifest
+from rowhop_loader.linkbench.degrees import DegreeRule, Degrees
 from rowhop_loader.linkbench.payloads import PayloadSpec
 
 FIRST_LINK_TYPE = 123456789
@@ -33,19 +33,12 @@ class GraphSpec:
         """One past the last id: LinkBench's `maxid1`."""
         return self.start_id + self.nodes
 
-    def to_json(self) -> dict[str, Any]:
+    def to_json(self) -> manifest.Facts:
         return asdict(self)
 
     @staticmethod
-    def from_json(stored: dict[str, Any]) -> "GraphSpec":
-        rule = dict(stored["degree"])
-        if curve := rule["curve"]:
-            rule["curve"] = Curve(
-                **curve | {key: tuple(curve[key]) for key in ("values", "shares")}
-            )
-        parts: dict[str, Any] = {"degree": DegreeRule(**rule)}
-        parts |= {key: PayloadSpec(**stored[key]) for key in ("link_payload", "node_payload")}
-        return GraphSpec(**stored | parts)
+    def from_json(stored: manifest.Facts) -> "GraphSpec":
+        return manifest.validated(GraphSpec, stored, "linkbench", "recipe")
 
 
 class ListLengths:

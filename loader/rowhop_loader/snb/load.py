@@ -162,7 +162,7 @@ def _tidy_unpacked(
         for source in data.sources.values():
             for part in source.parts:
                 part.path.unlink()
-    if earlier and earlier.source["unpacked"]:
+    if earlier and earlier.source.get("unpacked"):
         old = Path(earlier.source["unpacked"])
         in_use = any(p and p.is_relative_to(old) for p in (data.updates, data.parameters))
         if old.parent == request.data_home.resolve() and not in_use:
