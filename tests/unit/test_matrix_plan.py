@@ -1,5 +1,7 @@
 """Matrix files, and the official driver's properties files."""
 
+import subprocess
+import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -68,11 +70,66 @@ def test_a_server_is_known_by_its_number(tmp_path):
         ("switches.a.load.layout = 'plain'", "Give all of them a"),
         ("vary.run.clients = [1]\nswitches.a.run.clients = 2", "varies run.clients"),
         ("switches.a = 1", "expected a table"),
+        ("switches.a.snb.lod.jobs = 1", "unknown key 'switches.a.snb.lod'. Did you mean 'load'"),
+        ("linkbnch.run.clients = 1", "Did you mean 'linkbench'"),
+        ("snb.run = 1", r"key 'snb.run': expected a table, such as \[snb.run\]"),
+        ("vary.workload = ['snb', 1]", "key 'vary.workload': use one of snb, linkbench"),
+        ("server = ['password=s3cret']", "key 'server': expected a connection string"),
     ],
 )
 def test_a_mistake_is_named(tmp_path, text, message):
-    with pytest.raises(InputError, match=message):
+    with pytest.raises(InputError, match=message) as refusal:
         read(tmp_path, f"workload = 'snb'\n{text}")
+    assert "s3cret" not in str(refusal.value)
+
+
+@pytest.mark.parametrize(
+    "axis",
+    [
+        "run.read_dsn = ['s3cret', 'b']",
+        "traverse.run.cache-url = ['s3cret', 'b']",
+        "run.read-dns = ['s3cret', 'b']",
+        "run = [{index = 's3cret'}, {index = 'b'}]",
+    ],
+)
+def test_what_may_hold_a_password_is_known_by_its_number(tmp_path, axis):
+    variants = read(tmp_path, f"workload = 'snb'\nvary.{axis}").variants
+    assert [list(variant.axes.values()) for variant in variants] == [[1], [2]]
+
+
+INSTALLED = """
+from dataclasses import dataclass, field
+from typing import Annotated
+from rowhop_core.options import Option
+from rowhop_loader.pipeline import LoadOptions
+
+@dataclass(frozen=True)
+class Options:
+    depth: Annotated[int, Option("How deep.")] = 1
+    token: Annotated[str, Option("A password.")] = field(default="", repr=False)
+
+class Mine:
+    name, schema, options, load_options = "my-bench", "mine", Options, LoadOptions
+"""
+
+
+def test_an_installed_benchmark_is_a_workload_and_a_table_with_its_own_secrets(tmp_path):
+    (tmp_path / "mine.py").write_text(INSTALLED)
+    (package := tmp_path / "mine-1.dist-info").mkdir()
+    (package / "METADATA").write_text("Name: mine\nVersion: 1\n")
+    (package / "entry_points.txt").write_text("[rowhop.benchmarks]\nmy-bench = mine:Mine\n")
+    for token in "ab":
+        (tmp_path / f"{token}.toml").write_text(
+            f"workload = 'my-bench'\nvary.run.token = ['{token}']\nvary.my-bench.run.depth = [2]"
+        )
+    program = """
+import pathlib
+from rowhop.studies.matrix import plan
+a, b = (plan.read(pathlib.Path(name), {}) for name in ("a.toml", "b.toml"))
+print(a.variants[0].name, a.variants[0].run, a.digest() == b.digest())
+"""
+    shown = subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path, text=True)
+    assert shown == "token=1 depth=2 {'token': 'a', 'depth': 2} True\n"
 
 
 @pytest.mark.parametrize("preset", PRESETS, ids=lambda path: path.stem)

@@ -45,8 +45,8 @@ class _MatrixOptions:
         False
     )
 
-    def overrides(self) -> plan.Layer:
-        layer: plan.Layer = {}
+    def overrides(self) -> dict[str, object]:
+        layer: dict[str, object] = {}
         if self.duration:
             layer["run"] = {"duration": self.duration, "warmup": self.duration / 5}
         for name in registry.names() if self.data else ():

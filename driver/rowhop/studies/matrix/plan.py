@@ -1,29 +1,96 @@
 """Turns a matrix file into its variants: the cross product of `vary`, times any ablation."""
 
-import difflib
 import hashlib
 import itertools
 import json
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Annotated, Any, TypeAlias, TypeVar
+
+from pydantic import AfterValidator, BaseModel, Field, field_validator
 
 from rowhop.config import presets
+from rowhop.config.models import RunOptions
 from rowhop.suites import registry
 from rowhop.suites.registry import AnyBenchmark
 from rowhop_core.errors import InputError
-
-Layer: TypeAlias = dict[str, Any]
-"""A table of the file that says something about a run. A later one wins."""
+from rowhop_core.options import declared
 
 PRIVATE, BASELINE = "private", "baseline"
-_PARTS = ("load", "run", "settings")
-_OF_A_LAYER = ("workload", "server", *_PARTS, *registry.names())
 _SET_BY_THE_MATRIX = {"dsn", "out", "json", "label", "replace", "reset"}
-_SECRET = {"server", "read-dsn", "cache-url", "index", "scheduler"}
 _MOST_RUNS = 100_000
+
+
+def _left_to_the_user(key: str) -> str:
+    if key in _SET_BY_THE_MATRIX:
+        raise ValueError("the matrix sets that. Remove it")
+    return key
+
+
+Values: TypeAlias = dict[Annotated[str, AfterValidator(_left_to_the_user)], object]
+
+
+class _Tables(BaseModel, strict=True):
+    """The values are checked later, against the options of a workload or against a server."""
+
+    load: Values = {}
+    run: Values = {}
+    settings: Values = {}
+
+
+class Layer(_Tables):
+    """A table of the file that says something about a run. A later one wins."""
+
+    workload: str | None = None
+    server: str | None = Field(None, repr=False, description=f'a connection string, or "{PRIVATE}"')
+    _by_workload: dict[str, _Tables] = {}
+
+    @field_validator("workload", mode="before")
+    @classmethod
+    def _is_installed(cls, name: object) -> object:
+        if name not in registry.names():
+            raise ValueError(f"use one of {', '.join(registry.names())}")
+        return name
+
+    def entries(self, workload: str | None = None) -> Iterator[tuple[str, str, object]]:
+        """The table, key and value of all that it sets for this workload, or for any."""
+        special = (tables for name, tables in self._by_workload.items() if workload in (name, None))
+        for tables in (self, *special):
+            for part in _Tables.model_fields:
+                for key, value in getattr(tables, part).items():
+                    yield part, key if part == "settings" else key.replace("_", "-"), value
+
+
+class _File(Layer):
+    repeats: int = Field(3, ge=1, description="a whole number, at least 1")
+    vary: dict[str, object] = {}
+    switches: dict[str, object] = {}
+    variants: dict[str, object] = {}
+
+
+L = TypeVar("L", bound=Layer)
+
+
+@dataclass(frozen=True)
+class _Place:
+    """One of the values of an axis of `vary`."""
+
+    keys: tuple[str, ...]
+    number: int
+    value: object
+    layer: Layer
+
+    def shown(self, workload: str) -> object:
+        """Its number stands for what may hold a password, as the value of a misspelt key may."""
+        owner = self.keys[0] if self.keys[0] in registry.names() else workload
+        is_safe = self.layer.server is None and all(
+            part == "settings" or key in _public_keys(owner, part)
+            for part, key, _ in self.layer.entries()
+        )
+        return self.value if is_safe else self.number
 
 
 @dataclass(frozen=True)
@@ -32,8 +99,8 @@ class Variant:
     workload: str
     server: str | None
     """None for that of the command line."""
-    load: dict[str, Any]
-    run: dict[str, Any]
+    load: dict[str, object]
+    run: dict[str, object]
     settings: dict[str, str]
     axes: dict[str, Any]
     """Its place on each axis of `vary`. A value that may hold a password is a number from 1."""
@@ -59,7 +126,10 @@ class Matrix:
         """The same for the same runs, however many repeats. No password goes into it."""
         shown = [
             [v.name, v.workload, v.settings]
-            + [{k: x for k, x in part.items() if k not in _SECRET} for part in (v.load, v.run)]
+            + [
+                {key: x for key, x in values.items() if key in _public_keys(v.workload, part)}
+                for part, values in (("load", v.load), ("run", v.run))
+            ]
             for v in self.variants
         ]
         text = json.dumps([shown, *more], sort_keys=True, default=str)
@@ -75,37 +145,23 @@ class Matrix:
         )
 
 
-def read(path: Path, last: Layer) -> Matrix:
-    """`last` is what the command line sets."""
-    document: Layer = presets.load_toml(path)
-    _check_keys(path, document, "", [*_OF_A_LAYER, "repeats", "vary", "switches", "variants"])
-    repeats = document.pop("repeats", 3)
-    if type(repeats) is not int or repeats < 1:
-        raise InputError(f"{path}, key 'repeats': expected a whole number, at least 1.")
-    vary, switches, extra = (
-        _table(path, document.pop(key, {}), key) for key in ("vary", "switches", "variants")
+def read(path: Path, overrides: Mapping[str, object]) -> Matrix:
+    """`overrides` is what the command line sets, in the form of the file."""
+    file, last = _layer(_File, presets.load_toml(path), path), _layer(Layer, overrides, path)
+    switches, extra = (
+        {name: _layer(Layer, table, path, f"{key}.{name}") for name, table in tables.items()}
+        for key, tables in (("switches", file.switches), ("variants", file.variants))
     )
-    _check_layer(path, document, "")
-    for key, named in (("switches", switches), ("variants", extra)):
-        for name, layer in named.items():
-            _check_layer(path, layer, f"{key}.{name}.")
-    axes = list(_axes(path, vary, ()))
-    variants = []
-    for point in itertools.product(*(enumerate(values, start=1) for _, values in axes)):
-        layers, places = [], {}
-        for (keys, _), (number, value) in zip(axes, point, strict=True):
-            name = keys[-1].replace("_", "-") if "settings" not in keys else keys[-1]
-            name = ".".join(keys) if name in places else name
-            places[name] = number if keys[-1].replace("_", "-") in _SECRET else value
-            layers.append(_check_layer(path, _nested(keys, value), "vary."))
-        varied = {key for layer in layers for key in _set_by(layer)}
+    repeats, variants = file.repeats, []
+    for point in itertools.product(*_axes(path, file.vary, ())):
+        layers = [place.layer for place in point]
         for title, more in _ablation(switches, extra):
-            if twice := varied & {key for layer in (*more, last) for key in _set_by(layer)}:
+            if twice := _set_by(layers) & _set_by([*more, last]):
                 raise InputError(
                     f"{path} varies {min(twice)}, but a switch or the command line sets it too. "
                     "Remove one of the two."
                 )
-            variants.append(_variant(path, [document, *layers, *more, last], places, title))
+            variants.append(_variant(path, [file, *layers, *more, last], point, title))
         if len(variants) * repeats > _MOST_RUNS:
             raise InputError(f"{path} asks for more than {_MOST_RUNS:,} runs. Vary less.")
     names = [variant.name for variant in variants]
@@ -121,18 +177,38 @@ def read(path: Path, last: Layer) -> Matrix:
     return Matrix(path, repeats, variants)
 
 
-def _set_by(layer: Layer) -> Iterator[str]:
-    for key, value in layer.items():
-        if key in registry.names():
-            yield from _set_by(value)
-        elif key in _PARTS:
-            names = (name.replace("_", "-").replace("generate", "path") for name in value)
-            yield from (f"{key}.{name}" for name in names)
-        else:
-            yield key
+def _layer(kind: type[L], table: object, path: Path, at: str = "") -> L:
+    layer = presets.validated(kind, table, path, at, other_keys=registry.names())
+    assert isinstance(table, dict)
+    layer._by_workload = {
+        name: presets.validated(_Tables, table[name], path, f"{at}.{name}".lstrip("."))
+        for name in registry.names()
+        if name in table
+    }
+    return layer
 
 
-def _ablation(switches: Layer, extra: Layer) -> Iterator[tuple[str | None, list[Layer]]]:
+@cache
+def _public_keys(workload: str, part: str) -> set[str]:
+    """The keys of a workload's [load] or [run] whose values hold no password."""
+    benchmark = registry.find(workload)
+    kinds = [benchmark.load_options] if part == "load" else [benchmark.options, RunOptions]
+    return {option.key for kind in kinds for option in declared(kind) if not option.secret}
+
+
+def _set_by(layers: Sequence[Layer]) -> set[str]:
+    """`generate` counts as `path`, since either says which data to load."""
+    keys = {key for layer in layers for key in layer.model_fields_set & {"workload", "server"}}
+    return keys | {
+        f"{part}.{key.replace('_', '-').replace('generate', 'path')}"
+        for layer in layers
+        for part, key, _ in layer.entries()
+    }
+
+
+def _ablation(
+    switches: dict[str, Layer], extra: dict[str, Layer]
+) -> Iterator[tuple[str | None, list[Layer]]]:
     """The baseline, the named variants, each switch alone, the switches one by one, and all."""
     yield BASELINE if switches or extra else None, []
     yield from ((name, [layer]) for name, layer in [*extra.items(), *switches.items()])
@@ -141,21 +217,25 @@ def _ablation(switches: Layer, extra: Layer) -> Iterator[tuple[str | None, list[
         yield title, list(switches.values())[:count]
 
 
-def _variant(path: Path, layers: list[Layer], axes: dict[str, Any], title: str | None) -> Variant:
-    workload = next((own["workload"] for own in reversed(layers) if "workload" in own), None)
+def _variant(
+    path: Path, layers: list[Layer], point: Sequence[_Place], title: str | None
+) -> Variant:
+    workload = next((layer.workload for layer in reversed(layers) if layer.workload), None)
     if workload is None:
         raise InputError(f'{path} names no workload. Add workload = "snb", or vary it.')
-    parts: dict[str, dict[str, Any]] = {part: {} for part in _PARTS}
+    parts: dict[str, dict[str, object]] = {part: {} for part in _Tables.model_fields}
     for layer in layers:
-        for part, values in parts.items():
-            for source in (layer, layer.get(workload, {})):
-                for key, value in source.get(part, {}).items():
-                    values[key if part == "settings" else key.replace("_", "-")] = value
+        for part, key, value in layer.entries(workload):
+            parts[part][key] = value
+    axes: dict[str, object] = {}
+    for place in point:
+        name = place.keys[-1] if "settings" in place.keys else place.keys[-1].replace("_", "-")
+        axes[".".join(place.keys) if name in axes else name] = place.shown(workload)
     words = [str(v) if k == "workload" else f"{k}={_spelt(v)}" for k, v in axes.items()]
     return Variant(
         " ".join([*words, *([title] if title else [])]) or BASELINE,
         workload,
-        next((own["server"] for own in reversed(layers) if "server" in own), None),
+        next((layer.server for layer in reversed(layers) if layer.server is not None), None),
         parts["load"],
         parts["run"],
         {name: _spelt(value) for name, value in parts["settings"].items()},
@@ -170,54 +250,22 @@ def _spelt(value: object) -> str:
     return ("off", "on")[value] if isinstance(value, bool) else str(value)
 
 
-def _axes(
-    path: Path, table: Layer, above: tuple[str, ...]
-) -> Iterator[tuple[tuple[str, ...], Any]]:
+def _axes(path: Path, table: dict[str, object], above: tuple[str, ...]) -> Iterator[list[_Place]]:
     for key, values in table.items():
         keys = (*above, *key.split("."))
         if isinstance(values, dict):
             yield from _axes(path, values, keys)
-        elif not isinstance(values, list) or not values:
+            continue
+        if not isinstance(values, list) or not values:
             raise InputError(f"{path}, key 'vary.{'.'.join(keys)}': expected a list of values.")
-        elif "settings" in keys[:-1]:  # An extension's setting has a dot of its own.
+        if "settings" in keys[:-1]:  # An extension's setting has a dot of its own.
             cut = keys.index("settings") + 1
-            yield (*keys[:cut], ".".join(keys[cut:])), values
-        else:
-            yield keys, values
+            keys = (*keys[:cut], ".".join(keys[cut:]))
+        yield [
+            _Place(keys, number, value, _layer(Layer, _nested(keys, value), path, "vary"))
+            for number, value in enumerate(values, start=1)
+        ]
 
 
-def _nested(keys: tuple[str, ...], value: object) -> Layer:
-    return {keys[0]: _nested(keys[1:], value) if keys[1:] else value}
-
-
-def _check_layer(path: Path, layer: Any, at: str, known: Collection[str] = _OF_A_LAYER) -> Layer:
-    table = _table(path, layer, at.rstrip("."))
-    _check_keys(path, table, at, known)
-    for key, value in table.items():
-        if key == "workload" and not (isinstance(value, str) and value in registry.names()):
-            raise InputError(f"{path}, key '{at}{key}': use one of {', '.join(registry.names())}.")
-        if key == "server" and not isinstance(value, str):
-            raise InputError(
-                f"{path}, key '{at}{key}': expected a connection string, or \"{PRIVATE}\"."
-            )
-        if key in registry.names():
-            _check_layer(path, value, f"{at}{key}.", _PARTS)
-        if key in _PARTS and (taken := _SET_BY_THE_MATRIX & _table(path, value, at + key).keys()):
-            raise InputError(
-                f"{path}, key '{at}{key}.{min(taken)}': the matrix sets that. Remove it."
-            )
-    return table
-
-
-def _table(path: Path, value: Any, key: str) -> Layer:
-    if not isinstance(value, dict):
-        raise InputError(f"{path}, key {key!r}: expected a table, such as [{key}].")
-    return value
-
-
-def _check_keys(path: Path, table: Mapping[str, Any], at: str, known: Collection[str]) -> None:
-    for key in table:
-        if key not in known:
-            close = difflib.get_close_matches(key.lower(), known, n=1)
-            remedy = f"Did you mean {close[0]!r}?" if close else f"Use one of {', '.join(known)}."
-            raise InputError(f"{path}: unknown key {at + key!r}. {remedy}")
+def _nested(keys: tuple[str, ...], value: object) -> object:
+    return {keys[0]: _nested(keys[1:], value)} if keys else value
