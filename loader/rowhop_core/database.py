@@ -17,7 +17,12 @@ from psycopg.pq import TransactionStatus
 from psycopg.rows import TupleRow
 
 from rowhop_core import urls
-from rowhop_core.errors import InputError, NoRoomError, ServerError, with_file_limit_remedy
+from rowhop_core.errors import (
+    InputError,
+    NoConnectionFreeError,
+    ServerError,
+    with_file_limit_remedy,
+)
 
 T = TypeVar("T")
 
@@ -26,7 +31,7 @@ CONNECT_TIMEOUT_S = 10
 LOCK_PATIENCE_S = 3
 _LOCK_SPACE = 0x726F7768  # "rowh"
 _FULL = re.compile("too many (clients|connections)|connection slots|max_client_conn")
-_ROOM_PATIENCE_S = 1  # A session that was just closed keeps its slot for a moment.
+_FREE_SLOT_PATIENCE_S = 1  # A session that was just closed keeps its slot for a moment.
 _IDLE_S = 0.2
 _URL_CUTS_AT = "@/"  # The characters that end a password for libpq.
 
@@ -157,7 +162,7 @@ def _open(dsn: str) -> Connection:
     extra: dict[str, Any] = {"client_encoding": "UTF8", "fallback_application_name": "rowhop"}
     if "connect_timeout" not in given and "PGCONNECT_TIMEOUT" not in os.environ:
         extra["connect_timeout"] = CONNECT_TIMEOUT_S
-    give_up = time.monotonic() + _ROOM_PATIENCE_S
+    give_up = time.monotonic() + _FREE_SLOT_PATIENCE_S
     while True:
         try:
             return Connection.connect(dsn, autocommit=True, prepare_threshold=None, **extra)
@@ -168,7 +173,7 @@ def _open(dsn: str) -> Connection:
             otherwise = "\nCheck that it is running, and the connection settings."
             raise ServerError(with_file_limit_remedy(cause, otherwise))
         if time.monotonic() > give_up:
-            raise NoRoomError(
+            raise NoConnectionFreeError(
                 f"{cause}\nRaise that limit, or use fewer --clients (each takes two connections) "
                 "or --jobs."
             )
@@ -229,7 +234,7 @@ def _serving_pid(conn: Connection) -> int:
         selector.register(pg.socket, selectors.EVENT_READ)
         while pg.is_busy():
             if not selector.select(CONNECT_TIMEOUT_S):
-                raise NoRoomError(
+                raise NoConnectionFreeError(
                     f"The server took the connection but has not answered in {CONNECT_TIMEOUT_S} "
                     "s, as when a pooler has no server connection free. Raise its pool size: the "
                     "kit needs two, one for each of --jobs, and in session mode two for each of "

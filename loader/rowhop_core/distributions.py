@@ -117,12 +117,12 @@ def _java_random_ints(seed: int, bound: int, count: int) -> list[int]:
     multiplier = 0x5DEECE66D
     state = seed ^ multiplier
     whole_cycles = 2**31 - 2**31 % bound
-    found: list[int] = []
-    while len(found) < count:
+    numbers: list[int] = []
+    while len(numbers) < count:
         state = (state * multiplier + 11) % 2**48
         bits = state >> 17
         if bound.bit_count() == 1:
-            found.append(bits * bound >> 31)
+            numbers.append(bits * bound >> 31)
         elif bits < whole_cycles:
-            found.append(bits % bound)
-    return found
+            numbers.append(bits % bound)
+    return numbers

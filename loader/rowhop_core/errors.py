@@ -28,7 +28,7 @@ class ServerError(RowhopError):
     """The server, or the data in it, cannot be used."""
 
 
-class NoRoomError(ServerError):
+class NoConnectionFreeError(ServerError):
     """The server, or a pooler in front of it, has no connection to spare."""
 
 
@@ -66,7 +66,7 @@ def with_file_limit_remedy(message: str, otherwise: str = "") -> str:
 
 
 def without_passwords(text: str) -> str:
-    return _PASSWORDS.sub(lambda found: f"{found[1] or found[2]}***", text)
+    return _PASSWORDS.sub(lambda match: f"{match[1] or match[2]}***", text)
 
 
 def for_the_user(error: RowhopError | psycopg.Error | OSError) -> RowhopError:

@@ -81,8 +81,8 @@ class Declared:
 
 def declared(kind: type, *names: str) -> list[Declared]:
     """The options of a dataclass, or only those of the named fields."""
-    found = {one.name: one for one in _declared(kind)}
-    return [found[name] for name in names or found]
+    by_name = {one.name: one for one in _declared(kind)}
+    return [by_name[name] for name in names or by_name]
 
 
 def _declared(kind: type) -> Iterator[Declared]:

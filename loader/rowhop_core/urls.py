@@ -29,5 +29,5 @@ def safe_cause(cause: str, url: str, cut_at: str) -> str:
 
 
 def _may_cut(url: str, cut_at: str) -> bool:
-    found = _UP_TO_LAST_AT.search(url)
-    return found is not None and any(character in found[1] for character in cut_at)
+    match = _UP_TO_LAST_AT.search(url)
+    return match is not None and any(character in match[1] for character in cut_at)

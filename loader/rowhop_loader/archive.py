@@ -5,7 +5,7 @@ import shutil
 import tarfile
 from collections.abc import Callable
 from pathlib import Path, PurePosixPath
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 import zstandard
 
@@ -27,7 +27,7 @@ class _WholeFrames(io.RawIOBase):
     def readable(self) -> bool:
         return True
 
-    def readinto(self, buffer: Any) -> int:
+    def readinto(self, buffer: memoryview) -> int:  # type: ignore[override]
         while not self._ready:
             packed = self._frame.unused_data if self._frame.eof else b""
             if not packed:

@@ -6,12 +6,13 @@ from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager, suppress
 from queue import SimpleQueue
 from threading import Event
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import psycopg
+from psycopg.rows import TupleRow
 
 from rowhop_core.database import Connection, connect
-from rowhop_core.errors import NoRoomError
+from rowhop_core.errors import NoConnectionFreeError
 
 T = TypeVar("T")
 
@@ -20,7 +21,7 @@ _SETTINGS = {
     "work_mem": "256MB",
     "maintenance_work_mem": "256MB",
     "enable_memoize": "off",
-    # The jobs themselves fill the cores, for less.
+    # The jobs already keep every core busy, and cost less than parallel workers.
     "max_parallel_workers_per_gather": "0",
     "max_parallel_maintenance_workers": "0",
 }
@@ -37,8 +38,10 @@ def usable_cores() -> int:
     return os.cpu_count() or 1
 
 
-def job(statement: str) -> Callable[[Connection], list[tuple[Any, ...]]]:
-    def fetch(conn: Connection) -> list[tuple[Any, ...]]:
+def job(statement: str) -> Callable[[Connection], list[TupleRow]]:
+    """A job that runs the text, and returns the rows of its last statement."""
+
+    def fetch(conn: Connection) -> list[TupleRow]:
         cursor = conn.execute(statement)
         while cursor.nextset():
             pass
@@ -78,7 +81,7 @@ class ConnectionPool:
                 raise
         return [future.result() for future in futures]
 
-    def execute(self, statements: Iterable[str]) -> list[list[tuple[Any, ...]]]:
+    def execute(self, statements: Iterable[str]) -> list[list[TupleRow]]:
         """Run each text as a transaction of its own; return the rows of its last statement."""
         return self.run(map(job, statements))
 
@@ -104,7 +107,7 @@ def open_pool(
 ) -> Iterator[ConnectionPool]:
     """A pool whose unqualified names mean `schema`, with any more settings.
 
-    Unless `jobs` says how many, it makes do with the connections that there is room for.
+    Unless `jobs` says how many, it makes do with the connections that are free.
     """
     settings = {**_SETTINGS, "search_path": schema, **more}
     connections: list[Connection] = []
@@ -115,7 +118,11 @@ def open_pool(
                 for _ in range(jobs or default_jobs()):
                     connections.append(stack.enter_context(connect(dsn, settings)))
                     held.enter_context(connections[-1].configured())
-            except NoRoomError:
+            except NoConnectionFreeError:
                 if jobs or not connections:
                     raise
         yield ConnectionPool(connections)
+
+
+# Loaders that were written for the first release, after its example, use these names.
+Crew, crew = ConnectionPool, open_pool

@@ -27,10 +27,10 @@ def check(dsn: str, schema: str, progress: Progress, *arguments: object) -> list
 
 
 def changed_tables(dsn: str, schema: str, loaded: Manifest) -> list[str]:
-    """Those whose rows are not those of the load. It reads every row."""
+    """The tables whose rows are not those of the load. It reads every row."""
     with bulk.open_pool(dsn, schema) as pool:
-        found = fingerprint.take(pool, schema, list(loaded.fingerprint))
-    return fingerprint.differing(loaded.fingerprint, found)
+        checksums = fingerprint.take(pool, schema, list(loaded.fingerprint))
+    return fingerprint.differing(loaded.fingerprint, checksums)
 
 
 def unchanged(dsn: str, schema: str) -> Finding:

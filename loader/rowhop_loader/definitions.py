@@ -29,15 +29,15 @@ def shipped(schema: str) -> str:
 
 
 def warnings(conn: Connection, schema: str, loaded: Manifest) -> list[str]:
-    found = []
+    messages = []
     if changed := {name for name, _ in take(conn, schema).items() ^ loaded.definitions.items()}:
-        found.append(
+        messages.append(
             "The SQL is not the kit's own. Added, changed or dropped since the load: "
             f"{', '.join(sorted(changed))}."
         )
     if loaded.routines != shipped(schema):
-        found.append(
+        messages.append(
             "The routines are those of the rowhop release that made the load. "
             "Load again with --replace to measure this release's."
         )
-    return found
+    return messages

@@ -109,11 +109,11 @@ class Site:
             tag = reply.headers.get("ETag", "W/")
             version = reply.headers.get("Last-Modified", "") if tag.startswith("W/") else tag
             if reply.status == 206:
-                found = _CONTENT_RANGE.fullmatch(reply.headers.get("Content-Range", ""))
-                if not found or int(found[1]) != partial.size or version != partial.version:
+                match = _CONTENT_RANGE.fullmatch(reply.headers.get("Content-Range", ""))
+                if not match or int(match[1]) != partial.size or version != partial.version:
                     partial.discard()
                     raise ConnectionError("the file has changed, or the wrong part of it came")
-                total: int | None = int(found[2])
+                total: int | None = int(match[2])
                 progress.note(f"Resuming {url} at byte {partial.size:,}.")
             else:
                 total = reply.length

@@ -13,7 +13,7 @@ from rowhop_loader.manifest import Manifest
 from rowhop_loader.partitions import move_registration
 from rowhop_loader.schema import install_routines
 
-_SCRATCH_MARK = "Scratch space of a rowhop command. The next one removes it."
+_SCRATCH_COMMENT = "Scratch space of a rowhop command. The next one removes it."
 
 
 def check_target(conn: Connection, schema: str, *, may_replace: bool) -> Manifest | None:
@@ -54,7 +54,7 @@ def scratch_name(schema: str) -> str:
 @contextmanager
 def _scratch(conn: Connection, dsn: str, scratch: str) -> Iterator[str]:
     _drop_scratch(conn, scratch)
-    conn.execute(f"CREATE SCHEMA {scratch}; COMMENT ON SCHEMA {scratch} IS '{_SCRATCH_MARK}'")
+    conn.execute(f"CREATE SCHEMA {scratch}; COMMENT ON SCHEMA {scratch} IS '{_SCRATCH_COMMENT}'")
     try:
         yield scratch
     except BaseException:
@@ -113,7 +113,7 @@ def _not_ours(conn: Connection, schema: str) -> ServerError:
 
 def _is_scratch(conn: Connection, schema: str) -> bool:
     comment = "SELECT obj_description(to_regnamespace(%s), 'pg_namespace')"
-    return bool(scalar(conn, comment, schema) == _SCRATCH_MARK)
+    return bool(scalar(conn, comment, schema) == _SCRATCH_COMMENT)
 
 
 def _drop_scratch(conn: Connection, scratch: str) -> None:

@@ -66,9 +66,9 @@ def called_names(code: str) -> set[str]:
 
 def reached(names: Iterable[str], routines: Collection[Routine]) -> set[str]:
     """The names of those of the routines that are named, or that they call through any others."""
-    found: set[str] = set()
+    visited: set[str] = set()
     wanted = set(names)
-    while new := [r for r in routines if r.name in wanted - found]:
-        found.update(routine.name for routine in new)
+    while new := [r for r in routines if r.name in wanted - visited]:
+        visited.update(routine.name for routine in new)
         wanted.update(*(routine.calls for routine in new))
-    return found
+    return visited

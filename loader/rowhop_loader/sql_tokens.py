@@ -16,7 +16,7 @@ _TOKEN = re.compile(
     """,
     re.DOTALL | re.VERBOSE,
 )
-_COMMENT_MARK = re.compile(r"/\*|\*/")
+_COMMENT_EDGE = re.compile(r"/\*|\*/")
 
 
 class Token(NamedTuple):
@@ -40,8 +40,8 @@ def tokens(text: str) -> Iterator[Token]:
 def _end_of_comment(text: str, start: int) -> int:
     """Block comments nest."""
     depth = 0
-    for mark in _COMMENT_MARK.finditer(text, start):
-        depth += 1 if mark[0] == "/*" else -1
+    for edge in _COMMENT_EDGE.finditer(text, start):
+        depth += 1 if edge[0] == "/*" else -1
         if not depth:
-            return mark.end()
+            return edge.end()
     return len(text)

@@ -14,16 +14,16 @@ _VISIBLE_ENOUGH = 0.9
 
 
 def vacuum(conn: Connection, pool: ConnectionPool, schema: str, tables: list[str]) -> None:
-    def job(name: str, own: Connection) -> None:
+    def job(name: str, session: Connection) -> None:
         statement = f'VACUUM (INDEX_CLEANUP ON, PARALLEL 0) {schema}."{name}"'
-        if not own.pooled:
-            own.execute_alone(statement)
+        if not session.pooled:
+            session.execute_alone(statement)
             return
         # Here the role's statement_timeout holds. Each try skips the pages that are done.
         for _ in range(_VACUUM_TRIES):
             with suppress(psycopg.errors.QueryCanceled):
                 if not pool.stopping.is_set():
-                    own.execute_alone(statement)
+                    session.execute_alone(statement)
                 return
 
     pool.run(partial(job, leaf.name) for leaf in leaves(conn, schema, tables))

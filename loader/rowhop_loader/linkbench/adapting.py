@@ -30,14 +30,16 @@ def adapt_own(
     conn: Connection, schema: str, loaded: Manifest, called: Collection[str]
 ) -> list[Shortfall]:
     """Fit the routines of another schema. `called` names those that the driver itself calls."""
-    own = routines.of_schema(conn, schema)
-    _rewrite(conn, own, loaded)
+    supplied = routines.of_schema(conn, schema)
+    _rewrite(conn, supplied, loaded)
     if loaded.layout == "partitioned":
-        return [shortfall for routine in own for shortfall in _unrouted(routine)]
+        return [shortfall for routine in supplied for shortfall in _unrouted(routine)]
     if loaded.layout == "citus":
         # Like the kit's own, add_node has no key, and starts on the coordinator.
-        entries = [r for r in own if r.name in called and r.name != "add_node"]
-        return [shortfall for routine in entries for shortfall in _delegate(conn, routine, own)]
+        entries = [r for r in supplied if r.name in called and r.name != "add_node"]
+        return [
+            shortfall for routine in entries for shortfall in _delegate(conn, routine, supplied)
+        ]
     return []
 
 
@@ -71,9 +73,9 @@ def _remedy(routine: Routine, table: str) -> str:
     return f"Name linkbench.{table} in static SQL with the condition {column} = $1"
 
 
-def _delegate(conn: Connection, routine: Routine, own: list[Routine]) -> list[Shortfall]:
+def _delegate(conn: Connection, routine: Routine, supplied: list[Routine]) -> list[Shortfall]:
     """A delegated call fails if it needs any row that is not in its shard."""
-    every = [*own, *routines.of_schema(conn, "linkbench")]
+    every = [*supplied, *routines.of_schema(conn, "linkbench")]
     names = routines.reached([routine.name], every)
     other_tables = conn.execute(
         "SELECT relname FROM pg_class WHERE relkind IN ('r', 'p', 'v', 'm', 'f', 'S')"
@@ -84,7 +86,7 @@ def _delegate(conn: Connection, routine: Routine, own: list[Routine]) -> list[Sh
         all(use.keyed for use in key_use.table_uses(part))
         and key_use.passes_key_on(part, names)
         and not any(name in part.words for (name,) in other_tables)
-        for part in own
+        for part in supplied
         if part.name in names
     ):
         citus.delegate_routine(conn, routine)

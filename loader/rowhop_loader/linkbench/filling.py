@@ -59,8 +59,8 @@ def by_partition(
     owners = pool.run(partial(_owners, span, partitions) for span in spans)
 
     def batches(table: str, part: int) -> Iterator[Batch]:
-        for span, own in zip(spans, owners, strict=True):
-            yield from generation.batches(table, span.start + np.flatnonzero(own == part))
+        for span, owner in zip(spans, owners, strict=True):
+            yield from generation.batches(table, span.start + np.flatnonzero(owner == part))
 
     def fill(table: str, part: int, conn: Connection) -> None:
         with conn.transaction():

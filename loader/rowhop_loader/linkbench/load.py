@@ -92,8 +92,8 @@ def reset(conn: Connection, dsn: str, progress: Progress, jobs: int | None = Non
         with steps.timed("copy", sum(loaded.rows.values())):
             _copy(conn, pool, SCHEMA, graph, lambda copied: progress.advance(copied.rows))
         _index(conn, pool, SCHEMA, graph, steps, sharded=loaded.layout == "citus")
-        found = pipeline.settle(conn, pool, SCHEMA, TABLES, steps)
-    if changed := fingerprint.differing(loaded.fingerprint, found):
+        checksums = pipeline.settle(conn, pool, SCHEMA, TABLES, steps)
+    if changed := fingerprint.differing(loaded.fingerprint, checksums):
         raise ServerError(
             f"After the reset, {', '.join(changed)} is not as it was loaded. Another client may "
             "be writing. Stop it and reset again, or load again with --replace."

@@ -28,7 +28,7 @@ class PayloadSpec:
     """The share of pieces that are fresh bytes; the rest repeat part of a small pool."""
 
     def rows_in(self, budget_bytes: int) -> int:
-        """About how many payloads take that much room."""
+        """About how many payloads take that many bytes."""
         return max(1, int(budget_bytes / (1 + 1.65 * self.median_bytes)))
 
 

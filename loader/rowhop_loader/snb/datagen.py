@@ -8,7 +8,7 @@ from pathlib import Path
 from rowhop_core import fields, headers
 from rowhop_core.delimited import Table
 from rowhop_core.errors import InputError, bad_inputs
-from rowhop_loader.snb import doubts, folders, streams
+from rowhop_loader.snb import damage, folders, streams
 from rowhop_loader.snb.shapes import SERIALIZERS, Serializer, Shape
 
 SYNTHETIC_URL = "urn:rowhop:synthetic:"
@@ -75,9 +75,9 @@ def recognise(top: Path, updates: Path | None = None, parameters: Path | None = 
                 parts.append((part, next(part.rows(), None)))
             except InputError as error:
                 problems.append(str(error))
-        warnings += doubts.unread_columns(part for part, _ in parts)
+        warnings += damage.unread_columns(part for part, _ in parts)
         first_row = next((row[1] for _, row in parts if row), None)
-        warnings += doubts.first_row(shape, first_row)
+        warnings += damage.first_row(shape, first_row)
         sources[stem] = Source(
             shape, tuple(part for part, _ in parts), _has_epoch_times(shape, first_row)
         )
@@ -96,8 +96,8 @@ def recognise(top: Path, updates: Path | None = None, parameters: Path | None = 
         problems.append(str(error))
     if problems:
         raise bad_inputs(f"{top} cannot be loaded:", problems)
-    warnings += doubts.uneven_parts({stem: paths[stem] for stem in sources})
-    warnings += doubts.unended(path for stem in sources for path in paths[stem].values())
+    warnings += damage.uneven_parts({stem: paths[stem] for stem in sources})
+    warnings += damage.unended(path for stem in sources for path in paths[stem].values())
     return DataSet(serializer, sources, updates, span, parameters, tuple(warnings))
 
 
@@ -117,14 +117,14 @@ def _has_epoch_times(shape: Shape, row: list[str] | None) -> bool:
 
 def _updates_beside(top: Path, root: Path) -> Path | None:
     what = "update streams (choose with --updates)"
-    found = folders.folder_with(root, folders.STREAM, what)
-    found = found or folders.folder_with(top, folders.STREAM, what)
-    return found.resolve() if found else None
+    folder = folders.folder_with(root, folders.STREAM, what)
+    folder = folder or folders.folder_with(top, folders.STREAM, what)
+    return folder.resolve() if folder else None
 
 
 def _parameters_beside(top: Path, root: Path) -> Path | None:
-    found = folders.folder_with(top, folders.PARAMETERS, "parameters (choose with --parameters)")
+    folder = folders.folder_with(top, folders.PARAMETERS, "parameters (choose with --parameters)")
     sibling = root.resolve().parent / "substitution_parameters"
-    if found is None and root.resolve().name == "social_network" and sibling.is_dir():
-        found = sibling
-    return found.resolve() if found else None
+    if folder is None and root.resolve().name == "social_network" and sibling.is_dir():
+        folder = sibling
+    return folder.resolve() if folder else None

@@ -2,7 +2,7 @@
 
 import shutil
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, TypeAlias, get_args
@@ -126,15 +126,14 @@ def _replace_streams(network: Path, streams: Path) -> None:
 
 
 def _add_validation(source: _Source, scale: str, work: Path, fetched: Fetched) -> None:
-    found = None
     if float(scale) <= _VALIDATED_UP_TO:
-        try:
-            suffix = f"sf{scale}.csv"
-            with source.unpacked("validation", [_VALIDATION], lambda n: n.endswith(suffix)) as top:
-                if found := next(folders.walk(top), None):
-                    found.rename(work / "validation_params.csv")
-                    fetched.validation = fetched.folder / "validation_params.csv"
-        except NotThereError:
-            pass
-    if not found:
+        suffix = f"sf{scale}.csv"
+        with (
+            suppress(NotThereError),
+            source.unpacked("validation", [_VALIDATION], lambda name: name.endswith(suffix)) as top,
+        ):
+            if file := next(folders.walk(top), None):
+                file.rename(work / "validation_params.csv")
+                fetched.validation = fetched.folder / "validation_params.csv"
+    if not fetched.validation:
         fetched.warnings.append(f"{source.site.url} has no validation file for SF{scale}.")

@@ -34,20 +34,20 @@ def folder_with(top: Path, pattern: re.Pattern[str], what: str) -> Path | None:
     if not top.is_dir():
         problem = "is not a folder" if top.exists() else "does not exist"
         raise InputError(f"{top} {problem}. Name the folder that holds the {what}.")
-    found = sorted({file.parent for file in walk(top) if pattern.fullmatch(file.name)})
-    if top in found:
+    holders = sorted({file.parent for file in walk(top) if pattern.fullmatch(file.name)})
+    if top in holders:
         return top
-    if len(found) > 1:
-        listing = "".join(f"\n  {folder}" for folder in found)
+    if len(holders) > 1:
+        listing = "".join(f"\n  {folder}" for folder in holders)
         raise InputError(f"{top} holds several sets of {what}. Name one:{listing}")
-    return found[0] if found else None
+    return holders[0] if holders else None
 
 
 def required_folder(top: Path, pattern: re.Pattern[str], what: str, example: str) -> Path:
-    found = folder_with(top, pattern, what)
-    if found is None:
+    folder = folder_with(top, pattern, what)
+    if folder is None:
         raise InputError(f"{top} holds no {what}. Name the folder with files like {example}.")
-    return found.resolve()
+    return folder.resolve()
 
 
 def updates_folder(top: Path) -> Path:

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, Literal, TypeAlias
+from typing import Literal, TypeAlias
 
 from rowhop_core import fields
 
 Kind: TypeAlias = Literal["bigint", "integer", "text", "time", "date"]
 
-_PARSERS: dict[Kind, Callable[[str], Any]] = {
+_PARSERS: dict[Kind, Callable[[str], object]] = {
     "bigint": fields.bigint,
     "integer": fields.integer,
     "text": fields.string,
@@ -25,7 +25,7 @@ class Column:
     refers_to: str | None = None
     optional: bool = False
 
-    def parse(self, text: str) -> Any:
+    def parse(self, text: str) -> object:
         return None if self.optional and not text else _PARSERS[self.kind](text)
 
 

@@ -98,9 +98,9 @@ def _count_iso_times(block: bytes) -> int:
     """Fields that have Datagen's punctuation in every place. PostgreSQL checks the digits."""
     text = np.frombuffer(block, np.uint8)
     starts = np.flatnonzero(text[len(_ISO_TIME) - 1 :] == _ISO_TIME[-1])
-    for place, mark in enumerate(_ISO_TIME[:-1]):
-        if not chr(mark).isdigit():
-            starts = starts[text[starts + place] == mark]
+    for place, byte in enumerate(_ISO_TIME[:-1]):
+        if not chr(byte).isdigit():
+            starts = starts[text[starts + place] == byte]
     return len(starts)
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from rowhop_core import delimited, fields
 from rowhop_core.errors import InputError, bad_line
-from rowhop_loader.snb import doubts
+from rowhop_loader.snb import damage
 from rowhop_loader.snb.folders import STREAM
 
 _TAIL_BYTES = 1 << 16
@@ -25,11 +25,11 @@ class Span:
 
 def files(folder: Path) -> list[Path]:
     """Person streams come first, so that they win a tie in time."""
-    found = [file for file in folder.iterdir() if STREAM.fullmatch(file.name)]
-    for file in found:
-        if file.with_name(file.name + ".gz") in found:
+    paths = [file for file in folder.iterdir() if STREAM.fullmatch(file.name)]
+    for file in paths:
+        if file.with_name(file.name + ".gz") in paths:
             raise InputError(f"{file} is there both packed and unpacked. Remove one of the two.")
-    return sorted(found, key=lambda file: ("_person.csv" not in file.name, file.name))
+    return sorted(paths, key=lambda file: ("_person.csv" not in file.name, file.name))
 
 
 def events(path: Path) -> Iterator[tuple[int, int, str]]:
@@ -41,8 +41,7 @@ def events(path: Path) -> Iterator[tuple[int, int, str]]:
         except ValueError:
             if not text.strip("| \t"):
                 continue
-            found = fields.shown(text)
-            cause = f"expected a time in milliseconds and then '|', found {found}"
+            cause = f"expected a time in milliseconds and then '|', found {fields.shown(text)}"
             raise bad_line(path, number, cause) from None
         if abs(time_ms) > _LATEST_MS:
             cause = f"{fields.shown(str(time_ms))} is not a time in milliseconds since 1970"
@@ -85,7 +84,7 @@ def span(folder: Path) -> Span | None:
     return Span(min(times), max(times)) if times else None
 
 
-def doubts_about(folder: Path, whole: Span) -> Iterator[str]:
+def warnings_about(folder: Path, whole: Span) -> Iterator[str]:
     """Signs that the streams are not all there, which would leave a run with too few inserts."""
     paths = files(folder)
     names = {path.name.removesuffix(".gz") for path in paths}
@@ -99,7 +98,7 @@ def doubts_about(folder: Path, whole: Span) -> Iterator[str]:
     for path in paths:
         if "_forum.csv" in path.name and (is_empty(path) or _last_time(path) < early_ms):
             yield f"{path} is empty or ends well before the other streams."
-    yield from doubts.unended(paths)
+    yield from damage.unended(paths)
 
 
 def is_empty(path: Path) -> bool:

@@ -75,7 +75,7 @@ def execute(
             load, options, workload_options = chosen[variant.name]
             slot = (servers.dsn_of(variant), benchmark.schema)
             if load and loaded.get(slot) != variant.load:
-                may_replace = server.own or request.replace or slot in loaded
+                may_replace = server.is_disposable or request.replace or slot in loaded
                 benchmark.load(server.dsn, replace(load, replace=may_replace), progress)
                 loaded[slot] = variant.load
             else:
@@ -105,7 +105,7 @@ def execute(
 def options_of(
     variant: Variant, path: Path, progress: Progress
 ) -> tuple[LoadOptions | None, RunOptions, object]:
-    """Of its load if it has one, of every run, and of its workload. Refuses bad ones."""
+    """The variant's checked options: of its load if it has one, of any run, of its workload."""
     benchmark, origin, load = variant.benchmark, f"{path}, variant {variant.name!r}", None
     to_load, to_run = (
         Given.nothing_of(*kinds).with_keys(table, f"{origin}, [{part}]", path.parent)
@@ -133,13 +133,13 @@ def _finished(place: Path) -> bool:
 def _check_folder(folder: Path, digest: str, programs: str | None) -> str | None:
     """Returns the build that the folder's runs are to have, if ROWHOP_PG_BIN ever named one."""
     if (folder / "matrix.json").exists():
-        found = stored.read_json(folder / "matrix.json")
-        if (found.get("format_version"), found.get("digest")) != (FORMAT_VERSION, digest):
+        identity = stored.read_json(folder / "matrix.json")
+        if (identity.get("format_version"), identity.get("digest")) != (FORMAT_VERSION, digest):
             raise InputError(
                 f"{folder} holds the runs of another matrix, or of this one before it was "
                 "changed. Name another folder with --out."
             )
-        earlier = found.get("pg_bin")
+        earlier = identity.get("pg_bin")
         if programs and earlier and programs != earlier:
             raise InputError(
                 f"{folder} holds runs on the PostgreSQL in {earlier}, but ROWHOP_PG_BIN names "

@@ -98,7 +98,7 @@ class Variant:
     name: str
     workload: str
     server: str | None
-    """None for that of the command line."""
+    """None means the server that the command line names."""
     load: dict[str, object]
     run: dict[str, object]
     settings: dict[str, str]

@@ -23,14 +23,15 @@ _OVERRULED = {*map(str.lower, database.SETTINGS), "default_transaction_read_only
 @dataclass(frozen=True)
 class Server:
     dsn: str
-    """For loads."""
+    """The connection string for loads."""
     with_settings: str
-    own: bool
+    """The connection string for runs."""
+    is_disposable: bool
     """Whether it is the matrix's own, whose data may be replaced unasked."""
 
 
 def own_server() -> PrivateServer:
-    """Apart from the user's private server, whose data and settings then stay as they are."""
+    """The matrix has a server of its own, so that the user's private one stays as it is."""
     return PrivateServer(home() / "matrix")
 
 
@@ -40,7 +41,7 @@ class Servers:
         self._own_settings: dict[str, str] | None = None
 
     def dsn_of(self, variant: Variant) -> str | None:
-        """None for a private one."""
+        """The connection string of the variant's server, or None if that is a private one."""
         server = self._named if variant.server is None else variant.server
         return None if server == PRIVATE else server
 
@@ -54,9 +55,9 @@ class Servers:
         return [given.get(key) for key in ("host", "port", "dbname", "service")]
 
     def check(self, variant: Variant, origin: str) -> None:
-        """Before any run, that the server can be reached and takes the settings."""
-        own, dsn = self._is_own(variant), self._dsn(variant, self._own_settings or {})
-        if variant.settings and not own and variant.run.get("pooler", "none") != "none":
+        """Makes sure, before any run, that the server can be reached and takes the settings."""
+        is_own, dsn = self._is_own(variant), self._dsn(variant, self._own_settings or {})
+        if variant.settings and not is_own and variant.run.get("pooler", "none") != "none":
             raise InputError(
                 f"{origin}: pgbouncer cannot pass [settings] on to this server. Add a [load] and "
                 "name no server, so that the matrix uses its own; or set them with ALTER ROLE."
@@ -72,7 +73,7 @@ class Servers:
                         conn.execute("SELECT set_config(%s, %s, true)", [name, value])
                     except psycopg.DatabaseError as error:
                         cause = error.diag.message_primary
-                elif not own:
+                elif not is_own:
                     cause = (
                         "only the matrix's own server is restarted: add [load], and name no server"
                     )
@@ -80,12 +81,12 @@ class Servers:
                     raise InputError(f"{origin}, setting {name!r}: {cause}.")
 
     def prepare(self, variant: Variant) -> Server:
-        own, dsn = self._is_own(variant), self._dsn(variant, variant.settings)
-        if own or not variant.settings:
-            return Server(dsn, dsn, own)
+        is_own, dsn = self._is_own(variant), self._dsn(variant, variant.settings)
+        if is_own or not variant.settings:
+            return Server(dsn, dsn, is_own)
         escaped = (re.sub(r"([\\\s])", r"\\\1", f"{k}={v}") for k, v in variant.settings.items())
         words = [str(conninfo_to_dict(dsn).get("options") or ""), *(f"-c {w}" for w in escaped)]
-        return Server(dsn, make_conninfo(dsn, options=" ".join(words).strip()), own)
+        return Server(dsn, make_conninfo(dsn, options=" ".join(words).strip()), is_own)
 
     def close(self) -> None:
         if self._own_settings is not None:

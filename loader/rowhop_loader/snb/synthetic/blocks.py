@@ -36,14 +36,14 @@ def make(scratch: Path, seed: int, slices: int, number: int) -> Block:
     profiles.write(lines, random, people, persons, interests)
     profiles.write_friendships(lines, people, friendships, persons)
 
-    own = forums.draw(random, people, friendships, persons, interests)
-    said = messages.draw(random, seed, people, own)
-    likes = messages.likes(random, own, said)
+    moderated = forums.draw(random, people, friendships, persons, interests)
+    said = messages.draw(random, seed, people, moderated)
+    likes = messages.likes(random, moderated, said)
     forum_ids, ids = (
         clock.ids(times, number << _SERIAL_BITS | np.arange(len(times)))
-        for times in (own.created, said.created)
+        for times in (moderated.created, said.created)
     )
-    activity.write_forums(lines, people, own, forum_ids)
+    activity.write_forums(lines, people, moderated, forum_ids)
     activity.write_messages(lines, random, people, said, ids, forum_ids)
     activity.write_likes(lines, people, said, ids, likes)
     return Block(

@@ -59,9 +59,9 @@ def _trips(messages: Messages, abroad: Integers) -> Integers:
     person, time, country = (
         column[abroad] for column in (messages.author, messages.created, messages.country)
     )
-    found = (person[:-1] == person[1:]) & (country[:-1] != country[1:])
-    found &= np.diff(time) < TRIP_DAYS * clock.DAY
-    return np.stack([person[:-1], time[:-1], country[:-1], country[1:]])[:, found]
+    is_trip = (person[:-1] == person[1:]) & (country[:-1] != country[1:])
+    is_trip &= np.diff(time) < TRIP_DAYS * clock.DAY
+    return np.stack([person[:-1], time[:-1], country[:-1], country[1:]])[:, is_trip]
 
 
 class Facts:

@@ -66,7 +66,7 @@ def generate(request: GenerateRequest, progress: Progress) -> Generated:
         new_folder.filling(request.out) as work,
         Processes(request.jobs or default_jobs()) as processes,
     ):
-        _check_room(request, work)
+        _check_free_space(request, work)
         writer = _Writer(work, processes, steps, request.scale)
         with steps.timed("persons"):
             persons = people.draw(seed, sizes.persons_at(request.scale))
@@ -84,7 +84,7 @@ def generate(request: GenerateRequest, progress: Progress) -> Generated:
     return Generated(rows, updates, steps.seconds, time.monotonic() - started)
 
 
-def _check_room(request: GenerateRequest, work: Path) -> None:
+def _check_free_space(request: GenerateRequest, work: Path) -> None:
     needed, free = _LEAST_BYTES_AT_SF1 * request.scale, shutil.disk_usage(work).free
     if needed > free:
         raise InputError(

@@ -93,5 +93,5 @@ def _spelt(column: Column, *, epoch: bool) -> Iterable[str]:
         else:
             zone = "+0000" if column.dtype == "datetime64[ms]" else ""
             return [text + zone for text in np.datetime_as_string(column).tolist()]
-    values: list[Any] = column.tolist()
+    values: list[str] = column.tolist()
     return values if column.dtype == object else map(str, values)

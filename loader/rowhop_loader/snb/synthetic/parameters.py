@@ -31,8 +31,8 @@ def write(folder: Path, seed: int, people: People, friendships: Friendships, fac
     for number, (header, persons, rest) in enumerate(
         _Curator(seed, people, friendships, facts).reads(), start=1
     ):
-        found = ([people.id[p], *more] for p in persons.tolist() if (more := rest(p)) is not None)
-        lines = ["|".join(map(str, row)) for row in islice(found, rows)]
+        usable = ([people.id[p], *more] for p in persons.tolist() if (more := rest(p)) is not None)
+        lines = ["|".join(map(str, row)) for row in islice(usable, rows)]
         (folder / f"interactive_{number}_param.txt").write_bytes(encoded([header, *lines]))
 
 

@@ -20,20 +20,20 @@ MAIL_HOSTS = [f"{name}.example" for name in ("post", "letters", "inbox", "pigeon
 
 def names(random: Generator, count: int, syllables: int) -> list[str]:
     """All different, and capitalised."""
-    found: dict[str, None] = {}
-    while len(found) < count:
+    distinct: dict[str, None] = {}
+    while len(distinct) < count:
         for row in below(random, count * syllables, len(_SYLLABLES)).reshape(count, -1).tolist():
-            found["".join(_SYLLABLES[at] for at in row).capitalize()] = None
-    return list(found)[:count]
+            distinct["".join(_SYLLABLES[at] for at in row).capitalize()] = None
+    return list(distinct)[:count]
 
 
 def prose(random: Generator, count: int) -> str:
     """So many words, the short ones most often, with some punctuation."""
     words = [word.lower() for n in (1, 2, 3) for word in names(random, 300 * n * n, n)]
-    marks = [" "] * 40 + [", ", ", ", ", ", ". ", ". ", ". ", "; ", "'s ", "? "]
+    endings = [" "] * 40 + [", ", ", ", ", ", ". ", ". ", ". ", "; ", "'s ", "? "]
     chosen = zip(
         falling(len(words), 1.0, 20).draw(random, count).tolist(),
-        below(random, count, len(marks)).tolist(),
+        below(random, count, len(endings)).tolist(),
         strict=True,
     )
-    return "".join(words[word] + marks[mark] for word, mark in chosen)
+    return "".join(words[word] + endings[ending] for word, ending in chosen)

@@ -160,7 +160,7 @@ def _stream_span(folder: Path, selected: tuple[str, ...], warnings: list[str]) -
             f"{folder} has no lines in any updateStream_*_forum.csv, and those hold INS2 to INS8. "
             "Get a fresh copy, or run without them: --only reads,INS1."
         )
-    warnings += streams.doubts_about(folder, span)
+    warnings += streams.warnings_about(folder, span)
     return span
 
 

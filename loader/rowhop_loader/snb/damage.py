@@ -15,8 +15,8 @@ _PLAUSIBLE_MS = range(*(fields.epoch_ms(date(year, 1, 1)) for year in (1980, 210
 def uneven_parts(parts: Mapping[str, Collection[str]]) -> Iterator[str]:
     """Datagen cuts all tables alike, so a table with fewer parts has probably lost one."""
     [(usual, _)] = Counter(map(frozenset, parts.values())).most_common(1)
-    for stem, own in parts.items():
-        if lacking := usual.difference(own):
+    for stem, present in parts.items():
+        if lacking := usual.difference(present):
             yield (
                 f"{stem} lacks part {', '.join(sorted(lacking))}, which most tables have. "
                 "If a file went missing, its rows are missing from this load."
