@@ -11,10 +11,9 @@ import psycopg
 from rowhop_core import fields
 from rowhop_core.database import Connection
 from rowhop_core.errors import InputError
-from rowhop_core.progress import Steps
 from rowhop_loader import bulk, partitions
 from rowhop_loader.bulk import ConnectionPool
-from rowhop_loader.manifest import Layout
+from rowhop_loader.pipeline import Loading
 from rowhop_loader.snb import faults, staging
 from rowhop_loader.snb.datagen import DataSet
 from rowhop_loader.snb.tables import sql, statements
@@ -29,14 +28,8 @@ class Built:
     ranges_by: str | None
 
 
-def build(
-    conn: Connection,
-    pool: ConnectionPool,
-    scratch: str,
-    data: DataSet,
-    layout: Layout,
-    steps: Steps,
-) -> Built:
+def build(loading: Loading, pool: ConnectionPool, data: DataSet) -> Built:
+    steps = loading.steps
     sources = list(data.sources.values())
     with steps.timed("copy", staging.total_bytes(data)):
         pool.execute([sql("staging", "raw_tables", sources)])
@@ -48,10 +41,10 @@ def build(
         with steps.timed("derive"):
             span = _derive(pool, data)
         with steps.timed("cluster"):
-            ranges_by = _create_tables(conn, pool, scratch, data, layout, span)
-            _fill(conn, pool, scratch, data)
+            ranges_by = _create_tables(loading, pool, data, span)
+            _fill(loading, pool, data)
         with steps.timed("index"):
-            _create_indexes(conn, pool, scratch, layout, partial(_check_counts, rows))
+            _create_indexes(loading, pool, rows)
     except psycopg.IntegrityError:
         faults.explain_failure(pool, data)
         raise
@@ -74,13 +67,9 @@ def _derive(pool: ConnectionPool, data: DataSet) -> list[datetime]:
 
 
 def _create_tables(
-    conn: Connection,
-    pool: ConnectionPool,
-    scratch: str,
-    data: DataSet,
-    layout: Layout,
-    span: list[datetime],
+    loading: Loading, pool: ConnectionPool, data: DataSet, span: list[datetime]
 ) -> str | None:
+    conn, scratch, layout = loading.conn, loading.scratch, loading.options.layout
     pool.execute([sql("tables", "create", layout)])
     ranges_by = None
     if layout == "partitioned":
@@ -91,12 +80,9 @@ def _create_tables(
     return ranges_by
 
 
-def _fill(conn: Connection, pool: ConnectionPool, scratch: str, data: DataSet) -> None:
-    ranges = [
-        leaf
-        for leaf in partitions.leaves(conn, scratch, ["message"])
-        if leaf.name != "message_default"
-    ]
+def _fill(loading: Loading, pool: ConnectionPool, data: DataSet) -> None:
+    leaves = partitions.leaves(loading.conn, loading.scratch, ["message"])
+    ranges = [leaf for leaf in leaves if leaf.name != "message_default"]
     pool.execute(
         [
             *(sql("transform", "fill_message", leaf) for leaf in ranges),
@@ -114,17 +100,15 @@ def _check_counts(rows: dict[str, int], conn: Connection) -> None:
         raise psycopg.IntegrityError("some replies, tags or likes belong to no message")
 
 
-def _create_indexes(
-    conn: Connection,
-    pool: ConnectionPool,
-    scratch: str,
-    layout: Layout,
-    beside: Callable[[Connection], Any],
-) -> None:
-    leaves = partitions.leaves(conn, scratch, _SORTED)
+def _create_indexes(loading: Loading, pool: ConnectionPool, rows: dict[str, int]) -> None:
+    """Also checks, meanwhile, that no row that was read has been lost."""
+    layout = loading.options.layout
+    leaves = partitions.leaves(loading.conn, loading.scratch, _SORTED)
     # One index of one partition at a time keeps every connection busy to the end.
     builds = [s for leaf in leaves for s in statements("indexes", leaf.table, leaf.name, layout)]
-    pool.run([beside, *map(bulk.job, builds + statements("indexes", "small_tables"))])
+    builds += statements("indexes", "small_tables")
+    check: Callable[[Connection], object] = partial(_check_counts, rows)
+    pool.run([check, *map(bulk.job, builds)])
     if layout == "partitioned":
         # These only adopt the indexes that the partitions now have.
         pool.execute(sql("indexes", table, table, layout) for table in _SORTED)

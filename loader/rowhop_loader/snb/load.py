@@ -108,7 +108,7 @@ def load_opened(dsn: str, request: LoadRequest, files: Opened) -> Loaded:
         for warning in data.warnings:
             steps.progress.note(warning)
         with loading.building(**_sort_memory(file_bytes)) as pool:
-            built = build(loading.conn, pool, loading.scratch, data, request.layout, steps)
+            built = build(loading, pool, data)
             loaded = loading.publish(
                 pool,
                 tables.ALL,

@@ -35,8 +35,8 @@ class Link:
 
     column: Column
     stem: str
-    headers: tuple[str, str]
-    owner_first: bool = True
+    owner_first: bool
+    """Whether the file's first column is the row that has the edge."""
 
 
 @dataclass(frozen=True)
@@ -87,18 +87,18 @@ def _id_of(entity: str, name: str | None = None) -> Column:
     return Column(header, name or f"{entity}_id", "bigint", refers_to=entity)
 
 
-def _link(header: str, name: str, owner: str, stem: str, *, optional: bool = False) -> Link:
+def _link(
+    header: str, name: str, stem: str, *, optional: bool = False, owner_first: bool = True
+) -> Link:
     first, _, second = stem.split("_")
-    target = second if first == owner else first
-    column = Column(header, name, "bigint", refers_to=target, optional=optional)
-    return Link(column, stem, (_id_of(first).header, _id_of(second).header), first == owner)
+    target = second if owner_first else first
+    return Link(Column(header, name, "bigint", target, optional), stem, owner_first)
 
 
 def _link_file(entity: Shape, link: Link) -> Shape:
-    ends = [_id_of(entity.stem, "owner_id"), replace(link.column, name="target_id", optional=False)]
-    in_order = ends if link.owner_first else ends[::-1]
-    columns = (replace(end, header=h) for end, h in zip(in_order, link.headers, strict=True))
-    return Shape(link.stem, tuple(columns), ("owner_id",))
+    assert link.column.refers_to
+    ends = (_id_of(entity.stem, "owner_id"), _id_of(link.column.refers_to, "target_id"))
+    return Shape(link.stem, ends if link.owner_first else ends[::-1], ("owner_id",))
 
 
 def _edge(stem: str, *more: Column, unique: bool = False) -> Shape:
@@ -122,27 +122,19 @@ _ENTITIES = tuple(
         (
             "place",
             (_NAME, _URL, _TYPE),
-            (_link("isPartOf", "parent_id", "place", "place_isPartOf_place", optional=True),),
+            (_link("isPartOf", "parent_id", "place_isPartOf_place", optional=True),),
         ),
         (
             "organisation",
             (_TYPE, _NAME, _URL),
-            (_link("place", "place_id", "organisation", "organisation_isLocatedIn_place"),),
+            (_link("place", "place_id", "organisation_isLocatedIn_place"),),
         ),
         (
             "tagclass",
             (_NAME, _URL),
-            (
-                _link(
-                    "isSubclassOf",
-                    "parent_id",
-                    "tagclass",
-                    "tagclass_isSubclassOf_tagclass",
-                    optional=True,
-                ),
-            ),
+            (_link("isSubclassOf", "parent_id", "tagclass_isSubclassOf_tagclass", optional=True),),
         ),
-        ("tag", (_NAME, _URL), (_link("hasType", "class_id", "tag", "tag_hasType_tagclass"),)),
+        ("tag", (_NAME, _URL), (_link("hasType", "class_id", "tag_hasType_tagclass"),)),
         (
             "person",
             (
@@ -152,12 +144,12 @@ _ENTITIES = tuple(
                 Column("birthday", "birthday", "date"),
                 *_ORIGIN,
             ),
-            (_link("place", "city_id", "person", "person_isLocatedIn_place"),),
+            (_link("place", "city_id", "person_isLocatedIn_place"),),
         ),
         (
             "forum",
             (Column("title", "title"), _CREATED),
-            (_link("moderator", "moderator_id", "forum", "forum_hasModerator_person"),),
+            (_link("moderator", "moderator_id", "forum_hasModerator_person"),),
         ),
         (
             "post",
@@ -168,25 +160,19 @@ _ENTITIES = tuple(
                 *_CONTENT,
             ),
             (
-                _link("creator", "creator_id", "post", "post_hasCreator_person"),
-                _link("Forum.id", "forum_id", "post", "forum_containerOf_post"),
-                _link("place", "country_id", "post", "post_isLocatedIn_place"),
+                _link("creator", "creator_id", "post_hasCreator_person"),
+                _link("Forum.id", "forum_id", "forum_containerOf_post", owner_first=False),
+                _link("place", "country_id", "post_isLocatedIn_place"),
             ),
         ),
         (
             "comment",
             (*_ORIGIN, *_CONTENT),
             (
-                _link("creator", "creator_id", "comment", "comment_hasCreator_person"),
-                _link("place", "country_id", "comment", "comment_isLocatedIn_place"),
-                _link("replyOfPost", "post_id", "comment", "comment_replyOf_post", optional=True),
-                _link(
-                    "replyOfComment",
-                    "comment_id",
-                    "comment",
-                    "comment_replyOf_comment",
-                    optional=True,
-                ),
+                _link("creator", "creator_id", "comment_hasCreator_person"),
+                _link("place", "country_id", "comment_isLocatedIn_place"),
+                _link("replyOfPost", "post_id", "comment_replyOf_post", optional=True),
+                _link("replyOfComment", "comment_id", "comment_replyOf_comment", optional=True),
             ),
         ),
     )

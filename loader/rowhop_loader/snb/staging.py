@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
+from functools import partial
 from itertools import islice, pairwise
 from threading import Event
 
@@ -35,7 +36,7 @@ class _Slice:
     end: int | None
     size: int
 
-    def copy(self, conn: Connection, stopping: Event, advance: Callable[[int], None]) -> int:
+    def copy(self, stopping: Event, advance: Callable[[int], None], conn: Connection) -> int:
         """Send the bytes as they are; if that will not do, parse each row and send that."""
         statement = f"COPY raw_{self.source.stem} FROM STDIN (DELIMITER '|', NULL '')"
         shown = 0
@@ -119,11 +120,9 @@ def copy_all(pool: ConnectionPool, data: DataSet, advance: Callable[[int], None]
     # Persons are parsed here, which is slow, so they go first.
     slices.sort(key=lambda piece: (piece.source.stem != "person", -piece.size))
 
-    def job(piece: _Slice) -> Callable[[Connection], int]:
-        return lambda conn: piece.copy(conn, pool.stopping, advance)
-
     rows = dict.fromkeys(data.sources, 0)
-    for piece, count in zip(slices, pool.run(map(job, slices)), strict=True):
+    counts = pool.run(partial(piece.copy, pool.stopping, advance) for piece in slices)
+    for piece, count in zip(slices, counts, strict=True):
         rows[piece.source.stem] += count
     return rows
 
