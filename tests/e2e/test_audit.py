@@ -8,6 +8,7 @@ from functools import partial
 import pytest
 
 from rowhop.results.samples import Write
+from rowhop.studies.audit.system import read_pricing
 from rowhop.studies.durability import Journal
 from rowhop.suites.linkbench import durability as linkbench
 from rowhop.suites.snb import durability as snb
@@ -15,6 +16,7 @@ from rowhop.suites.snb.operations import OPERATIONS
 from rowhop.suites.snb.tuned import Tuned
 from rowhop.suites.snb.workload import updates
 from rowhop_core import database
+from rowhop_core.errors import InputError
 from rowhop_loader.snb import streams
 from tests.support.graph import Growth, day
 
@@ -196,3 +198,22 @@ def test_official_properties_drive_a_counted_run(network):
     assert (
         json.loads((network.folder / "o" / "X-results.json").read_text())["unit"] == "MILLISECONDS"
     )
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("hardware = '10'", "key 'hardware': expected the price for three years"),
+        ("support = true", "key 'support': expected the price"),
+        ("licence = -1", "key 'licence': expected the price"),
+        ("licence = nan", "key 'licence': expected the price"),
+        ("sponsor = ['a']", "key 'sponsor': expected one text"),
+        ("license = 1", "unknown key 'license'. Did you mean 'licence'"),
+    ],
+)
+def test_a_bad_price_is_refused_by_its_key(tmp_path, line, cause):
+    (path := tmp_path / "price.toml").write_text("available = 2030-01-02\nmachine = 8\n")
+    assert read_pricing(path) == {"available": "2030-01-02", "machine": "8"}
+    path.write_text(line)
+    with pytest.raises(InputError, match=f"price.toml.*{cause}"):
+        read_pricing(path)

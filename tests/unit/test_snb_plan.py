@@ -204,7 +204,7 @@ def test_frequencies_name_their_source(files, tmp_path, values, words, scale, wa
     assert words in said
     assert ("SF1" in said) == ("SF1" in words)
     [run] = typed([example(snb=made.mix.as_json())])
-    findings = {rule: finding for rule, _, _, finding in checklist._of_the_run(run)}
+    findings = {rule: finding for rule, _, finding in checklist._of_the_run(run)}
     assert f"those {words}, not this scale's" in findings["Mix"]
 
 

@@ -19,14 +19,14 @@ def audit(call: Invocation) -> int:
     """
     named = call.options(ServerOptions).named
     server = PrivateServer(home()) if named is None else named
-    found = steps.audit(
+    result = steps.audit(
         server, execution.run_options(call.given), call.options(steps.AuditRequest), call.progress
     )
-    lines = [f"{rule.rule:<20} {rule.state:<12} {rule.finding}" for rule in found.checklist]
-    if run := found.run:
+    lines = [f"{rule.rule:<20} {rule.state:<12} {rule.finding}" for rule in result.checklist]
+    if run := result.run:
         lines.append(
             f"\n{run.throughput_ops_s:,.1f} ops/s, {text.share(run.on_time_share)} on time."
         )
-    lines += [disclosure.tally(found), text.short_notice(found.notice)]
-    call.show(found, "\n".join([*lines, f"The report is {found.folder}/report.html"]))
-    return EXIT_STATUS[found.status]
+    lines += [disclosure.tally(result), text.short_notice(result.notice)]
+    call.show(result, "\n".join([*lines, f"The report is {result.folder}/report.html"]))
+    return EXIT_STATUS[result.status]

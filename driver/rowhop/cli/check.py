@@ -72,9 +72,9 @@ def acid(call: Invocation) -> int:
     """Run the atomicity and isolation tests, on tables of their own."""
     options, seed = call.options(_AcidOptions), call.options(RunOptions).seed
     levels = [level for level in suite.LEVELS if options.isolation in (level, "all")]
-    found = suite.run(call.server().dsn, levels, options.rounds, seed, call.progress)
-    call.show(found, document.as_text(check_reports.acid(found)))
-    return 0 if found.passed else 1
+    result = suite.run(call.server().dsn, levels, options.rounds, seed, call.progress)
+    call.show(result, document.as_text(check_reports.acid(result)))
+    return 0 if result.passed else 1
 
 
 @command(_RecoveryOptions, declared(RunOptions, "clients", "isolation", "seed"), ServerOptions)
@@ -88,16 +88,13 @@ def recovery(call: Invocation) -> int:
             "This check kills the server, so it runs only on the private one. "
             "Leave out --dsn, and unset ROWHOP_DSN."
         )
-    chosen, options = (
-        call.options(_RecoveryOptions),
-        replace(call.options(RunOptions), progress_s=0),
-    )
-    request = crashing.RecoveryRequest(
-        chosen.workloads, chosen.crashes, (chosen.within / 10, chosen.within)
-    )
-    found = crashing.check(PrivateServer(home()), options, request, call.progress)
-    call.show(found, document.as_text(check_reports.recovery(found)))
-    return EXIT_STATUS[found.status] or int(not found.passed)
+    chosen = call.options(_RecoveryOptions)
+    options = replace(call.options(RunOptions), progress_s=0)
+    after_s = (chosen.within / 10, chosen.within)
+    request = crashing.RecoveryRequest(chosen.workloads, chosen.crashes, after_s)
+    result = crashing.check(PrivateServer(home()), options, request, call.progress)
+    call.show(result, document.as_text(check_reports.recovery(result)))
+    return EXIT_STATUS[result.status] or int(not result.passed)
 
 
 check = click.Group(

@@ -23,11 +23,11 @@ def consistency(findings: Sequence[Finding], *, synthetic: bool) -> Iterator[str
         yield notice.SYNTHETIC
 
 
-def acid(found: Acid) -> Iterator[Block]:
-    levels = found.levels
+def acid(result: Acid) -> Iterator[Block]:
+    levels = result.levels
     rows = [
         [f"{name} ({title})", *(_cell(tests[name]) for tests in levels.values())]
-        for name, title in found.titles.items()
+        for name, title in result.titles.items()
     ]
     yield Table(["", *levels], rows)
     for level, tests in levels.items():
@@ -43,15 +43,15 @@ def acid(found: Acid) -> Iterator[Block]:
         yield Text(f"At {level}, {commits:,} transactions committed and {aborts:,} did not.")
     if "repeatable-read" in levels:
         yield Text("PostgreSQL's REPEATABLE READ is snapshot isolation, which allows write skew.")
-    if found.passed:
+    if result.passed:
         yield Text(
-            f"Passed, in {found.rounds} round(s): every test that the level must pass.", "good"
+            f"Passed, in {result.rounds} round(s): every test that the level must pass.", "good"
         )
     else:
         yield Text("FAILED: a test that the level must pass failed, or was inconclusive.", "bad")
 
 
-def recovery(found: Recovery) -> Iterator[Block]:
+def recovery(result: Recovery) -> Iterator[Block]:
     counts = ("acknowledged", "unknown", "lost", "partial", "inconsistent")
     rows = [
         [
@@ -59,20 +59,20 @@ def recovery(found: Recovery) -> Iterator[Block]:
             *(f"{getattr(crash, key):.2f}" for key in ("after_s", "recovery_s")),
             *(f"{getattr(crash, key):,}" for key in counts),
         ]
-        for crash in found.crashes
+        for crash in result.crashes
     ]
     yield Table(["crash", "after, s", "recovery, s", *counts], rows)
-    examples = [example for crash in found.crashes for example in crash.examples]
+    examples = [example for crash in result.crashes for example in crash.examples]
     yield from (Text(example[:300], "bad") for example in examples[:10])
-    yield from (Text(f"Not durable: {setting}.", "bad") for setting in found.unsafe_settings)
-    if found.error:
-        yield Text(f"The check ended early. {found.error}", "bad")
+    yield from (Text(f"Not durable: {setting}.", "bad") for setting in result.unsafe_settings)
+    if result.error:
+        yield Text(f"The check ended early. {result.error}", "bad")
     yield Text(
-        f"{'Passed' if found.passed else 'FAILED'}: of {found.acknowledged:,} acknowledged "
-        f"writes, {found.lost:,} lost. The longest recovery took {found.recovery_s:.2f} s.",
-        "good" if found.passed else "bad",
+        f"{'Passed' if result.passed else 'FAILED'}: of {result.acknowledged:,} acknowledged "
+        f"writes, {result.lost:,} lost. The longest recovery took {result.recovery_s:.2f} s.",
+        "good" if result.passed else "bad",
     )
-    yield Text(found.scope)
+    yield Text(result.scope)
 
 
 def _cell(outcome: Outcome) -> str:

@@ -10,15 +10,15 @@ from rowhop_loader.manifest import Manifest
 
 
 def loaded(dsn: str) -> dict[str, Manifest]:
-    """By benchmark. One that runs on another's data is left out."""
+    """The manifest of each loaded benchmark. One that runs on another's data is left out."""
     with database.connect(dsn) as conn:
-        found = {name: m for name in registry.names() if (m := manifest.find(conn, name))}
-        if not found:
+        manifests = {name: m for name in registry.names() if (m := manifest.find(conn, name))}
+        if not manifests:
             raise ServerError(
                 f"No data is loaded in database {conn.info.dbname}, so there is nothing to check. "
                 "Load some with a benchmark's `load` command; `rowhop --help` lists them."
             )
-    return found
+    return manifests
 
 
 def check(dsn: str, progress: Progress) -> list[Finding]:

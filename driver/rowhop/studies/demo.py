@@ -31,7 +31,7 @@ from rowhop_loader.snb.load import SAMPLE_PREFIX
 from rowhop_loader.snb.synthetic import generate
 
 DATABASE = "demo"
-"""On the private server, so that the demo leaves the user's own loads alone."""
+"""The demo's database on the private server, so that the user's own loads stay."""
 _SMALL = "These sizes only show that everything works; they do not compare with published figures."
 
 
@@ -141,7 +141,7 @@ def _refuse_other_data(dsn: str) -> None:
 
 
 def _as_one(pages: Mapping[str, Document], summary: str) -> Document:
-    """Both verdicts come first."""
+    """Join the pages into one, with both verdicts first."""
     verdicts, others = list[Section](), list[Section]()
     for title, page in pages.items():
         first, *rest = (Section(f"{title}: {s.title.lower()}", s.blocks) for s in page.sections)

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
 
 import psycopg
 
@@ -47,7 +46,7 @@ class Case:
     leaders: Role
     followers: Role | None
     anomaly: Callable[[Transaction, History], str | None]
-    """Describes the first one. It may read the final state."""
+    """Describes the first anomaly, if there is one. It may read the final state."""
     passes_from: Isolation = "read-committed"
     """The weakest of PostgreSQL's levels that must pass."""
 
@@ -68,15 +67,12 @@ def _add_and_roll_back(t: Transaction) -> None:
 
 def _tally_is(*wanted: int) -> Callable[[Transaction, History], str | None]:
     def anomaly(t: Transaction, _: History) -> str | None:
-        [found] = t.run(
+        [counts] = t.run(
             "SELECT count(*), count(name), sum(cardinality(emails)), (SELECT count(*) FROM knows)"
             " FROM person"
         )
-        return (
-            None
-            if found == wanted
-            else f"persons, names, e-mails and edges are {found}, not {wanted}"
-        )
+        wrong = f"persons, names, e-mails and edges are {counts}, not {wanted}"
+        return None if counts == wanted else wrong
 
     return anomaly
 
@@ -88,15 +84,14 @@ def _append_everywhere(t: Transaction) -> None:
 
 
 def _orders_differ(t: Transaction, _: History) -> str | None:
-    lists = [
-        own for (own,) in t.run("SELECT history FROM person UNION ALL SELECT history FROM knows")
-    ]
+    rows = t.run("SELECT history FROM person UNION ALL SELECT history FROM knows")
+    lists = [numbers for (numbers,) in rows]
     common = set.intersection(*map(set, lists))
-    orders = {tuple(number for number in own if number in common) for own in lists}
+    orders = {tuple(number for number in numbers if number in common) for numbers in lists}
     return "the three version histories are in different orders" if len(orders) > 1 else None
 
 
-def _read_version(t: Transaction) -> Any:
+def _read_version(t: Transaction) -> object:
     return t.run(_VERSION)[0][0]
 
 
@@ -113,19 +108,19 @@ def _write_even_then_odd(t: Transaction) -> None:
 
 
 def _read_other_than_one(_: Transaction, history: History) -> str | None:
-    wrong = [own.seen for own in committed(history.followers) if own.seen != 1]
+    wrong = [reader.seen for reader in committed(history.followers) if reader.seen != 1]
     return f"a reader saw version {wrong[0]}, which no transaction left" if wrong else None
 
 
-def _write_one_read_other(t: Transaction) -> Any:
-    own = t.number if t.number <= 2 else t.random.choice((1, 2))
-    t.run("UPDATE person SET version = %s WHERE id = %s", t.number, own)
+def _write_one_read_other(t: Transaction) -> object:
+    person = t.number if t.number <= 2 else t.random.choice((1, 2))
+    t.run("UPDATE person SET version = %s WHERE id = %s", t.number, person)
     t.meet()
-    return t.run("SELECT version FROM person WHERE id = %s", 3 - own)[0][0]
+    return t.run("SELECT version FROM person WHERE id = %s", 3 - person)[0][0]
 
 
 def _circular_flow(_: Transaction, history: History) -> str | None:
-    seen = {own.number: own.seen for own in committed(history.leaders)}
+    seen = {leader.number: leader.seen for leader in committed(history.leaders)}
     for number, other in seen.items():
         if other and other not in seen:
             return f"transaction {number} read the write of {other}, which was aborted"
@@ -134,7 +129,7 @@ def _circular_flow(_: Transaction, history: History) -> str | None:
     return None
 
 
-def _twice(query: str, *arguments: object) -> Callable[[Transaction], Any]:
+def _twice(query: str, *arguments: object) -> Callable[[Transaction], object]:
     def body(t: Transaction) -> tuple[list[int], list[int]]:
         first = [row[-1] for row in t.run(query, *arguments)]
         t.pause()
@@ -145,7 +140,7 @@ def _twice(query: str, *arguments: object) -> Callable[[Transaction], Any]:
 
 def _reads_where(wrong: Callable[[list[int], list[int]], bool]) -> Callable[..., str | None]:
     def anomaly(_: Transaction, history: History) -> str | None:
-        pairs = (own.seen for own in committed(history.leaders))
+        pairs = (reader.seen for reader in committed(history.leaders))
         return next((f"one transaction read {a}, then {b}" for a, b in pairs if wrong(a, b)), None)
 
     return anomaly

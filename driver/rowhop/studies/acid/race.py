@@ -45,7 +45,7 @@ class Transaction:
         self.overlapped |= bool(self.race and self.number <= 2 and self.race.meet())
 
 
-Body: TypeAlias = Callable[[Transaction], Any]
+Body: TypeAlias = Callable[[Transaction], object]
 """Returns what it saw. It may raise `psycopg.Rollback`."""
 
 
@@ -60,12 +60,12 @@ class History:
 class Role:
     body: Body
     count: int
-    """For followers the least: they go on for as long as a leader runs."""
+    """How many transactions to run. Followers also go on for as long as a leader runs."""
     threads: int = 4
 
 
 class Race:
-    """Nothing is retried."""
+    """One test's transactions, run side by side. None is retried."""
 
     def __init__(self, level: str, leaders: Role, followers: Role | None, seed: str) -> None:
         self.history = History()

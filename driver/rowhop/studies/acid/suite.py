@@ -26,7 +26,7 @@ _SETTINGS = {"statement_timeout": "30s"}
 
 @dataclass
 class Outcome:
-    """The worst round decides."""
+    """One test at one level. Its worst round decides the verdict."""
 
     required: bool
     verdict: Verdict = "pass"
@@ -62,14 +62,13 @@ def run(dsn: str, levels: Sequence[Isolation], rounds: int, seed: int, progress:
     }
     with arena(dsn) as (conn, pool), Steps(progress).timed("acid", rounds * len(results)):
         for level, outcomes in results.items():
+            words = level.replace("-", " ")
             for number in range(rounds):
                 conn.execute_alone(f"VACUUM {SCHEMA}.person, {SCHEMA}.knows, {SCHEMA}.likes")
                 for case in CASES:
                     conn.execute(f"{cases.EMPTY}; {case.graph}")
-                    words = level.replace("-", " ")
-                    history = Race(words, case.leaders, case.followers, f"{seed} {number}").run(
-                        pool
-                    )
+                    race = Race(words, case.leaders, case.followers, f"{seed} {number}")
+                    history = race.run(pool)
                     outcomes[case.name].add(*judge(case, conn, history), history)
                 progress.advance(1)
     strictest, tests = list(results.items())[-1]
@@ -86,7 +85,7 @@ def run(dsn: str, levels: Sequence[Isolation], rounds: int, seed: int, progress:
 
 @contextmanager
 def arena(dsn: str) -> Iterator[tuple[Connection, bulk.ConnectionPool]]:
-    """Empty tables in a schema of their own, a connection to set them up, and the contestants."""
+    """Creates empty tables; yields a connection to set them up, and a pool for the races."""
     with (
         database.exclusive(dsn, SCHEMA) as holder,
         replacement.temporary_schema(holder, dsn, SCHEMA),
@@ -103,8 +102,8 @@ def judge(case: Case, conn: Connection, history: History) -> tuple[Verdict, str 
     if anomaly := case.anomaly(Transaction(conn, 0), history):
         return "fail", anomaly
     # What a double read saw counts only if it committed; a writer's part is done either way.
-    witnesses = [own for own in history.leaders if own.committed or own.seen is None]
-    if case.leaders.count > 1 and not any(own.overlapped for own in witnesses):
+    witnesses = [leader for leader in history.leaders if leader.committed or leader.seen is None]
+    if case.leaders.count > 1 and not any(leader.overlapped for leader in witnesses):
         return "inconclusive", "its transactions never overlapped"
     if case.leaders.count > 1 and not committed(history.followers or history.leaders):
         return "inconclusive", "none of its transactions committed"

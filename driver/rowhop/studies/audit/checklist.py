@@ -1,25 +1,55 @@
 """Each of LDBC's audit rules, as met, not met or not checked."""
 
 from collections.abc import Iterator
+from typing import TypeAlias
 
 from rowhop.report import text
-from rowhop.studies.audit.findings import Audit, Rule, Validation
-from rowhop.studies.audit.system import COSTS
+from rowhop.studies.audit.findings import COSTS, Audit, Rule
 from rowhop.suites.snb.operations import OPERATIONS
 from rowhop.suites.snb.results import SnbRun
 from rowhop.suites.snb.scale import SCALES
 
+_REQUIREMENTS = {
+    "Driver and auditor": "The official driver, and a certified auditor",
+    "Data": "LDBC's own data set",
+    "Load": "All data, timed through indexes and statistics",
+    "Answers": "No mismatch in validation",
+    "Validation size": "SF10, at least 100,000 operations",
+    "Scale": "SF30 or larger",
+    "Warm-up": "30 to 35 minutes",
+    "Measurement": "2 hours to 2 hours 15 minutes",
+    "On time": "95% start within a second",
+    "Compression": "A ratio of at least 0.001",
+    "Mix": "All 29 operations, at the official frequencies",
+    "Starting state": "No update is played twice",
+    "Precomputation": "Derived data is consistent after the run",
+    "Isolation": "The ACID tests of the claimed level pass",
+    "Isolation of writes": "Snapshot or better where a write reads first",
+    "Durability": "Every acknowledged write survives a crash",
+    "Time of the crash": "After the warm-up and about 2 hours",
+    "Durable settings": "Synced commits; checkpoints within 10 minutes",
+    "Pricing": "Three years of hardware, licence and support",
+    "Schema and queries": "The rules for models, indexes and procedural reads",
+    "Configuration": "Every changed setting, with its reason",
+}
 _STATES = {True: "met", False: "not met", None: "not checked"}
-_NOT_RUN = "This step did not run."
+_WHERE_SETTINGS_ARE = (
+    "Section 1 has the numbers and switches; the bundle has a private server's files."
+)
+
+_Verdicts: TypeAlias = Iterator[tuple[str, bool | None, str]]
+"""A rule, whether it is met, and why. A rule whose step did not run is left out."""
 
 
 def judge(audit: Audit) -> Iterator[Rule]:
-    for rule, requirement, met, finding in _rules(audit):
+    verdicts = {rule: (met, finding) for rule, met, finding in _of_the_audit(audit)}
+    for rule, requirement in _REQUIREMENTS.items():
+        met, finding = verdicts.get(rule, (None, "This step did not run."))
         yield Rule(rule, requirement, _STATES[met], finding)
 
 
 def failed_checks(audit: Audit) -> list[str]:
-    """Those that show a fault. A run that is too small or too short is none."""
+    """The checks that show a fault. A run that is too small or too short is not a fault."""
     checks = {
         "validation": audit.validation and audit.validation.mismatches,
         "ACID": audit.acid and not audit.acid.passed,
@@ -31,168 +61,77 @@ def failed_checks(audit: Audit) -> list[str]:
     return [name for name, failed in checks.items() if failed]
 
 
-def _answers(checked: Validation | None) -> tuple[bool | None, str]:
-    if not checked:
-        return None, "No validation was made."
-    finding = f"{checked.mismatches:,} mismatches in {checked.checked:,} operations."
-    if checked.lacking and not checked.mismatches:
-        return None, f"{finding} The file never calls {', '.join(checked.lacking)}."
-    return not checked.mismatches, finding
-
-
-def _rules(audit: Audit) -> Iterator[tuple[str, str, bool | None, str]]:
-    load, run, checked = audit.load, audit.run, audit.validation
-    acid, crash, derived = audit.acid, audit.recovery, audit.consistency
-    yield (
-        "Driver and auditor",
-        "The official driver, and a certified auditor",
-        False,
-        "rowhop's own driver ran, with no auditor.",
-    )
-    synthetic = load.source["synthetic"]
-    yield (
-        "Data",
-        "LDBC's own data set",
-        False if synthetic else None,
-        "The data is synthetic." if synthetic else "The kit cannot tell where the files came from.",
-    )
-    yield (
-        "Load",
-        "All data, timed through indexes and statistics",
-        True,
-        f"{sum(load.rows.values()):,} rows in {load.seconds:.1f} s.",
-    )
-    yield "Answers", "No mismatch in validation", *_answers(checked)
-    yield (
-        "Validation size",
-        "SF10, at least 100,000 operations",
-        (checked.checked >= 100_000 and run.snb.scale_factor == 10) if checked and run else None,
-        f"{checked.checked:,} operations, on the data of the run." if checked and run else _NOT_RUN,
-    )
-    if run:
-        yield from _of_the_run(run)
+def _of_the_audit(audit: Audit) -> _Verdicts:
+    load, unsafe = audit.load, audit.unsafe_settings
+    yield "Driver and auditor", False, "rowhop's own driver ran, with no auditor."
+    if load.source["synthetic"]:
+        yield "Data", False, "The data is synthetic."
     else:
-        names = (
-            "Scale",
-            "Warm-up",
-            "Measurement",
-            "On time",
-            "Compression",
-            "Mix",
-            "Starting state",
+        yield "Data", None, "The kit cannot tell where the files came from."
+    yield "Load", True, f"{sum(load.rows.values()):,} rows in {load.seconds:.1f} s."
+    yield from _of_the_validation(audit)
+    if audit.run:
+        yield from _of_the_run(audit.run)
+    if checks := audit.consistency:
+        violations = sum(checks.values())
+        yield (
+            "Precomputation",
+            not violations,
+            f"{violations:,} violations in {len(checks)} checks.",
         )
-        yield from ((name, "", None, _NOT_RUN) for name in names)
-    yield (
-        "Precomputation",
-        "Derived data is consistent after the run",
-        not any(derived.values()) if derived else None,
-        f"{sum(derived.values()):,} violations in {len(derived)} checks." if derived else _NOT_RUN,
-    )
-    yield (
-        "Isolation",
-        "The ACID tests of the claimed level pass",
-        acid.passed if acid else None,
-        f"{acid.rounds} round(s) at {acid.isolation}." if acid else _NOT_RUN,
-    )
-    yield (
-        "Isolation of writes",
-        "Snapshot or better where a write reads first",
-        acid.isolation != "read-committed" if acid else None,
-        f"Writes ran at {acid.isolation}." if acid else _NOT_RUN,
-    )
-    if crash:
+    if acid := audit.acid:
+        level = acid.isolation
+        yield "Isolation", acid.passed, f"{acid.rounds} round(s) at {level}."
+        yield "Isolation of writes", level != "read-committed", f"Writes ran at {level}."
+    if crash := audit.recovery:
         after_s = crash.crashes[0].after_s
-        yield (
-            "Durability",
-            "Every acknowledged write survives a crash",
-            not crash.damaged,
-            f"{crash.lost:,} lost of {crash.acknowledged:,}.",
-        )
-        yield (
-            "Time of the crash",
-            "After the warm-up and about 2 hours",
-            after_s >= 8400,
-            f"After {after_s:,.0f} s.",
-        )
+        yield "Durability", not crash.damaged, f"{crash.lost:,} lost of {crash.acknowledged:,}."
+        yield "Time of the crash", after_s >= 8400, f"After {after_s:,.0f} s."
+    elif not audit.private_server:
+        for rule in ("Durability", "Time of the crash"):
+            yield rule, None, "Only the private server is ever killed."
+    yield "Durable settings", not unsafe, "; ".join(unsafe) or "None is unsafe."
+    if set(COSTS) <= set(audit.pricing or ()):
+        yield "Pricing", None, "As you stated it; not verified."
     else:
-        why = _NOT_RUN if audit.private_server else "Only the private server is ever killed."
-        yield from ((name, "", None, why) for name in ("Durability", "Time of the crash"))
-    yield (
-        "Durable settings",
-        "Synced commits; checkpoints within 10 minutes",
-        not audit.unsafe_settings,
-        "; ".join(audit.unsafe_settings) or "None is unsafe.",
-    )
-    priced = all(key in (audit.pricing or {}) for key in COSTS)
-    yield (
-        "Pricing",
-        "Three years of hardware, licence and support",
-        None if priced else False,
-        "As you stated it; not verified." if priced else "--pricing did not give all three.",
-    )
+        yield "Pricing", False, "--pricing did not give all three."
     yield (
         "Schema and queries",
-        "The rules for models, indexes and procedural reads",
         None,
         "Disclosed in section 2 and the bundle, for an auditor to judge.",
     )
-    yield (
-        "Configuration",
-        "Every changed setting, with its reason",
-        None,
-        "Section 1 has the numbers and switches; the bundle has a private server's files.",
-    )
+    yield "Configuration", None, _WHERE_SETTINGS_ARE
 
 
-def _of_the_run(run: SnbRun) -> Iterator[tuple[str, str, bool | None, str]]:
-    snb = run.snb
-    yield "Scale", "SF30 or larger", snb.scale_factor >= 30, f"SF{snb.scale_factor:g}."
-    yield (
-        "Warm-up",
-        "30 to 35 minutes",
-        1800 <= run.warmup_s <= 2100,
-        f"{run.warmup_s:,.0f} s.",
-    )
-    yield (
-        "Measurement",
-        "2 hours to 2 hours 15 minutes",
-        7200 <= run.duration_s <= 8100,
-        f"{run.duration_s:,.0f} s.",
-    )
-    behind = ", but it fell behind its schedule" * run.fell_behind
-    yield (
-        "On time",
-        "95% start within a second",
-        run.is_on_time,
-        f"{text.share(run.on_time_share)}{behind}.",
-    )
-    yield (
-        "Compression",
-        "A ratio of at least 0.001",
-        (snb.tcr or 0) >= 0.001 and not run.ended_early,
-        f"{snb.tcr:.4g}.",
-    )
-    origin = snb.frequencies_origin
-    faults = {
-        "an operation never ran": any(
-            n not in run.operations or not run.operations[n].count for n in OPERATIONS
-        ),
-        f"the frequencies are those {origin}, not this scale's": tuple(snb.frequencies.values())
-        != getattr(SCALES.get(f"{snb.scale_factor:g}"), "frequencies", None),
-        "the interleave is not Datagen's": snb.update_interleave_from != "updateStream.properties"
-        or snb.synthetic,
-    }
-    wrong = [fault for fault, found in faults.items() if found]
-    finding = "; ".join(wrong) or "as specified"
-    yield (
-        "Mix",
-        "All 29 operations, at the official frequencies",
-        not wrong,
-        f"{finding[0].upper()}{finding[1:]}.",
-    )
-    yield (
-        "Starting state",
-        "No update is played twice",
-        True,
-        "The run began on data whose checksums were those of the load.",
-    )
+def _of_the_validation(audit: Audit) -> _Verdicts:
+    if not (result := audit.validation):
+        yield "Answers", None, "No validation was made."
+        return
+    counts = f"{result.mismatches:,} mismatches in {result.checked:,} operations."
+    if result.lacking and not result.mismatches:
+        yield "Answers", None, f"{counts} The file never calls {', '.join(result.lacking)}."
+    else:
+        yield "Answers", not result.mismatches, counts
+    if audit.run:
+        enough = result.checked >= 100_000 and audit.run.snb.scale_factor == 10
+        yield "Validation size", enough, f"{result.checked:,} operations, on the data of the run."
+
+
+def _of_the_run(run: SnbRun) -> _Verdicts:
+    mix, scale = run.snb, f"{run.snb.scale_factor:g}"
+    yield "Scale", mix.scale_factor >= 30, f"SF{scale}."
+    yield "Warm-up", 1800 <= run.warmup_s <= 2100, f"{run.warmup_s:,.0f} s."
+    yield "Measurement", 7200 <= run.duration_s <= 8100, f"{run.duration_s:,.0f} s."
+    behind = ", but it fell behind its schedule" if run.fell_behind else ""
+    yield "On time", run.is_on_time, f"{text.share(run.on_time_share)}{behind}."
+    yield "Compression", (mix.tcr or 0) >= 0.001 and not run.ended_early, f"{mix.tcr:.4g}."
+    faults = []
+    if any(name not in run.operations or not run.operations[name].count for name in OPERATIONS):
+        faults.append("an operation never ran")
+    if scale not in SCALES or tuple(mix.frequencies.values()) != SCALES[scale].frequencies:
+        faults.append(f"the frequencies are those {mix.frequencies_origin}, not this scale's")
+    if mix.synthetic or mix.update_interleave_from != "updateStream.properties":
+        faults.append("the interleave is not Datagen's")
+    finding = "; ".join(faults) or "as specified"
+    yield "Mix", not faults, f"{finding[0].upper()}{finding[1:]}."
+    yield "Starting state", True, "The run began on data whose checksums were those of the load."

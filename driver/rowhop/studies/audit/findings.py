@@ -1,4 +1,4 @@
-"""What an audit found. Its attributes are the fields of `audit.json`."""
+"""The results of an audit, as the fields of `audit.json`."""
 
 from dataclasses import dataclass
 
@@ -10,15 +10,14 @@ from rowhop.studies.acid.suite import Acid
 from rowhop.studies.recovery import Recovery
 from rowhop.suites.snb.results import SnbRun
 
+COSTS = ("hardware", "licence", "support")
 
-class Schema(Stored):
+
+class AuditLoad(Stored):
     database_bytes: int
     indexes: list[str]
     derived: dict[str, str]
     routine_settings: dict[str, int]
-
-
-class AuditLoad(Schema):
     seconds: float
     layout: str
     loaded_at: str

@@ -38,7 +38,7 @@ from rowhop_loader.snb import load as loading
 from rowhop_loader.snb.synthetic import generate
 
 DATABASE = "audit"
-"""On the private server, so that the user's own loads stay."""
+"""The audit's database on the private server, so that the user's own loads stay."""
 _PROBE_S = 10
 _SHARE_OF_CAPACITY = 0.6
 _STEPS = 7
@@ -83,12 +83,9 @@ class _StopError(Exception):
 
 
 def audit(
-    server: PrivateServer | str,
-    options: RunOptions,
-    request: AuditRequest,
-    progress: RunProgress,
+    server: PrivateServer | str, options: RunOptions, request: AuditRequest, progress: RunProgress
 ) -> Audit:
-    """On the private server, or on the one of a connection string. Later steps may be missing."""
+    """`server` is the private one, or a connection string. A step that fails ends the audit."""
     folder = options.out or Path("results", records.new_run_id("audit"))
     pace = SnbOptions(request.tcr, request.rate, ldbc_results=True)
     preflight.check_folder(folder, options, pace)
@@ -102,16 +99,14 @@ def audit(
     dsn = private.start(progress).dsn() if private else str(server)
     log_from = private.log.stat().st_size if private else 0
     check_server(dsn, options)
-    implementation = choose(pace.implementation)
-    steps = _Steps(
-        implementation, dsn, private, replace(options, out=folder), pace, request, progress
-    )
+    implementation, options = choose(pace.implementation), replace(options, out=folder)
+    steps = _Steps(implementation, dsn, private, options, pace, request, progress)
     started_at, refusal = datetime.now(UTC).isoformat(timespec="seconds"), None
     with ExitStack() as lock:
         load = steps.load(lock)
         with database.connect(steps.dsn) as conn:
             unsafe_settings = durability.unsafe_settings(conn, implementation.schema)
-        steps.report = report = Audit(
+        steps.result = report = Audit(
             format_version=FORMAT_VERSION,
             status="complete",
             error=None,
@@ -163,7 +158,7 @@ class _Steps:
     request: AuditRequest
     progress: RunProgress
     seconds: dict[str, float] = field(default_factory=dict)
-    report: Audit = field(init=False)
+    result: Audit = field(init=False)
     """Set after the load."""
 
     def load(self, lock: ExitStack) -> AuditLoad:
@@ -183,31 +178,24 @@ class _Steps:
                     self.dsn = databases.find(self.dsn, [DATABASE], self.progress, create=True)
                 lock.enter_context(database.exclusive(self.dsn, DATABASE))
                 loaded = self.implementation.load(self.dsn, wanted, files)
-        kept = ("layout", "loaded_at", "source", "rows", "steps")
         with database.connect(self.dsn) as conn:
-            return system.schema(conn, self.implementation.schema).extended(
-                AuditLoad,
-                seconds=round(loaded.seconds, 3),
-                **{key: getattr(loaded.manifest, key) for key in kept},
-            )
+            return system.describe_load(conn, self.implementation.schema, loaded)
 
     def validate(self) -> None:
         if not (path := self.request.validation):
-            self.progress.note(f"[2/{_STEPS}] No validation: name a file with --validation.")
+            self._announce(2, "No validation: name a file with --validation")
             return
+        shown: list[str] = []
+
+        def note(wrong: validate.Mismatch) -> None:
+            if len(shown) < 10:
+                shown.append(f"line {wrong.line}: {wrong.operation}: {wrong.difference.field}")
+
         with self._step(2, "validation"):
-            shown: list[str] = []
-
-            def note(mismatch: validate.Mismatch) -> None:
-                if len(shown) < 10:
-                    shown.append(
-                        f"line {mismatch.line}: {mismatch.operation}: {mismatch.difference.field}"
-                    )
-
             result = validate.validate(
                 self.implementation, self.dsn, self.options, path, self.progress, note
             )
-        self.report.validation = Validation(
+        self.result.validation = Validation(
             file=path.name,
             checked=result.checked.total(),
             mismatches=result.mismatches.total(),
@@ -216,76 +204,65 @@ class _Steps:
         )
 
     def acid(self) -> None:
+        level, rounds, seed = self.options.isolation, self.request.rounds, self.options.seed
         with self._step(3, "ACID tests"):
-            level, rounds = self.options.isolation, self.request.rounds
-            self.report.acid = suite.run(
-                self.dsn, [level], rounds, self.options.seed, self.progress
-            )
+            self.result.acid = suite.run(self.dsn, [level], rounds, seed, self.progress)
 
     def measure(self) -> None:
-        pace = self.pace
+        pace, note = self.pace, self.progress.note
         chosen = bool(pace.tcr or pace.rate)
         if not chosen:
+            probe_s = min(_PROBE_S, self.options.duration_s)
+            short = replace(self.options, duration_s=probe_s, warmup_s=probe_s / 5, report=False)
             with self._step(4, "choice of a rate"):
-                probe_s = min(_PROBE_S, self.options.duration_s)
-                short = replace(
-                    self.options, duration_s=probe_s, warmup_s=probe_s / 5, report=False
-                )
-                unpaced = replace(pace, ldbc_results=False)
-                capacity = self._run("full-speed", short, unpaced).throughput_ops_s
-            pace = replace(pace, rate=_SHARE_OF_CAPACITY * capacity)
+                probe = self._run("full-speed", short, replace(pace, ldbc_results=False))
+            pace = replace(pace, rate=_SHARE_OF_CAPACITY * probe.throughput_ops_s)
         with self._step(5, "warm-up and measurement"):
             try:
-                self.report.run = self._run("run", self.options, pace)
+                self.result.run = self._run("run", self.options, pace)
             except StreamTooShortError as error:
                 if chosen or not error.highest_rate:
                     raise
-                self.progress.note(
-                    "The update stream is too short for that rate, so it is lowered."
-                )
+                note("The update stream is too short for that rate, so it is lowered.")
                 slower = replace(pace, rate=0.98 * error.highest_rate)
-                self.report.run = self._run("run", self.options, slower)
+                self.result.run = self._run("run", self.options, slower)
         with self._step(6, "consistency"):
             findings = self.implementation.check_consistency(self.dsn, self.progress)
-        self.report.consistency = {finding.name: finding.violations for finding in findings}
+        self.result.consistency = {finding.name: finding.violations for finding in findings}
 
     def recover(self) -> None:
-        if not self.private:
-            self.progress.note(
-                f"[7/{_STEPS}] No crash test: only the private server is ever killed."
-            )
+        if not (server := self.private):
+            self._announce(7, "No crash test: only the private server is ever killed")
             return
-        assert self.report.run
-        mix, after_s = self.report.run.snb, self.request.crash_after_s
+        assert self.result.run
+        mix, after_s, progress = self.result.run.snb, self.request.crash_after_s, self.progress
         pace = replace(self.pace, tcr=mix.tcr, rate=None, ldbc_results=False)
         stream_s = (mix.stream_simulated_ms or 0) * (mix.tcr or 0) / 1000
         if recovery.seconds_needed(after_s) > stream_s:
             after_s = recovery.latest_crash_s(stream_s)
-            self.progress.note(
-                f"The update stream is short, so the crash comes after {after_s:.1f} s."
-            )
+            progress.note(f"The update stream is short, so the crash comes after {after_s:.1f} s.")
         request = recovery.RecoveryRequest(["snb"], 1, (0.95 * after_s, after_s), pace, DATABASE)
         with self._step(7, "crash and recovery"):
-            self.report.recovery = recovery.check(
-                self.private, self.options, request, self.progress
-            )
+            self.result.recovery = recovery.check(server, self.options, request, progress)
 
     def _run(self, name: str, options: RunOptions, pace: SnbOptions) -> SnbRun:
         assert options.out
-        run = execute(
-            Snb(), self.dsn, replace(options, out=options.out / name), pace, self.progress
-        ).as_a(SnbRun)
+        options = replace(options, out=options.out / name)
+        run = execute(Snb(), self.dsn, options, pace, self.progress).as_a(SnbRun)
         if run.status == "interrupted":
             raise KeyboardInterrupt
-        if run.data.loaded_at != self.report.load.loaded_at:
+        if run.data.loaded_at != self.result.load.loaded_at:
             raise _StopError("Another command replaced the data during the audit.")
         if run.status == "failed":
             raise _StopError(f"The run in {run.folder} failed: {run.error}")
         return run
 
+    def _announce(self, number: int, text: str) -> None:
+        self.progress.note(f"[{number}/{_STEPS}] {text[0].upper()}{text[1:]}.")
+
     @contextmanager
     def _step(self, number: int, name: str) -> Iterator[None]:
-        self.progress.note(f"[{number}/{_STEPS}] {name[0].upper()}{name[1:]}.")
+        self._announce(number, name)
         began = time.monotonic()
         yield
         self.seconds[name] = round(time.monotonic() - began, 1)

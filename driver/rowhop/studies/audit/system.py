@@ -1,23 +1,44 @@
 """What an audit discloses of the machine, the server, its schema and its price."""
 
-import math
 import os
 import platform
 import re
 import shutil
 from contextlib import suppress
+from datetime import date, time
 from pathlib import Path
+from typing import Annotated, TypeAlias
+
+from pydantic import BaseModel, Field
 
 from rowhop.config import presets
 from rowhop.server import machine, telemetry
-from rowhop.studies.audit.findings import Schema, ServerBuild, System
+from rowhop.studies.audit.findings import COSTS, AuditLoad, ServerBuild, System
 from rowhop_core import database
 from rowhop_core.database import Connection, scalar
-from rowhop_core.errors import InputError
 from rowhop_core.home import home
+from rowhop_loader.manifest import Loaded
 
-_WORDS = ("sponsor", "provider", "region", "machine", "storage", "network", "available", "currency")
-COSTS = ("hardware", "licence", "support")
+_Cost: TypeAlias = Annotated[
+    float | None, Field(strict=True, ge=0, description="the price for three years, as a number")
+]
+_Words: TypeAlias = Annotated[
+    str | float | date | time | None, Field(description="one text, in quotes")
+]
+
+
+class _Pricing(BaseModel, allow_inf_nan=False):
+    sponsor: _Words = None
+    provider: _Words = None
+    region: _Words = None
+    machine: _Words = None
+    storage: _Words = None
+    network: _Words = None
+    available: _Words = None
+    currency: _Words = None
+    hardware: _Cost = None
+    licence: _Cost = None
+    support: _Cost = None
 
 
 def describe(dsn: str) -> System:
@@ -27,13 +48,9 @@ def describe(dsn: str) -> System:
         processor = named[1] if named else processor
         system = f"{platform.freedesktop_os_release()['PRETTY_NAME']}; {system}"
     with database.connect(dsn) as conn:
-        server = telemetry.describe(conn).extended(
-            ServerBuild,
-            build=scalar(conn, "SELECT version()"),
-            extensions=dict(
-                conn.execute("SELECT extname, extversion FROM pg_extension").fetchall()
-            ),
-        )
+        build = scalar(conn, "SELECT version()")
+        extensions = dict[str, str](conn.execute("SELECT extname, extversion FROM pg_extension"))
+        server = telemetry.describe(conn).extended(ServerBuild, build=build, extensions=extensions)
     disk = shutil.disk_usage(next(path for path in (home(), *home().parents) if path.exists()))
     return System(
         machine={
@@ -47,11 +64,11 @@ def describe(dsn: str) -> System:
     )
 
 
-def schema(conn: Connection, name: str) -> Schema:
+def describe_load(conn: Connection, schema: str, loaded: Loaded) -> AuditLoad:
     indexes = conn.execute(
         "SELECT pg_get_indexdef(oid) FROM pg_class WHERE relnamespace = %s::regnamespace"
         " AND relkind IN ('i', 'I') AND NOT relispartition ORDER BY relname",
-        [name],
+        [schema],
     ).fetchall()
     derived = conn.execute(
         """
@@ -62,14 +79,17 @@ def schema(conn: Connection, name: str) -> Schema:
         WHERE c.relnamespace = %s::regnamespace AND d.description ~* 'derived'
         ORDER BY 1
         """,
-        [name],
+        [schema],
     ).fetchall()
     settings = conn.execute(
         "SELECT setting, count(*) FROM pg_proc, unnest(proconfig) AS setting"
         " WHERE pronamespace = %s::regnamespace GROUP BY 1 ORDER BY 1",
-        [name],
+        [schema],
     ).fetchall()
-    return Schema(
+    kept = ("layout", "loaded_at", "source", "rows", "steps")
+    return AuditLoad(
+        seconds=round(loaded.seconds, 3),
+        **{key: getattr(loaded.manifest, key) for key in kept},
         database_bytes=scalar(conn, "SELECT pg_database_size(current_database())"),
         indexes=[text for (text,) in indexes],
         derived=dict(derived),
@@ -78,19 +98,6 @@ def schema(conn: Connection, name: str) -> Schema:
 
 
 def read_pricing(path: Path) -> dict[str, float | str]:
-    keys, pricing = [*_WORDS, *COSTS], dict[str, float | str]()
-    hint = f"The keys are {', '.join(keys)}."
-    for key, value in presets.by_option(presets.load_toml(path), keys, str(path), hint).items():
-        if key in COSTS:
-            if isinstance(value, bool) or not (
-                isinstance(value, int | float) and 0 <= value < math.inf
-            ):
-                raise InputError(
-                    f"{path}, key {key!r}: expected the price for three years, as a number."
-                )
-            pricing[key] = value
-        elif isinstance(value, list | dict):
-            raise InputError(f"{path}, key {key!r}: expected one text, in quotes.")
-        else:
-            pricing[key] = str(value)
-    return pricing
+    table = presets.load_toml(path)
+    pricing = presets.validated(_Pricing, table, path)
+    return {key: getattr(pricing, key) if key in COSTS else str(table[key]) for key in table}

@@ -1,9 +1,10 @@
 """The files that LDBC's official driver writes after a run, for tools that read those."""
 
 import json
+from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TypeVar
 
 import numpy as np
 
@@ -11,6 +12,8 @@ from rowhop.results.latency import Integers, Latency
 from rowhop.results.tally import Interval
 from rowhop.suites.snb.notice import NOT_LDBC_RESULTS
 from rowhop.suites.snb.official import CLASSES, TIME_UNITS
+
+Times = TypeVar("Times", int, Integers)
 
 _LATE_MS = 1000
 _PERCENTILES = ("25", "50", "75", "90", "95", "99", "99.9")
@@ -31,6 +34,14 @@ class _Delays:
         self.least = min(self.least, int(delays_ms.min()))
         self.most = max(self.most, int(delays_ms.max()))
 
+    def figures(self) -> dict[str, int]:
+        return {
+            "excessive_delay_count": self.late,
+            "min_delay_as_milli": self.least,
+            "max_delay_as_milli": self.most,
+            "mean_delay_as_milli": round(self.total / self.count),
+        }
+
 
 def file_names(name: str) -> list[str]:
     """The log and the two summaries, for the official driver's `name`."""
@@ -38,13 +49,13 @@ def file_names(name: str) -> list[str]:
 
 
 class LdbcFiles:
-    """Like that driver, they know only of operations that ran and succeeded."""
+    """Writes the files. Like that driver's, they cover only operations that ran and succeeded."""
 
     def __init__(self, folder: Path, name: str, unit: str) -> None:
         log_name, self._results_name, self._lateness_name = file_names(name)
         self._log, self._unit = folder / log_name, unit
-        self._latencies: dict[str, Latency] = {}
-        self._delays: dict[str, _Delays] = {}
+        self._latencies = defaultdict[str, Latency](Latency)
+        self._delays = defaultdict[str, _Delays](_Delays)
         self._all_delays = _Delays()
         self._span_ms: tuple[int, int] | None = None
         self._begun = False
@@ -74,32 +85,33 @@ class LdbcFiles:
         self._span_ms = first_ms, last_ms
         self._all_delays.add(sent_ms - due_ms)
         for name in np.unique(names).tolist():
-            own = names == name
-            if name not in self._latencies:
-                self._latencies[name], self._delays[name] = Latency(), _Delays()
-            self._latencies[name].record(interval.service_us[own])
-            self._delays[name].add((sent_ms - due_ms)[own])
+            of_name = names == name
+            self._latencies[name].record(interval.service_us[of_name])
+            self._delays[name].add((sent_ms - due_ms)[of_name])
 
     def files(self, *, scheduled: bool) -> dict[str, str]:
         """The two summaries by name, if anything was recorded."""
-        found = {self._results_name: self._results(*self._span_ms)} if self._span_ms else {}
-        if found and scheduled:
-            found[self._lateness_name] = self._lateness()
-        return {name: json.dumps(summary, indent=2) + "\n" for name, summary in found.items()}
+        summaries = {self._results_name: self._results(*self._span_ms)} if self._span_ms else {}
+        if summaries and scheduled:
+            summaries[self._lateness_name] = self._lateness()
+        return {name: json.dumps(summary, indent=2) + "\n" for name, summary in summaries.items()}
 
-    def _in_unit(self, microseconds: Any) -> Any:
+    def _in_unit(self, microseconds: Times) -> Times:
         return microseconds * 1000 // TIME_UNITS[self._unit]
 
-    def _results(self, first_ms: int, last_ms: int) -> dict[str, Any]:
+    def _results(self, first_ms: int, last_ms: int) -> dict[str, object]:
         count, scale = self._all_delays.count, 1000 / TIME_UNITS[self._unit]
         metrics = []
-        for name, own in sorted(self._latencies.items()):
-            stats, counted = own.stats(), {"unit": self._unit, "count": own.count}
+        for name, latency in sorted(self._latencies.items()):
+            stats, counted = latency.stats(), {"unit": self._unit, "count": latency.count}
             times = {
                 "mean": (stats["mean"] or 0) * scale,
-                **{edge: self._in_unit(stats[edge]) for edge in ("min", "max")},
-                **{f"{p}th_percentile": self._in_unit(own.percentile(p)) for p in _PERCENTILES},
-                "std_dev": (own.deviation() or 0) * scale,
+                **{edge: self._in_unit(int(stats[edge] or 0)) for edge in ("min", "max")},
+                **{
+                    f"{p}th_percentile": self._in_unit(latency.percentile(p) or 0)
+                    for p in _PERCENTILES
+                },
+                "std_dev": (latency.deviation() or 0) * scale,
             }
             metrics.append(
                 {"name": name, **counted, "run_time": {"name": "Runtime", **counted, **times}}
@@ -116,19 +128,11 @@ class LdbcFiles:
             "notice": NOT_LDBC_RESULTS,
         }
 
-    def _lateness(self) -> dict[str, Any]:
-        def figures(own: _Delays) -> dict[str, int]:
-            return {
-                "excessive_delay_count": own.late,
-                "min_delay_as_milli": own.least,
-                "max_delay_as_milli": own.most,
-                "mean_delay_as_milli": round(own.total / own.count),
-            }
-
-        overall = figures(self._all_delays)
-        by_type = {name: figures(own) for name, own in self._delays.items()}
+    def _lateness(self) -> dict[str, object]:
+        overall = self._all_delays.figures()
+        by_type = {name: delays.figures() for name, delays in self._delays.items()}
         return {
             "excessive_delay_threshold_as_milli": _LATE_MS,
             **overall,
-            **{f"{key}_per_type": {n: own[key] for n, own in by_type.items()} for key in overall},
+            **{f"{key}_per_type": {n: by_type[n][key] for n in by_type} for key in overall},
         }

@@ -16,7 +16,8 @@ SYNTHETIC = "The data is synthetic: it comes from `rowhop snb generate`, not fro
 
 
 def short(*, synthetic: bool) -> str:
-    return f"{SYNTHETIC}\n" * synthetic + "These are not LDBC Benchmark Results."
+    sentence = "These are not LDBC Benchmark Results."
+    return f"{SYNTHETIC}\n{sentence}" if synthetic else sentence
 
 
 def for_run(mix: "Mix") -> str:

@@ -3,11 +3,14 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+import click
+
 from rowhop.config import properties
-from rowhop.config.models import FOREVER_S, MOST_CALLS
+from rowhop.config.given import Given, parse_value
+from rowhop.config.models import FOREVER_S, RunOptions
 from rowhop.config.properties import Properties
 from rowhop.suites.snb import scale
-from rowhop.suites.snb.options import Origin
+from rowhop.suites.snb.options import Origin, SnbOptions
 from rowhop_core.errors import InputError
 
 _SHORT = "PersonProfile PersonPosts PersonFriends MessageContent MessageCreator MessageForum"
@@ -27,18 +30,33 @@ TIME_UNITS = {
     "SECONDS": 10**9,
     "MINUTES": 60 * 10**9,
 }
-"""In nanoseconds."""
+"""The length of each unit in nanoseconds."""
 
-_OWN = "ldbc.snb.interactive."
+_PREFIX = "ldbc.snb.interactive."
 _CONNECTION = ["endpoint", "user", "password", "databaseName"]
-_READ = """mode operation_count warmup skip thread_count time_compression_ratio
-    ignore_scheduled_start_times time_unit name status results_dir"""
-_IDLE = """workload db database spinner_wait_duration flush_log log_delayed validate_database
+_OPTIONS = {
+    "thread_count": "clients",
+    "status": "progress_s",
+    "operation_count": "operations",
+    "warmup": "warmup_operations",
+    "time_compression_ratio": "tcr",
+    f"{_PREFIX}short_read_dissipation": "dissipation",
+    f"{_PREFIX}update_interleave": "update_interleave_ms",
+    f"{_PREFIX}parameters_dir": "parameters",
+    f"{_PREFIX}updates_dir": "updates",
+}
+"""The keys whose values are those of an option, and that option's field."""
+_DEFAULTS = {"clients": 1, "progress_s": 2, "warmup_operations": 0, "tcr": 1.0}
+_SCALE_FACTOR = f"{_PREFIX}scale_factor"
+_FREQUENCIES = {name: f"{_PREFIX}{cls}_freq" for name, cls in CLASSES.items() if name[:2] == "IC"}
+_SWITCHES = {name: f"{_PREFIX}{cls}_enable" for name, cls in CLASSES.items()}
+_OTHER_KEYS = f"""mode skip ignore_scheduled_start_times time_unit name results_dir {_SCALE_FACTOR}
+    workload db database spinner_wait_duration flush_log log_delayed validate_database
     validation_parameters_size validation_parameters_serialization_check help peer_identifiers
     workload_statistics validate_workload create_validation_parameters jdbcDriver queryDir
-    printQueryNames printQueryStrings printQueryResults"""
-_WORKLOAD = """scale_factor update_interleave parameters_dir updates_dir short_read_dissipation
-    update_parser"""
+    printQueryNames printQueryStrings printQueryResults {_PREFIX}update_parser {_PREFIX}num_events
+    {_PREFIX}min_write_event_start_time {_PREFIX}max_write_event_start_time
+    {_PREFIX}gct_delta_duration"""
 
 
 def read_options(paths: Sequence[Path]) -> tuple[dict[str, object], dict[str, Origin], list[str]]:
@@ -47,23 +65,8 @@ def read_options(paths: Sequence[Path]) -> tuple[dict[str, object], dict[str, Or
     A later file wins.
     """
     keys = Properties(", ".join(map(str, paths)), *map(properties.read, paths), with_flag=False)
-    frequencies = {name: f"{_OWN}{cls}_freq" for name, cls in CLASSES.items() if name[:2] == "IC"}
-    switches = {name: f"{_OWN}{cls}_enable" for name, cls in CLASSES.items()}
-    keys.check_keys(
-        [
-            *_CONNECTION,
-            *f"{_READ} {_IDLE}".split(),
-            *(_OWN + key for key in _WORKLOAD.split()),
-            *frequencies.values(),
-            *switches.values(),
-            *(
-                f"ldbc.snb.interactive.{k}"
-                for k in ("min_write_event_start_time", "gct_delta_duration")
-            ),
-            *(f"ldbc.snb.interactive.{k}" for k in ("max_write_event_start_time", "num_events")),
-        ],
-        "the official driver",
-    )
+    known = [*_CONNECTION, *_OPTIONS, *_OTHER_KEYS.split()]
+    keys.check_keys([*known, *_FREQUENCIES.values(), *_SWITCHES.values()], "the official driver")
     if keys.text("mode", "execute_benchmark") != "execute_benchmark":
         raise keys.error("mode", "only execute_benchmark is a run. See `rowhop snb validate`")
     if keys.integer("skip", 0):
@@ -73,40 +76,35 @@ def read_options(paths: Sequence[Path]) -> tuple[dict[str, object], dict[str, Or
     name = keys.text("name", "LDBC")
     if "/" in name or "\0" in name:
         raise keys.error("name", "it begins the names of files, so it can hold no slash")
-    enabled = [name for name, key in switches.items() if keys.flag(key, True)]
+    enabled = [name for name, key in _SWITCHES.items() if keys.flag(key, True)]
     if not enabled:
         raise InputError(f"{paths[-1]} enables no operation. Set an _enable key to true.")
-    found: dict[str, object] = {
-        "clients": keys.integer("thread_count", 1, 1, 10_000),
-        "operations": keys.integer("operation_count", low=1, high=MOST_CALLS),
-        "warmup_operations": keys.integer("warmup", 0, high=MOST_CALLS),
+    frequencies = {n: keys.integer(key, low=1) for n, key in _FREQUENCIES.items() if key in keys}
+    values: dict[str, object] = {
+        **_DEFAULTS,
         "duration_s": FOREVER_S,
-        "progress_s": keys.integer("status", 2),
         "only": ",".join(enabled),
-        "dissipation": keys.number(f"{_OWN}short_read_dissipation", 0.2, 0.01, 1),
         "ldbc_results": True,
         "ldbc_name": name,
         "ldbc_unit": keys.choice("time_unit", TIME_UNITS, "MILLISECONDS"),
-        "read_frequencies": {
-            n: keys.integer(k, low=1) for n, k in frequencies.items() if k in keys
-        },
+        "read_frequencies": frequencies,
     }
-    key_of = {**frequencies, "operations": "operation_count", "tcr": "time_compression_ratio"}
-    if not keys.flag("ignore_scheduled_start_times", False):
-        found["tcr"] = keys.number("time_compression_ratio", 1, 1e-12, 1e6)
-    if (key := f"{_OWN}scale_factor") in keys:
-        found["frequencies"] = factor = f"{keys.number(key):g}"
+    key_of = {name: _FREQUENCIES[name] for name in frequencies}
+    if _SCALE_FACTOR in keys:
+        values["frequencies"] = factor = f"{keys.number(_SCALE_FACTOR):g}"
         if factor not in scale.SCALES:
-            raise keys.error(key, f"use one of {', '.join(scale.SCALES)}")
-        found["update_interleave_ms"] = scale.SCALES[factor].update_interleave_ms
-        key_of["update_interleave_ms"] = key
-    if (key := f"{_OWN}update_interleave") in keys:
-        found["update_interleave_ms"] = keys.integer(key, low=1, high=scale.LONGEST_INTERLEAVE_MS)
-        key_of["update_interleave_ms"] = key
-    for option in ("updates", "parameters"):
-        if (key := f"{_OWN}{option}_dir") in keys:
-            found[option] = Path(keys.text(key))
-    origins = {
-        name: Origin(keys.settings[key].origin, key) for name, key in key_of.items() if key in keys
-    }
-    return found, origins, keys.warnings
+            raise keys.error(_SCALE_FACTOR, f"use one of {', '.join(scale.SCALES)}")
+        values["update_interleave_ms"] = scale.SCALES[factor].update_interleave_ms
+        key_of["update_interleave_ms"] = _SCALE_FACTOR
+    wanted = {key: field for key, field in _OPTIONS.items() if key in keys or field == "operations"}
+    if keys.flag("ignore_scheduled_start_times", False):
+        del values["tcr"]
+        wanted.pop("time_compression_ratio", None)
+    options = Given.nothing_of(RunOptions, SnbOptions).options
+    for key, field in wanted.items():
+        try:
+            values[field], key_of[field] = parse_value(options[field], keys.text(key)), key
+        except click.BadParameter as error:
+            raise keys.error(key, error.message.rstrip(".")) from None
+    origins = {name: Origin(keys.settings[key].origin, key) for name, key in key_of.items()}
+    return values, origins, keys.warnings

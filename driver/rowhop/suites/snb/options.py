@@ -130,7 +130,7 @@ class SnbOptions:
     ldbc_name: str = "rowhop"
     ldbc_unit: str = "MICROSECONDS"
     origins: Mapping[str, Origin] = field(default_factory=dict)
-    """Of the values from a properties file: by field, and for a frequency by its read."""
+    """Where each value from a properties file is set: by field, or for a frequency by its read."""
 
     def __post_init__(self) -> None:
         if self.warmup_operations and not self.operations:

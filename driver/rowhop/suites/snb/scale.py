@@ -7,7 +7,7 @@ Name: TypeAlias = Literal["0.1", "0.3", "1", "3", "10", "30", "100", "300", "100
 LONGEST_INTERLEAVE_MS = 10**10
 """About 115 days, which is longer than Datagen's whole update stream."""
 LONGEST_GAP_MS = 1000 * LONGEST_INTERLEAVE_MS
-"""Between two reads of a type. No scale's own frequencies reach it."""
+"""The most time between two reads of a type. No scale's frequencies reach it."""
 
 
 class Scale(NamedTuple):

@@ -62,9 +62,8 @@ def search(
 
     def run(name: str, rate: float | None) -> SnbRun:
         paced = replace(workload, rate=rate, tcr=None)
-        return execute(Snb(), dsn, replace(options, out=folder / name), paced, progress).as_a(
-            SnbRun
-        )
+        done = execute(Snb(), dsn, replace(options, out=folder / name), paced, progress)
+        return done.as_a(SnbRun)
 
     status: Status
     try:
@@ -78,7 +77,7 @@ def search(
     if status == "complete" and not bracket.passing:
         status, error = "failed", "No trial was on time. Lower --start."
     best = next((trial for trial in reversed(bracket.trials) if trial.passed), None)
-    found = Search(
+    result = Search(
         format_version=FORMAT_VERSION,
         status=status,
         error=error,
@@ -94,9 +93,9 @@ def search(
         warnings=(best or bracket.runs[-1]).warnings,
         notice=bracket.runs[-1].notice or "",
     )
-    stored.write(found, folder / "search.json")
-    report.write(found, folder)
-    return found
+    stored.write(result, folder / "search.json")
+    report.write(result, folder)
+    return result
 
 
 class _Bracket:

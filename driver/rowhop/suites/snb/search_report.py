@@ -47,24 +47,26 @@ class Search(Stored):
     notice: str
 
 
-def as_text(found: Search) -> str:
-    shown = document.as_text([*_verdict(found), _table(found)], [text.short_notice(found.notice)])
-    return f"{shown}\nSaved in {found.folder}"
+def as_text(search: Search) -> str:
+    shown = document.as_text(
+        [*_verdict(search), _table(search)], [text.short_notice(search.notice)]
+    )
+    return f"{shown}\nSaved in {search.folder}"
 
 
-def write(found: Search, folder: Path) -> None:
-    drawn = charts.pictures([chart(found)] if found.trials else [], folder / "charts")
+def write(search: Search, folder: Path) -> None:
+    drawn = charts.pictures([chart(search)] if search.trials else [], folder / "charts")
     sections = [
-        Section("Verdict", list(_verdict(found))),
-        Section("Trials", [_table(found), drawn]),
+        Section("Verdict", list(_verdict(search))),
+        Section("Trials", [_table(search), drawn]),
     ]
-    subtitle = f"Trials of {found.duration_s:g} s, each on freshly reset data"
-    page = Document("SNB: the highest on-time rate", subtitle, sections, [found.notice])
+    subtitle = f"Trials of {search.duration_s:g} s, each on freshly reset data"
+    page = Document("SNB: the highest on-time rate", subtitle, sections, [search.notice])
     document.write_html(page, folder / "report.html")
 
 
-def chart(found: Search) -> Lines:
-    trials = sorted(found.trials, key=lambda trial: trial.rate_ops_s)
+def chart(search: Search) -> Lines:
+    trials = sorted(search.trials, key=lambda trial: trial.rate_ops_s)
     series = [
         Series(
             f"{measure} {name}",
@@ -82,26 +84,26 @@ def chart(found: Search) -> Lines:
     return Lines("latency-by-rate", "Latency against rate", axis, "ms", series, True, markers=True)
 
 
-def _verdict(found: Search) -> Iterator[Text]:
-    if found.status != "complete":
-        yield Text(f"The search is {found.status}. {found.error or ''}")
-    if found.rate_ops_s:
-        whose = "every class" if found.each_class else "all operations together"
+def _verdict(search: Search) -> Iterator[Text]:
+    if search.status != "complete":
+        yield Text(f"The search is {search.status}. {search.error or ''}")
+    if search.rate_ops_s:
+        whose = "every class" if search.each_class else "all operations together"
         yield Text(
-            f"Highest on-time rate, judging {whose}: {found.rate_ops_s:,.0f} ops/s offered and "
-            f"{found.throughput_ops_s:,.0f} achieved, at --tcr {found.tcr:.4g}."
+            f"Highest on-time rate, judging {whose}: {search.rate_ops_s:,.0f} ops/s offered and "
+            f"{search.throughput_ops_s:,.0f} achieved, at --tcr {search.tcr:.4g}."
         )
         yield Text(
-            _LIMITS.get(found.limited_by) or f"{found.lowest_failing_ops_s:,.0f} ops/s was late."
+            _LIMITS.get(search.limited_by) or f"{search.lowest_failing_ops_s:,.0f} ops/s was late."
         )
-    yield from (Text(warning, "warning") for warning in found.warnings)
+    yield from (Text(warning, "warning") for warning in search.warnings)
 
 
 def _ms(times: Stats | None, percentile: str) -> float | None:
     return us / 1000 if times and (us := times[percentile]) is not None else None
 
 
-def _table(found: Search) -> Table:
+def _table(search: Search) -> Table:
     rows = [
         [
             str(number),
@@ -110,6 +112,6 @@ def _table(found: Search) -> Table:
             "no data" if (p99 := _ms(trial.response_us, "p99")) is None else f"{p99:,.1f}",
             "yes" if trial.passed else "no",
         ]
-        for number, trial in enumerate(found.trials, start=1)
+        for number, trial in enumerate(search.trials, start=1)
     ]
     return Table(["trial", "offered", "achieved", "on time", "response p99, ms", "passed"], rows)

@@ -2,7 +2,7 @@
 
 import json
 from datetime import date
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 from rowhop.engine.contract import Rows
 from rowhop.suites.snb.operations import Operation
@@ -13,6 +13,9 @@ _UNORDERED = ("friendEmails", "friendLanguages", "tagNames", *_AFFILIATIONS)
 _ABSENT = "(no such field)"
 
 
+Row: TypeAlias = dict[str, object]
+
+
 class Difference(NamedTuple):
     row: int | None
     """Counted from 1; None if it concerns the whole answer."""
@@ -21,7 +24,7 @@ class Difference(NamedTuple):
     actual: object
 
 
-def official_form(operation: Operation, rows: Rows) -> list[dict[str, Any]]:
+def official_form(operation: Operation, rows: Rows) -> list[Row]:
     """Rows as a validation file spells them."""
     return [
         {field: _value(field, value) for field, value in zip(operation.result, row, strict=False)}
@@ -29,9 +32,7 @@ def official_form(operation: Operation, rows: Rows) -> list[dict[str, Any]]:
     ]
 
 
-def first_difference(
-    operation: Operation, expected: list[dict[str, Any]], rows: Rows
-) -> Difference | None:
+def first_difference(operation: Operation, expected: list[Row], rows: Rows) -> Difference | None:
     actual = official_form(operation, rows)
     if len(expected) != len(actual):
         return Difference(None, "number of rows", len(expected), len(actual))
@@ -45,10 +46,10 @@ def first_difference(
     return _compare(expected, actual)
 
 
-def _compare(expected: list[dict[str, Any]], actual: list[dict[str, Any]]) -> Difference | None:
-    for number, (wanted, found) in enumerate(zip(expected, actual, strict=True), start=1):
-        for field in found | wanted:
-            one, other = wanted.get(field, _ABSENT), found.get(field, _ABSENT)
+def _compare(expected: list[Row], actual: list[Row]) -> Difference | None:
+    for number, (wanted, returned) in enumerate(zip(expected, actual, strict=True), start=1):
+        for field in returned | wanted:
+            one, other = wanted.get(field, _ABSENT), returned.get(field, _ABSENT)
             if not _same(field, one, other):
                 return Difference(number, field, one, other)
     return None
@@ -77,5 +78,5 @@ def _canonical(value: object) -> str:
     return json.dumps(value, sort_keys=True)
 
 
-def _path(row: dict[str, Any]) -> str:
+def _path(row: Row) -> str:
     return _canonical(row.get("personIdsInPath"))

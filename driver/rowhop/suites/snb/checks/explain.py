@@ -59,7 +59,7 @@ class Explained:
 
 
 def explain(implementation: Implementation, dsn: str, request: ExplainRequest) -> Explained:
-    """An insert is rolled back."""
+    """Call the operation and collect its plans. An insert is rolled back."""
     operation = OPERATIONS.get(request.operation.upper())
     if operation is None:
         raise InputError(

@@ -57,7 +57,7 @@ def validate(
     progress: Progress,
     on_mismatch: Callable[[Mismatch], None],
 ) -> Validation:
-    """Inserts are really applied, since later lines depend on them."""
+    """Replay the file. Its inserts are committed, since later lines depend on them."""
     cases = validation_file.cases(path)  # Read once: it may be a pipe.
     head = list(islice(cases, _SAMPLED_LINES))
     if not head:

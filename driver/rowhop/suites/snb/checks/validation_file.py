@@ -45,7 +45,7 @@ class Case(NamedTuple):
     line: int
     operation: Operation
     arguments: list[Any]
-    expected: list[dict[str, Any]]
+    expected: list[dict[str, object]]
     """The rows of the answer; none for an insert."""
 
 
@@ -88,7 +88,7 @@ def _case(line: int, given: object, answer: object) -> Case:
     return Case(line, operation, arguments, rows)
 
 
-def _argument(key: str, argument: Argument, value: Any) -> Any:
+def _argument(key: str, argument: Argument, value: Any) -> object:
     kind = argument.kind
     try:
         if kind is kinds.PAIRS:
@@ -104,7 +104,7 @@ def _argument(key: str, argument: Argument, value: Any) -> Any:
         raise ValueError(f"key {key}: {error}") from None
 
 
-def _scalar(kind: kinds.Kind, value: object) -> Any:
+def _scalar(kind: kinds.Kind, value: object) -> object:
     if kind is kinds.TEXT:
         if not isinstance(value, str):
             raise ValueError("expected a string")

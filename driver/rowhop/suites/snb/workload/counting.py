@@ -54,7 +54,7 @@ class ScheduleCounter:
         return None
 
     def before(self, time_ms: int) -> Position:
-        """Before every task of this time or later."""
+        """The position before every task of this time or later."""
         if (end_ms := self.end_before(time_ms)) is not None:
             return Position(len(self._times), self.reads_before(end_ms), None)
         updates = bisect_left(self._times, time_ms)
@@ -63,7 +63,7 @@ class ScheduleCounter:
         return Position(updates, self.reads_before(time_ms), min(coming))
 
     def after_operations(self, count: int) -> tuple[Position, int]:
-        """After the task that reaches this count, or else the last task; and that task's time."""
+        """The position after the task that reaches the count, or the last; and that task's time."""
 
         def reached(time_ms: int) -> bool:
             position = self.before(time_ms + 1)
@@ -76,7 +76,7 @@ class ScheduleCounter:
         return position, time_ms
 
     def skip_empty(self, position: Position) -> Position:
-        """Clients pass over a walk for which `--only` leaves no read."""
+        """Move past the walks for which `--only` leaves no read, as the clients do."""
         while position.next_ms is not None:
             following = self._step(position)
             if self.operations(following) > self.operations(position):

@@ -1,7 +1,6 @@
 """Finds the earlier insert that an insert must wait for, whichever file either came from."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from rowhop.suites.snb.operations import OPERATIONS, Entity, Operation
 from rowhop.suites.snb.workload.updates import Update
@@ -18,8 +17,8 @@ class Parents:
 
     def __init__(self, capacity: int = 5_000) -> None:
         self._capacity = capacity
-        self._newer: dict[tuple[Entity, int], int] = {}
-        self._older: dict[tuple[Entity, int], int] = {}
+        self._newer: dict[tuple[Entity, object], int] = {}
+        self._older: dict[tuple[Entity, object], int] = {}
         self._forgotten_through = -1
 
     def note(self, update: Update, ticket: int) -> None:
@@ -36,7 +35,7 @@ class Parents:
             # photos are a simulated second apart, and would otherwise all be sent at once.
             self._newer["forum", update.id_at(_FORUM_OF_POST)] = ticket
 
-    def latest(self, operation: Operation, values: Sequence[Any]) -> int:
+    def latest(self, operation: Operation, values: Sequence[object]) -> int:
         """A ticket no earlier than that of any insert which adds one of the call's parents."""
         latest = self._forgotten_through
         for argument, value in zip(operation.arguments, values, strict=True):

@@ -22,15 +22,15 @@ class ParameterRow(NamedTuple):
 
 def read_parameters(folder: Path, reads: list[Operation]) -> dict[str, list[ParameterRow]]:
     """The rows of each read's file; raises one error that lists every unusable file."""
-    found, problems = {}, []
+    rows, problems = {}, []
     for read in reads:
         try:
-            found[read.name] = _read_file(folder / f"interactive_{read.name[2:]}_param.txt", read)
+            rows[read.name] = _read_file(folder / f"interactive_{read.name[2:]}_param.txt", read)
         except InputError as error:
             problems.append(str(error))
     if problems:
         raise bad_inputs(f"The parameters in {folder} cannot be used:", problems)
-    return found
+    return rows
 
 
 def _read_file(path: Path, read: Operation) -> list[ParameterRow]:

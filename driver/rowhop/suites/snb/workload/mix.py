@@ -30,9 +30,8 @@ def frequencies(
     given = options.read_frequencies
     by_read = dict(zip(names, SCALES[row].frequencies, strict=True)) | dict(given)
     values = tuple(by_read.values())
-    of_scale = next(
-        (name for name in (row, f"{factor:g}", *SCALES) if _has_frequencies(name, values)), None
-    )
+    matching = [name for name, scale in SCALES.items() if scale.frequencies == values]
+    of_scale = next((name for name in (row, f"{factor:g}", *SCALES) if name in matching), None)
     files = [options.origins[name].file for name in given if name in options.origins]
     source = f"from {' and '.join(dict.fromkeys(files)) or 'your own settings'}"
     origin = f"of SF{row}"
@@ -51,15 +50,15 @@ def frequencies(
 def interleave(
     persons: int, options: SnbOptions, updates: Path | None, warnings: list[str], *, inserts: bool
 ) -> tuple[int, str]:
-    """In simulated milliseconds, and words to follow "from"."""
+    """The update interleave in simulated milliseconds, and its source as words to follow "from"."""
     if options.update_interleave_ms:
         origin = options.origins.get("update_interleave_ms")
         if origin is None:
             return options.update_interleave_ms, "--update-interleave"
         part = "the scale factor in " if origin.key.endswith("scale_factor") else ""
         return options.update_interleave_ms, part + origin.file
-    if updates and (found := inputs.read_interleave_ms(updates)):
-        return found, "updateStream.properties"
+    if updates and (interleave_ms := inputs.read_interleave_ms(updates)):
+        return interleave_ms, "updateStream.properties"
     nearest = sizes.nearest(persons)
     default = f"the default interleave of SF{nearest}"
     if inserts:
@@ -83,7 +82,3 @@ def check_gaps(
             f"The schedule never reaches {', '.join(never)}: frequency times update interleave is "
             f"{min(gaps_ms[name] for name in never):,} simulated ms or more."
         )
-
-
-def _has_frequencies(scale: str, values: tuple[int, ...]) -> bool:
-    return scale in SCALES and SCALES[scale].frequencies == values

@@ -37,7 +37,7 @@ class Offer:
 
 
 class Forecast:
-    """Follows the engine: a phase's clock starts at the first task that is left for it."""
+    """Predicts a run's phases. As in the engine, a phase's clock starts at its first task."""
 
     def __init__(
         self, counter: ScheduleCounter, stream_ms: int | None, run: RunOptions, options: SnbOptions
@@ -45,6 +45,8 @@ class Forecast:
         """`stream_ms` runs from the first update to the last; None if no insert is selected."""
         self._counter, self._stream_ms, self._run, self._options = counter, stream_ms, run, options
         self._seconds = run.warmup_s + run.duration_s
+        # At this compression the whole run is half a simulated ms, so each phase has one instant.
+        self._slowest_tcr = self._seconds * 2000
         self._start = counter.skip_empty(counter.before(0))
         if self._start.next_ms is None:
             raise InputError(
@@ -93,9 +95,19 @@ class Forecast:
 
     def tcr_for(self, rate: float) -> float:
         """The compression at which the measured phase comes nearest to this rate."""
-        self._check_rate(rate)
-        slow, fast = self._bracket(rate)
-        wanted = min(self._above_least(rate), self.offer(fast).ops_s)
+        setting, options, duration_s = f"--rate {rate:g}", self._options, self._run.duration_s
+        if options.operations:
+            warmup_s = (options.warmup_operations or 0) / rate
+            self._check_length(setting, "Raise", warmup_s, options.operations / rate)
+        if rate * duration_s < 1:
+            raise InputError(
+                f"{setting} offers less than one operation in the {duration_s:g} s that are "
+                "measured. Raise the rate or the duration."
+            )
+        # The tasks of a single instant may exceed the rate already.
+        wanted = max(rate, math.nextafter(self.offer(self._slowest_tcr).ops_s, math.inf))
+        slow, fast = self._bracket(rate, wanted)
+        wanted = min(wanted, self.offer(fast).ops_s)
         below, above = _edge(slow, fast, lambda tcr: self.offer(tcr).ops_s < wanted)
         near, far = min(
             (below, slow), (above, fast), key=lambda side: abs(self.offer(side[0]).ops_s - rate)
@@ -108,11 +120,12 @@ class Forecast:
 
     def check_tcr(self, tcr: float) -> None:
         """Refuse a compression that outruns the stream or any server, or leaves the run idle."""
-        setting, duration_s = self._setting("tcr", tcr), self._run.duration_s
+        setting, duration_s = f"--tcr {tcr:g}{self._origin('tcr')}", self._run.duration_s
         counted = bool(self._options.operations)
         if counted:
             warmup_s = (self._warmed_ms - self._first_ms) * tcr / 1000
-            self._check_length(setting, "Lower", warmup_s, self._counted_ms() * tcr / 1000)
+            measured_s = (self._done_ms - (self._warmed.next_ms or 0)) * tcr / 1000
+            self._check_length(setting, "Lower", warmup_s, measured_s)
         elif self._stream_ms is not None and round(self._seconds * 1000 / tcr) > self._stream_ms:
             raise InputError(
                 f"The update stream will not last: at {setting} it ends after "
@@ -129,35 +142,25 @@ class Forecast:
             )
         second_ms = self._counter.before(offer.begin.next_ms + 1).next_ms
         idle_s = (second_ms - offer.begin.next_ms) * tcr / 1000 if second_ms else 0
-        if idle_s > max(duration_s, _LONGEST_IDLE_S) and self._wants_more(offer):
+        finished = counted and offer.end == self._done
+        if idle_s > max(duration_s, _LONGEST_IDLE_S) and not finished:
             raise InputError(
                 f"At {setting}, the run has nothing to do after its first instant: the next "
                 f"operation is due {idle_s:.3g} s later, and it measures for {duration_s:g} s. "
                 "Lower --tcr, or give --rate."
             )
 
-    def _check_rate(self, rate: float) -> None:
-        setting, options, duration_s = f"--rate {rate:g}", self._options, self._run.duration_s
-        if options.operations:
-            warmup_s = (options.warmup_operations or 0) / rate
-            self._check_length(setting, "Raise", warmup_s, options.operations / rate)
-        if rate * duration_s < 1:
-            raise InputError(
-                f"{setting} offers less than one operation in the {duration_s:g} s that are "
-                "measured. Raise the rate or the duration."
-            )
-
     def _check_length(self, setting: str, remedy: str, warmup_s: float, measured_s: float) -> None:
-        """Of counted phases. A --duration cuts the measured one short, but not the warm-up."""
+        """Refuse endless counted phases. --duration cuts the measured one, but not the warm-up."""
         if warmup_s > FOREVER_S or min(measured_s, self._run.duration_s) >= FOREVER_S:
             raise InputError(
                 f"At {setting}, so many operations take more than {FOREVER_S // 86_400} days. "
                 f"{remedy} that setting, or ask for fewer."
             )
 
-    def _bracket(self, rate: float) -> tuple[float, float]:
-        """A compression that offers less than the rate, if any does, and one that reaches it."""
-        wanted, slow = self._above_least(rate), self._slowest_tcr
+    def _bracket(self, rate: float, wanted: float) -> tuple[float, float]:
+        """A compression that offers less than `wanted`, if any does, and one that reaches it."""
+        slow = self._slowest_tcr
         while True:
             fast = slow / _SPEED_STEP
             if not self._options.operations:
@@ -167,15 +170,6 @@ class Forecast:
             if self.offer(fast).ops_s >= wanted:
                 return slow, fast
             slow = fast
-
-    @property
-    def _slowest_tcr(self) -> float:
-        """The whole run covers half a simulated millisecond, so each phase has one instant."""
-        return self._seconds * 2000
-
-    def _above_least(self, rate: float) -> float:
-        """The rate, or more where the tasks of one instant already exceed it."""
-        return max(rate, math.nextafter(self.offer(self._slowest_tcr).ops_s, math.inf))
 
     def _whole_stream_tcr(self, end_ms: int, rate: float) -> float:
         """The compression at which the run just uses up the stream, if that reaches the rate."""
@@ -201,23 +195,16 @@ class Forecast:
         end, last_ms = self._counter.after_operations(wanted)
         if (held := self._counter.operations(end)) < wanted:
             asked = (self._options.warmup_operations or 0) + (self._options.operations or 0)
-            origin = self._options.origins.get("operations")
             raise InputError(
                 f"The update stream will not last: it holds about {held:,} operations with its "
-                f"reads, but warm-up and run come to {asked:,}{f' ({origin})' if origin else ''}. "
+                f"reads, but warm-up and run come to {asked:,}{self._origin('operations')}. "
                 "Ask for fewer, or use a longer stream."
             )
         return end, last_ms
 
-    def _wants_more(self, offer: Offer) -> bool:
-        return not self._options.operations or offer.end != self._done
-
-    def _counted_ms(self) -> int:
-        return self._done_ms - (self._warmed.next_ms or 0)
-
-    def _setting(self, name: str, value: float) -> str:
-        origin = self._options.origins.get(name)
-        return f"--{name} {value:g}" + (f" ({origin})" if origin else "")
+    def _origin(self, option: str) -> str:
+        """Words to follow the option's value, if a properties file set it."""
+        return f" ({self._options.origins[option]})" if option in self._options.origins else ""
 
 
 def _phase_end_ms(first_ms: int, seconds: float, tcr: float) -> int:
@@ -236,7 +223,7 @@ def _edge(inside: float, outside: float, holds: Callable[[float], bool]) -> tupl
 
 
 def _down(value: float) -> str:
-    """Three digits, rounded down, so that the figure works when it is typed back."""
+    """The value to three digits, rounded down so that it works when it is typed back."""
     if value <= 0:
         return "0"
     unit = 10 ** (math.floor(math.log10(value)) - 2)
