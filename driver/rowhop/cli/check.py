@@ -1,12 +1,11 @@
 """`rowhop check`: derived data, isolation, and crash recovery."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Annotated, Literal
 
 import click
 
-from rowhop.config.models import FOREVER_S, Isolation, RunOptions
+from rowhop.config.models import Isolation, RunOptions
 from rowhop.report import document
 from rowhop.server.choice import ServerOptions
 from rowhop.server.postgres import PrivateServer
@@ -26,24 +25,7 @@ class _AcidOptions:
     rounds: Annotated[int, Option("How many times to run each test.", low=1, high=10**6)] = 1
 
 
-@dataclass(frozen=True)
-class _RecoveryOptions:
-    workloads: Annotated[
-        Sequence[crashing.Workload],
-        Option(
-            "Crash the server under this workload.", key="workload", default_text="each in turn"
-        ),
-    ] = crashing.WORKLOADS
-    crashes: Annotated[
-        int, Option("How many times to crash the server for each workload.", low=1, high=10**6)
-    ] = 1
-    within: Annotated[
-        float,
-        Option(
-            "The server dies at a random moment within this many seconds of the first write.",
-            high=FOREVER_S,
-        ),
-    ] = 3.0
+_CRASHES = declared(crashing.RecoveryRequest, "workloads", "crashes", "within")
 
 
 @command(ServerOptions)
@@ -77,7 +59,7 @@ def acid(call: Invocation) -> int:
     return 0 if result.passed else 1
 
 
-@command(_RecoveryOptions, declared(RunOptions, "clients", "isolation", "seed"), ServerOptions)
+@command(_CRASHES, declared(RunOptions, "clients", "isolation", "seed"), ServerOptions)
 def recovery(call: Invocation) -> int:
     """Kill the private server in mid-run, restart it, and look for every acknowledged write.
 
@@ -88,10 +70,8 @@ def recovery(call: Invocation) -> int:
             "This check kills the server, so it runs only on the private one. "
             "Leave out --dsn, and unset ROWHOP_DSN."
         )
-    chosen = call.options(_RecoveryOptions)
     options = replace(call.options(RunOptions), progress_s=0)
-    after_s = (chosen.within / 10, chosen.within)
-    request = crashing.RecoveryRequest(chosen.workloads, chosen.crashes, after_s)
+    request = call.options(crashing.RecoveryRequest)
     result = crashing.check(PrivateServer(home()), options, request, call.progress)
     call.show(result, document.as_text(check_reports.recovery(result)))
     return EXIT_STATUS[result.status] or int(not result.passed)

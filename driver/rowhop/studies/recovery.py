@@ -3,18 +3,18 @@
 import tempfile
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from random import Random
 from threading import Timer
-from typing import Literal, TypeAlias, get_args
+from typing import Annotated, Literal, TypeAlias, get_args
 
 import psycopg
 
-from rowhop.config.models import RunOptions
-from rowhop.results.run import Run, Status
+from rowhop.config.models import FOREVER_S, RunOptions
+from rowhop.results.run import Status
 from rowhop.results.samples import Write
 from rowhop.results.stored import Stored
 from rowhop.runner.execution import execute
@@ -32,12 +32,10 @@ from rowhop.suites.snb.choice import choose
 from rowhop.suites.snb.options import SnbOptions
 from rowhop_core import database
 from rowhop_core.errors import RowhopError, ServerError, without_passwords
-from rowhop_core.progress import Progress
+from rowhop_core.options import Option
 from rowhop_loader import manifest
-from rowhop_loader.consistency import Finding
 
 Workload: TypeAlias = Literal["snb", "linkbench"]
-WORKLOADS: tuple[Workload, ...] = get_args(Workload)
 SCOPE = (
     "This shows a crash of the server's processes, not a power cut: the operating system kept "
     "its cache."
@@ -56,10 +54,24 @@ class InconclusiveError(RowhopError):
 
 @dataclass(frozen=True)
 class RecoveryRequest:
-    workloads: Sequence[str] = WORKLOADS
-    crashes: int = 1
-    after_s: tuple[float, float] = (0.5, 3)
-    """The server dies at a random moment in this span after the first write."""
+    workloads: Annotated[
+        Sequence[Workload],
+        Option(
+            "Crash the server under this workload.", key="workload", default_text="each in turn"
+        ),
+    ] = get_args(Workload)
+    crashes: Annotated[
+        int, Option("How many times to crash the server for each workload.", low=1, high=10**6)
+    ] = 1
+    within: Annotated[
+        float,
+        Option(
+            "The server dies at a random moment within this many seconds of the first write.",
+            high=FOREVER_S,
+        ),
+    ] = 3.0
+    earliest_share: float = 0.1
+    """The share of that time which passes in any case."""
     snb: SnbOptions = field(default_factory=SnbOptions)
     database: str = NAME
 
@@ -97,18 +109,6 @@ class Recovery(Damage):
     scope: str
 
 
-@dataclass(frozen=True)
-class _Subject:
-    """A benchmark, as far as a crash test needs it."""
-
-    name: str
-    schema: str
-    load_sample: Callable[[str], object]
-    run: Callable[[str, RunOptions, Listeners], Run]
-    damaged_writes: Callable[[database.Connection, Journal], Iterator[tuple[str, str]]]
-    check_data: Callable[[str, Progress], list[Finding]]
-
-
 def check(
     server: PrivateServer, options: RunOptions, request: RecoveryRequest, progress: RunProgress
 ) -> Recovery:
@@ -124,14 +124,14 @@ def check(
     error = None
     try:
         for workload in request.workloads:
-            subject = _subject(workload, request.snb, server.free_bytes(), progress)
-            name = _loaded_database(server, request.database, subject, progress)
+            name, schema = _loaded_database(server, request, workload, progress)
             with database.connect(server.start(progress).dsn(name)) as conn:
-                unsafe += durability.unsafe_settings(conn, subject.schema)
+                unsafe += durability.unsafe_settings(conn, schema)
             for number in range(1, request.crashes + 1):
-                after_s = moments.uniform(*request.after_s)
+                after_s = request.within * moments.uniform(request.earliest_share, 1)
                 progress.note(f"{workload}, crash {number}: {after_s:.1f} s after the first write.")
-                crashes.append(_crash(server, name, subject, options, after_s, progress))
+                crash = _crash(server, name, workload, options, request.snb, after_s, progress)
+                crashes.append(crash)
     except (KeyboardInterrupt, RowhopError, psycopg.Error) as cause:
         if not crashes:
             raise
@@ -161,51 +161,44 @@ def latest_crash_s(run_s: float) -> float:
     return max(_EARLIEST_CRASH_S, latest_s - _EARLIEST_CRASH_S)
 
 
-def _subject(name: str, snb: SnbOptions, free_bytes: int | None, progress: RunProgress) -> _Subject:
-    if name == Snb.name:
-        implementation = choose(snb.implementation)
-        return _Subject(
-            name,
-            implementation.schema,
-            lambda dsn: samples.load_network(dsn, _SCALE, free_bytes, progress),
-            lambda dsn, options, listeners: execute(Snb(), dsn, options, snb, progress, listeners),
-            partial(snb_durability.damaged_writes, implementation),
-            implementation.check_consistency,
-        )
-    links, defaults = Linkbench(), LinkbenchOptions()
-    return _Subject(
-        name,
-        links.schema,
-        lambda dsn: samples.load_links(dsn, _NODES, free_bytes, progress),
-        lambda dsn, options, listeners: execute(links, dsn, options, defaults, progress, listeners),
-        linkbench_durability.damaged_writes,
-        links.check_data,
-    )
-
-
 def _loaded_database(
-    server: PrivateServer, name: str, subject: _Subject, progress: Progress
-) -> str:
-    """The named database if it has the benchmark's data; or else a spare one, with a small set."""
+    server: PrivateServer, request: RecoveryRequest, workload: Workload, progress: RunProgress
+) -> tuple[str, str]:
+    """The requested database if it has the data, or else one with a small set; and the schema."""
     address = server.start(progress)
-    with database.connect(address.dsn(name)) as conn:
-        if manifest.find(conn, subject.schema):
-            return name
+    schema = Snb().schema_for(request.snb) if workload == "snb" else Linkbench.schema
+    with database.connect(address.dsn(request.database)) as conn:
+        if manifest.find(conn, schema):
+            return request.database, schema
     progress.note(
-        f"No {subject.name} data is loaded, so a small set goes into database {_SPARE_DATABASE}."
+        f"No {workload} data is loaded, so a small set goes into database {_SPARE_DATABASE}."
     )
-    subject.load_sample(databases.find(address.dsn(), [_SPARE_DATABASE], progress, create=True))
-    return _SPARE_DATABASE
+    dsn = databases.find(address.dsn(), [_SPARE_DATABASE], progress, create=True)
+    if workload == "snb":
+        samples.load_network(dsn, _SCALE, server.free_bytes(), progress)
+    else:
+        samples.load_links(dsn, _NODES, server.free_bytes(), progress)
+    return _SPARE_DATABASE, schema
 
 
 def _crash(
     server: PrivateServer,
     name: str,
-    subject: _Subject,
+    workload: Workload,
     options: RunOptions,
+    snb: SnbOptions,
     after_s: float,
     progress: RunProgress,
 ) -> Crash:
+    if workload == "snb":
+        implementation = choose(snb.implementation)
+        start = partial(execute, Snb(), workload_options=snb)
+        damaged_writes = partial(snb_durability.damaged_writes, implementation)
+        check_data = implementation.check_consistency
+    else:
+        start = partial(execute, Linkbench(), workload_options=LinkbenchOptions())
+        damaged_writes = partial(linkbench_durability.damaged_writes)
+        check_data = Linkbench().check_data
     killed: list[int] = []
     timer = Timer(after_s, lambda: killed.append(server.crash()))
     dsn = server.start(progress).dsn(name)
@@ -227,7 +220,7 @@ def _crash(
             report=False,
         )
         try:
-            run = subject.run(dsn, doomed, Listeners(on_writes=on_writes))
+            run = start(dsn, doomed, progress=progress, listeners=Listeners(on_writes=on_writes))
         finally:
             timer.cancel()
             if timer.is_alive():
@@ -239,22 +232,22 @@ def _crash(
             raise KeyboardInterrupt
         if not killed or not run.attempted or run.status == "complete":
             cause = run.error or "its update stream ran out. Use a shorter --within."
-            raise RowhopError(f"The {subject.name} run ended before the crash: {cause}")
+            raise RowhopError(f"The {workload} run ended before the crash: {cause}")
         counts, examples = Counter[str](), list[str]()
         with database.connect(dsn) as conn:
-            for kind, write in subject.damaged_writes(conn, journal):
+            for kind, write in damaged_writes(conn, journal):
                 counts[kind] += 1
                 if len(examples) < _EXAMPLES:
                     examples.append(f"{kind.capitalize()}: {write}")
     if not journal.acknowledged:
         errors = [calls.first_error for calls in run.operations.values() if calls.failed]
         raise InconclusiveError(
-            f"No {subject.name} write was acknowledged before the crash, so it shows nothing. "
+            f"No {workload} write was acknowledged before the crash, so it shows nothing. "
             f"The first error was: {errors[0] if errors else 'none'}"
         )
-    wrong = [finding for finding in subject.check_data(dsn, progress) if finding.violations]
+    wrong = [finding for finding in check_data(dsn, progress) if finding.violations]
     return Crash(
-        workload=subject.name,
+        workload=workload,
         after_s=round(after_s, 3),
         processes_killed=killed[0],
         recovery_s=round(recovery_s, 3),

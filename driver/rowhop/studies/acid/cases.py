@@ -41,7 +41,6 @@ _AROUND = """SELECT p.id, p.version FROM knows AS a
 @dataclass(frozen=True)
 class Case:
     name: str
-    title: str
     graph: str
     leaders: Role
     followers: Role | None
@@ -107,7 +106,7 @@ def _write_even_then_odd(t: Transaction) -> None:
     t.run("UPDATE person SET version = 1 WHERE id = 1")
 
 
-def _read_other_than_one(_: Transaction, history: History) -> str | None:
+def _dirty_read(_: Transaction, history: History) -> str | None:
     wrong = [reader.seen for reader in committed(history.followers) if reader.seen != 1]
     return f"a reader saw version {wrong[0]}, which no transaction left" if wrong else None
 
@@ -205,94 +204,39 @@ def _overdrawn(t: Transaction, _: History) -> str | None:
 
 
 _DIFFER = _reads_where(lambda first, second: first != second)
+_GOES_BACK = _reads_where(lambda first, second: max(first) > min(second))
+_MIXED = _reads_where(lambda first, second: len({*first, *second}) > 1)
+_READ_CYCLE = _twice(_AROUND, 1)
+_COUNT_LIKES = _twice("SELECT count(*) FROM likes WHERE post_id = 1")
 _SNAPSHOT: Isolation = "repeatable-read"
 
 CASES = (
-    Case("Atomicity-C", "commit", _NAMED, Role(_add_and_commit, 1, 1), None, _tally_is(3, 2, 4, 1)),
-    Case(
-        "Atomicity-RB",
-        "rollback",
-        _NAMED,
-        Role(_add_and_roll_back, 1, 1),
-        None,
-        _tally_is(2, 2, 3, 0),
-    ),
-    Case("G0", "dirty write", _TWO, Role(_append_everywhere, 200, 8), None, _orders_differ),
-    Case(
-        "G1a",
-        "aborted read",
-        _ONE,
-        Role(_write_and_abort, 5),
-        Role(_read_version, 5),
-        _read_other_than_one,
-    ),
-    Case(
-        "G1b",
-        "intermediate read",
-        _ONE,
-        Role(_write_even_then_odd, 10),
-        Role(_read_version, 100),
-        _read_other_than_one,
-    ),
-    Case(
-        "G1c",
-        "circular information flow",
-        _TWO,
-        Role(_write_one_read_other, 100, 8),
-        None,
-        _circular_flow,
-    ),
-    Case(
-        "IMP",
-        "item-many-preceders",
-        _ONE,
-        Role(_twice(_VERSION), 10),
-        Role(_increment, 10),
-        _DIFFER,
-        _SNAPSHOT,
-    ),
-    Case(
-        "PMP",
-        "predicate-many-preceders",
-        _ONE,
-        Role(_twice("SELECT count(*) FROM likes WHERE post_id = 1"), 10),
-        Role(_like, 10),
-        _DIFFER,
-        _SNAPSHOT,
-    ),
-    Case(
-        "OTV",
-        "observed transaction vanishes",
-        _CYCLE,
-        Role(_twice(_AROUND, 1), 50, 7),
-        Role(_increment_cycle, 100, 1),
-        _reads_where(lambda first, second: max(first) > min(second)),
-    ),
-    Case(
-        "FR",
-        "fractured read",
-        _CYCLE,
-        Role(_twice(_AROUND, 1), 100, 7),
-        Role(_increment_cycle, 1, 1),
-        _reads_where(lambda first, second: len({*first, *second}) > 1),
-        _SNAPSHOT,
-    ),
-    Case(
-        "LU",
-        "lost update, in one statement",
-        _ONE,
-        Role(_count_in_place, 200, 8),
-        None,
-        _update_lost,
-    ),
-    Case(
-        "LU-RW",
-        "lost update, read and then write",
-        _ONE,
-        Role(_read_then_count, 200, 8),
-        None,
-        _update_lost,
-        _SNAPSHOT,
-    ),
-    Case("WS", "write skew", _PAIRS, Role(_withdraw, 50, 8), None, _overdrawn, "serializable"),
+    Case("Atomicity-C", _NAMED, Role(_add_and_commit, 1, 1), None, _tally_is(3, 2, 4, 1)),
+    Case("Atomicity-RB", _NAMED, Role(_add_and_roll_back, 1, 1), None, _tally_is(2, 2, 3, 0)),
+    Case("G0", _TWO, Role(_append_everywhere, 200, 8), None, _orders_differ),
+    Case("G1a", _ONE, Role(_write_and_abort, 5), Role(_read_version, 5), _dirty_read),
+    Case("G1b", _ONE, Role(_write_even_then_odd, 10), Role(_read_version, 100), _dirty_read),
+    Case("G1c", _TWO, Role(_write_one_read_other, 100, 8), None, _circular_flow),
+    Case("IMP", _ONE, Role(_twice(_VERSION), 10), Role(_increment, 10), _DIFFER, _SNAPSHOT),
+    Case("PMP", _ONE, Role(_COUNT_LIKES, 10), Role(_like, 10), _DIFFER, _SNAPSHOT),
+    Case("OTV", _CYCLE, Role(_READ_CYCLE, 50, 7), Role(_increment_cycle, 100, 1), _GOES_BACK),
+    Case("FR", _CYCLE, Role(_READ_CYCLE, 100, 7), Role(_increment_cycle, 1, 1), _MIXED, _SNAPSHOT),
+    Case("LU", _ONE, Role(_count_in_place, 200, 8), None, _update_lost),
+    Case("LU-RW", _ONE, Role(_read_then_count, 200, 8), None, _update_lost, _SNAPSHOT),
+    Case("WS", _PAIRS, Role(_withdraw, 50, 8), None, _overdrawn, "serializable"),
 )
+TITLES = {
+    "Atomicity-C": "commit",
+    "Atomicity-RB": "rollback",
+    "G0": "dirty write",
+    "G1a": "aborted read",
+    "G1b": "intermediate read",
+    "G1c": "circular information flow",
+    "IMP": "item-many-preceders",
+    "PMP": "predicate-many-preceders",
+    "OTV": "observed transaction vanishes",
+    "FR": "fractured read",
+    "LU": "lost update, in one statement",
+    "LU-RW": "lost update, read and then write",
+    "WS": "write skew",
+}

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import Literal, TypeAlias, get_args
 
 from rowhop.config.models import Isolation
 from rowhop.results.stored import Stored
@@ -20,7 +20,7 @@ Verdict: TypeAlias = Literal["pass", "inconclusive", "fail"]
 LEVELS: tuple[Isolation, ...] = ("read-committed", "repeatable-read", "serializable")
 SCHEMA = "rowhop_acid"
 _THREADS = 8
-_WORSE: tuple[Verdict, ...] = ("pass", "inconclusive", "fail")
+_BEST_TO_WORST = get_args(Verdict)
 _SETTINGS = {"statement_timeout": "30s"}
 
 
@@ -36,7 +36,7 @@ class Outcome:
     aborted: int = 0
 
     def add(self, verdict: Verdict, detail: str | None, history: History) -> None:
-        if _WORSE.index(verdict) > _WORSE.index(self.verdict):
+        if _BEST_TO_WORST.index(verdict) > _BEST_TO_WORST.index(self.verdict):
             self.verdict, self.detail = verdict, detail
         self.failed_rounds += verdict == "fail"
         every = history.leaders + history.followers
@@ -78,7 +78,7 @@ def run(dsn: str, levels: Sequence[Isolation], rounds: int, seed: int, progress:
         isolation=strictest,
         rounds=rounds,
         tests={name: outcome.verdict for name, outcome in tests.items()},
-        titles={case.name: case.title for case in CASES},
+        titles=cases.TITLES,
         levels=results,
     )
 

@@ -185,22 +185,17 @@ class _Steps:
         if not (path := self.request.validation):
             self._announce(2, "No validation: name a file with --validation")
             return
-        shown: list[str] = []
-
-        def note(wrong: validate.Mismatch) -> None:
-            if len(shown) < 10:
-                shown.append(f"line {wrong.line}: {wrong.operation}: {wrong.difference.field}")
-
         with self._step(2, "validation"):
-            result = validate.validate(
-                self.implementation, self.dsn, self.options, path, self.progress, note
+            done = validate.validate(
+                self.implementation, self.dsn, self.options, path, self.progress
             )
+        first = done.first_mismatches[:10]
         self.result.validation = Validation(
             file=path.name,
-            checked=result.checked.total(),
-            mismatches=result.mismatches.total(),
-            lacking=result.lacking,
-            first_mismatches=shown,
+            checked=done.checked.total(),
+            mismatches=done.mismatches.total(),
+            lacking=done.lacking,
+            first_mismatches=[f"line {m.line}: {m.operation}: {m.difference.field}" for m in first],
         )
 
     def acid(self) -> None:
@@ -241,7 +236,7 @@ class _Steps:
         if recovery.seconds_needed(after_s) > stream_s:
             after_s = recovery.latest_crash_s(stream_s)
             progress.note(f"The update stream is short, so the crash comes after {after_s:.1f} s.")
-        request = recovery.RecoveryRequest(["snb"], 1, (0.95 * after_s, after_s), pace, DATABASE)
+        request = recovery.RecoveryRequest(["snb"], 1, after_s, 0.95, pace, DATABASE)
         with self._step(7, "crash and recovery"):
             self.result.recovery = recovery.check(server, self.options, request, progress)
 

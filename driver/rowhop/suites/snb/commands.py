@@ -22,7 +22,6 @@ from rowhop_core import database
 from rowhop_core.options import Option, declared
 from rowhop_core.progress import Steps
 
-_MISMATCHES_IN_JSON = 1000
 _OF_THE_MIX = "updates parameters only scale frequencies update_interleave_ms dissipation"
 
 
@@ -55,25 +54,18 @@ def search(call: Invocation) -> int:
 )
 def validate(call: Invocation) -> int:
     """Replay a validation file in the official format, and compare the answers."""
-    details: list[dict[str, object]] = []
+    say = call.progress.note if call.as_json else call.progress.result
 
     def on_mismatch(mismatch: validation.Mismatch) -> None:
         row, field, expected, actual = mismatch.difference
         place = f"row {row}, {field}" if row else field
         values = (json.dumps(value, ensure_ascii=False) for value in (expected, actual))
         line = f"line {mismatch.line}: {mismatch.operation}: {place}: "
-        (call.progress.note if call.as_json else call.progress.result)(
-            line + "expected {}, got {}".format(*values)
-        )
-        if len(details) < _MISMATCHES_IN_JSON:
-            located = {"line": mismatch.line, "operation": mismatch.operation}
-            details.append(located | mismatch.difference._asdict())
+        say(line + "expected {}, got {}".format(*values))
 
     options, file = replace(call.options(RunOptions), clients=1), call.options(_Replay).file
-    dsn = call.server().dsn
-    result = validation.validate(
-        _implementation(call), dsn, options, file, call.progress, on_mismatch
-    )
+    dsn, implementation = call.server().dsn, _implementation(call)
+    result = validation.validate(implementation, dsn, options, file, call.progress, on_mismatch)
     checked, mismatches = result.checked.total(), result.mismatches.total()
     document = {
         "checked": checked,
@@ -83,7 +75,10 @@ def validate(call: Invocation) -> int:
             name: {"checked": count, "mismatches": result.mismatches[name]}
             for name, count in result.checked.items()
         },
-        "first_mismatches": details,
+        "first_mismatches": [
+            {"line": wrong.line, "operation": wrong.operation, **wrong.difference._asdict()}
+            for wrong in result.first_mismatches
+        ],
         "pooler": asdict(result.route),
         "queries": result.own_queries,
         "synthetic": result.synthetic,

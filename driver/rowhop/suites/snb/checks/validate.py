@@ -26,6 +26,7 @@ from rowhop_core.progress import Progress, Steps
 
 _SAMPLED_LINES = 300
 _ENOUGH_TO_JUDGE = 10
+_MISMATCHES_KEPT = 1000
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,7 @@ class Validation:
     own_queries: list[str] = field(default_factory=list)
     checked: Counter[str] = field(default_factory=Counter)
     mismatches: Counter[str] = field(default_factory=Counter)
+    first_mismatches: list[Mismatch] = field(default_factory=list)
 
     @property
     def lacking(self) -> list[str]:
@@ -55,7 +57,7 @@ def validate(
     options: RunOptions,
     path: Path,
     progress: Progress,
-    on_mismatch: Callable[[Mismatch], None],
+    on_mismatch: Callable[[Mismatch], None] = lambda _: None,
 ) -> Validation:
     """Replay the file. Its inserts are committed, since later lines depend on them."""
     cases = validation_file.cases(path)  # Read once: it may be a pipe.
@@ -85,7 +87,9 @@ def validate(
                 progress.advance(1)
                 if difference := _replay(sessions, statement, case):
                     result.mismatches[case.operation.name] += 1
-                    on_mismatch(Mismatch(case.line, case.operation.name, difference))
+                    on_mismatch(mismatch := Mismatch(case.line, case.operation.name, difference))
+                    if len(result.first_mismatches) < _MISMATCHES_KEPT:
+                        result.first_mismatches.append(mismatch)
         stack.close()
         if writing:
             implementation.after_writing(conn, dsn, progress)

@@ -1,7 +1,6 @@
 """The read frequencies and the update interleave of a run, and where each came from."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 from rowhop.suites.snb.operations import COMPLEX, in_category
@@ -12,19 +11,13 @@ from rowhop_core.errors import InputError
 from rowhop_loader.snb import sizes
 
 
-@dataclass(frozen=True)
-class Frequencies:
-    by_read: dict[str, int]
-    of_scale: str | None
-    """The scale factor that has exactly these, if one does."""
-    origin: str
-    """Words to follow "the frequencies"."""
-
-
 def frequencies(
     persons: int, factor: float, options: SnbOptions, reads: Sequence[str], warnings: list[str]
-) -> Frequencies:
-    """`reads` names the complex reads whose frequencies the run uses."""
+) -> tuple[dict[str, int], str | None, str]:
+    """The frequency of each read, the scale that has exactly these, and their source in words.
+
+    `reads` names the complex reads whose frequencies the run uses.
+    """
     row = options.frequencies or ("1" if factor < 1 else sizes.nearest(persons))
     names = [operation.name for operation in in_category(COMPLEX)]
     given = options.read_frequencies
@@ -44,7 +37,7 @@ def frequencies(
             f"The data is below SF1 (about SF{factor:g}), where the specification defines no read "
             f"frequencies. Using those {origin}."
         )
-    return Frequencies(by_read, of_scale, origin)
+    return by_read, of_scale, origin
 
 
 def interleave(

@@ -58,7 +58,7 @@ def make(
         )
     # Without a complex read to follow, short reads keep the places of all of them.
     slots = [op.name for op in reads or (in_category(COMPLEX) if shorts else [])]
-    frequencies = mix.frequencies(persons, factor, options, slots, warnings)
+    frequencies, of_scale, source = mix.frequencies(persons, factor, options, slots, warnings)
     updates = _input_folder("updates", options.updates, loaded, required=bool(inserts))
     parameters = _input_folder("parameters", options.parameters, loaded, required=bool(reads))
     rows = inputs.read_parameters(parameters, reads) if parameters else {}
@@ -69,7 +69,7 @@ def make(
     )
     schedule = Schedule(
         start_ms=span.first_ms if span else 0,
-        read_gaps_ms={name: frequencies.by_read[name] * interleave_ms for name in slots},
+        read_gaps_ms={name: frequencies[name] * interleave_ms for name in slots},
         stream_files=tuple(streams.files(updates)) if updates and inserts else (),
         inserts=tuple(op.name for op in inserts),
     )
@@ -93,9 +93,9 @@ def make(
         Mix(
             scale_factor=factor,
             synthetic=loaded.source["synthetic"],
-            frequencies_of_scale=frequencies.of_scale,
-            frequencies_from=frequencies.origin,
-            frequencies=frequencies.by_read,
+            frequencies_of_scale=of_scale,
+            frequencies_from=source,
+            frequencies=frequencies,
             update_interleave_ms=interleave_ms,
             update_interleave_from=interleave_from,
             rate=options.rate,
