@@ -105,7 +105,7 @@ class Properties:
                 return choice
         raise self.error(key, f"{shown(text)} is not supported. Use one of {', '.join(choices)}")
 
-    def check_keys(self, known: Collection[str], tool: str = "LinkBench on PostgreSQL") -> None:
+    def check_keys(self, known: Collection[str], tool: str) -> None:
         """Refuse what looks like a misspelling, and warn of any other unknown key."""
         problems = []
         for key in [key for key in self.settings if key not in known]:

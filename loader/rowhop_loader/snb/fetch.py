@@ -9,9 +9,9 @@ from typing import Literal, TypeAlias, get_args
 
 from rowhop_core.errors import InputError
 from rowhop_core.progress import Progress, Steps
-from rowhop_loader import archive, new_folder
-from rowhop_loader.download import NotThereError, Site
-from rowhop_loader.snb import datagen, folders
+from rowhop_loader import archive
+from rowhop_loader.snb import datagen, folders, new_folder
+from rowhop_loader.snb.download import NotThereError, Site
 
 OFFICIAL = "https://datasets.ldbcouncil.org"
 Serializer: TypeAlias = Literal[

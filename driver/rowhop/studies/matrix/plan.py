@@ -222,7 +222,8 @@ def _variant(
 ) -> Variant:
     workload = next((layer.workload for layer in reversed(layers) if layer.workload), None)
     if workload is None:
-        raise InputError(f'{path} names no workload. Add workload = "snb", or vary it.')
+        choices = " or ".join(f'"{name}"' for name in registry.names())
+        raise InputError(f"{path} names no workload. Add workload = {choices}, or vary it.")
     parts: dict[str, dict[str, object]] = {part: {} for part in _Tables.model_fields}
     for layer in layers:
         for part, key, value in layer.entries(workload):

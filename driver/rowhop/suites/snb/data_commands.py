@@ -11,9 +11,9 @@ from rowhop.terminal.command import Invocation, command
 from rowhop_core.errors import InputError
 from rowhop_core.home import home
 from rowhop_core.options import Option
-from rowhop_loader.download import Site
 from rowhop_loader.snb import fetch as fetching
 from rowhop_loader.snb import sizes
+from rowhop_loader.snb.download import Site
 from rowhop_loader.snb.synthetic import generate as generating
 
 

@@ -15,9 +15,8 @@ from rowhop_core.errors import InputError
 from rowhop_core.options import Jobs, Option, Seed
 from rowhop_core.processes import Processes
 from rowhop_core.progress import Progress, Steps
-from rowhop_loader import new_folder
 from rowhop_loader.bulk import default_jobs
-from rowhop_loader.snb import shapes, sizes
+from rowhop_loader.snb import new_folder, shapes, sizes
 from rowhop_loader.snb.synthetic import blocks, clock, friendships, parameters, people
 from rowhop_loader.snb.synthetic.facts import Facts
 from rowhop_loader.snb.synthetic.lines import encoded

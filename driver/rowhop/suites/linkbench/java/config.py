@@ -105,7 +105,7 @@ def read(path: Path, overrides: Sequence[str], *, loading: bool, requesting: boo
             raise keys.error("workload_file", cause)
         lowest = properties.read(workload_file) if workload_file else profiles.settings(name)
         keys = Properties(str(path), lowest, *layers)
-    keys.check_keys(KEYS)
+    keys.check_keys(KEYS, "LinkBench on PostgreSQL")
     _check_store(keys)
     workload.warn_of_idle_keys(keys)
     graph, storage = _load(keys, workload.graph(keys, locate), loading=loading)
