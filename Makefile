@@ -3,11 +3,14 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 READY := $(VENV)/.installed
+# The unit tests without the slow simulations of the gate, the engine's loop, and SNB's routines.
+QUICK := tests/unit --ignore tests/unit/test_comparison.py \
+	tests/sql/test_loop.py tests/sql/test_replies.py tests/sql/test_reads.py tests/sql/test_inserts.py
 
 # Paths reach the shell through the environment, so spaces and quotes stay as typed.
 export DATA PYTHON RUN
 
-.PHONY: help bench prerequisites install load linkbench-load linkbench-run report test lint lock clean
+.PHONY: help bench prerequisites install load linkbench-load linkbench-run report test test-quick lint lock clean
 
 help:
 	@echo "make bench            install what is missing, then load and run both benchmarks"
@@ -17,6 +20,7 @@ help:
 	@echo "make linkbench-run    run LinkBench's requests; options go in ARGS"
 	@echo "make report [RUN=ID]  write the report of a run, or of the latest, in every format"
 	@echo "make test             install what is missing, then run the tests"
+	@echo "make test-quick       the tests that take under a minute together"
 	@echo "make lint             ruff, mypy, the import rule and plpgsql_check"
 	@echo "make lock             resolve requirements.lock again (needs uv)"
 
@@ -53,6 +57,9 @@ report: $(READY)
 
 test: prerequisites
 	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
+
+test-quick: prerequisites
+	$(BIN)/pytest --numprocesses 2 --dist loadfile $(QUICK) $(ARGS)
 
 lint: prerequisites
 	$(BIN)/ruff check .
