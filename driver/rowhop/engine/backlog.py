@@ -1,4 +1,4 @@
-"""From where a host's clients stand: how far a counted phase goes, and what a late one left."""
+"""Finds where a phase of so many tasks ends, and counts the overdue tasks that never started."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -14,6 +14,8 @@ _COUNTED = 200_000
 
 @dataclass(frozen=True)
 class Position:
+    """How far the clients of one host have come in the sequence of tasks."""
+
     share: Share
     held: list[Held]
     claimed: int
@@ -24,12 +26,12 @@ class Position:
         return [
             Position(
                 share,
-                sorted(task for own in workers for task in own.held),
-                max(own.claimed for own in workers),
-                sum(own.started for own in workers),
+                sorted(task for worker in workers for task in worker.held),
+                max(worker.claimed for worker in workers),
+                sum(worker.started for worker in workers),
             )
-            for share in dict.fromkeys(own.share for own in idle)
-            for workers in [[own for own in idle if own.share == share]]
+            for share in dict.fromkeys(worker.share for worker in idle)
+            for workers in [[worker for worker in idle if worker.share == share]]
         ]
 
     def quota(self, tasks: int) -> int:
@@ -56,8 +58,8 @@ class Position:
         writes = {s.operation for s in workload.statements if not s.read_only}
         unclaimed = islice(enumerate(workload.timetable()), self.claimed, limit)
         sample = list(islice(takewhile(lambda t: t[1][0] <= cutoff_us, unclaimed), _COUNTED))
-        own = (name for n, (_, name) in sample if self.share.owns(n, writes=name in writes))
-        counts = Counter(islice(chain(held, own), left))
+        ours = (name for n, (_, name) in sample if self.share.owns(n, writes=name in writes))
+        counts = Counter(islice(chain(held, ours), left))
         if len(sample) == _COUNTED:
             # Listing a backlog without bound would keep an overloaded run from ending.
             first_us, last_us = sample[0][1][0], sample[-1][1][0]

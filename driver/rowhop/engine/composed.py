@@ -5,38 +5,30 @@ from collections.abc import Sequence
 from contextlib import closing, suppress
 from queue import SimpleQueue
 from threading import Thread
-from typing import Any
 
 from rowhop.engine.contract import Call, Performer, Rows, Statement
 from rowhop.engine.explicit import open_session
-from rowhop.engine.session import (
-    CANCELLED,
-    FATAL,
-    CallError,
-    Session,
-    Target,
-)
+from rowhop.engine.session import CANCELLED, FATAL, CallError, Session, Target
 from rowhop_core.errors import RowhopError
 
 
 class Connections:
-    """A `Store`."""
+    """The `Store` through which one client's performer reads."""
 
     def __init__(self, target: Target, width: int = 1) -> None:
         assert target.composition
         self.width = width
         self.cancelled = False
         self._sessions: list[Session] = []
+        parts = target.composition.parts
         try:
             for _ in range(width):
-                self._sessions.append(
-                    open_session(target, target.composition.parts, read_only=True)
-                )
+                self._sessions.append(open_session(target, parts, read_only=True))
         except BaseException:
             self.close()
             raise
 
-    def fetch(self, statement: Statement, arguments: Sequence[Any]) -> Rows:
+    def fetch(self, statement: Statement, arguments: Sequence[object]) -> Rows:
         self.check()
         return self._sessions[0].call(statement, arguments)
 
@@ -74,7 +66,7 @@ class Connections:
 
 
 class ComposedSession:
-    """A `Channel`. Its socket becomes readable when the thread has the answer."""
+    """This `Channel`'s socket becomes readable when the thread has the answer."""
 
     def __init__(self, performer: Performer, store: Connections) -> None:
         self._performer, self._store = performer, store
@@ -85,7 +77,7 @@ class ComposedSession:
         self._thread = Thread(target=self._serve, daemon=True)
         self._thread.start()
 
-    def send(self, statement: Statement, arguments: Sequence[Any]) -> bool:
+    def send(self, statement: Statement, arguments: Sequence[object]) -> bool:
         self._store.cancelled = False
         self._calls.put((statement, arguments))
         return False
@@ -105,7 +97,7 @@ class ComposedSession:
         assert isinstance(self._answer, list)
         return self._answer[start:stop]
 
-    def call(self, statement: Statement, arguments: Sequence[Any]) -> Rows:
+    def call(self, statement: Statement, arguments: Sequence[object]) -> Rows:
         return self._performer.perform(statement, arguments, self._store)
 
     def cancel(self) -> None:

@@ -55,7 +55,7 @@ class Sessions:
             self.reconnect(read_only=session is self.by_access.get(True))
 
     def switch_reader(self) -> None:
-        """From the standby to the primary, or back."""
+        """Move the reads from the standby to the primary, or back."""
         other = self._other_reader or self._open(read_only=True, standby=False)
         self._other_reader, self.by_access[True] = self.by_access[True], other
         self.asks_primary = not self.asks_primary
@@ -68,12 +68,12 @@ class Sessions:
         target = on_standby(self._target, self._client) if read_only and standby else self._target
         if self._performer and target.composition:
             return ComposedSession(self._performer, Connections(target, target.composition.width))
-        own = [statement for statement in self._statements if statement.read_only == read_only]
-        return open_session(target, own, read_only=read_only)
+        statements = [s for s in self._statements if s.read_only == read_only]
+        return open_session(target, statements, read_only=read_only)
 
 
 def on_standby(target: Target, client: int) -> Target:
-    """A standby cannot run SERIALIZABLE."""
+    """The target of that client's reads. A standby cannot run SERIALIZABLE."""
     if not target.standbys:
         return target
     level = "repeatable-read" if target.isolation == "serializable" else target.isolation

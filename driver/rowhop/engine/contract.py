@@ -25,10 +25,12 @@ class Statement:
 
 
 Rows: TypeAlias = list[tuple[Any, ...]]
-Call: TypeAlias = tuple[Statement, Sequence[Any]]
+Arguments: TypeAlias = Sequence[Any]
+"""The values of a call, which come from parameter files and from earlier rows."""
+Call: TypeAlias = tuple[Statement, Arguments]
 Script: TypeAlias = Generator[Call, Rows, int | None]
-"""Yields each call and receives its rows. A failed call ends the script. It may return a mark: a
-number of its own meaning, which is summed for the operation of its last call."""
+"""A script yields each call and receives its rows. A failed call ends it. It may return a number,
+such as the size of its answer, which is added to the `marks` of its last call's operation."""
 
 
 @dataclass(slots=True)
@@ -43,7 +45,7 @@ class Task:
     essential: bool = False
     """Whether its failure ends the run."""
     stamp: int = -1
-    """A number of the workload's own that the sample of its first call carries."""
+    """Any number that listeners should get with its first call, such as its time in the data."""
 
 
 class Feed(Protocol):
@@ -54,7 +56,7 @@ class Feed(Protocol):
 
 
 class Workload(Protocol):
-    """Picklable: each worker process gets a copy."""
+    """A workload must be picklable, since each worker process gets a copy."""
 
     @property
     def statements(self) -> Sequence[Statement]: ...
@@ -79,10 +81,10 @@ class Store(Protocol):
     @property
     def width(self) -> int: ...
 
-    def fetch(self, statement: Statement, arguments: Sequence[Any]) -> Rows: ...
+    def fetch(self, statement: Statement, arguments: Arguments) -> Rows: ...
 
     def fetch_all(self, calls: Sequence[Call]) -> list[Rows]:
-        """At most `width` calls, side by side."""
+        """Make at most `width` calls side by side."""
 
     def check(self) -> None:
         """Raise if the operation has been cancelled."""
@@ -91,9 +93,9 @@ class Store(Protocol):
 
 
 class Performer(Protocol):
-    """One for each process. Every client calls it from a thread of its own."""
+    """Each process has one performer, which every client calls from a thread of its own."""
 
-    def perform(self, statement: Statement, arguments: Sequence[Any], store: Store) -> Rows:
+    def perform(self, statement: Statement, arguments: Arguments, store: Store) -> Rows:
         """What the statement would return. A `RowhopError` ends the run."""
 
     def drain(self) -> Counter[str]:
@@ -109,7 +111,7 @@ class Composition(Protocol):
 
     @property
     def width(self) -> int:
-        """Connections for each client."""
+        """How many connections each client needs."""
 
     def performer(self, connect: Callable[[], Store]) -> Performer:
-        """`connect` is for work in the background."""
+        """The performer may call `connect` to get connections for work in the background."""

@@ -116,8 +116,8 @@ class Coordinator:
         cpu_before = time.process_time()
         with self._signals_noted():
             tally.begin(start_ns, len(self._assignments))
-            for index, own in enumerate(self._assignments):
-                self._tell(index, replace(phase, ticket_limit=limits.get(own.share)))
+            for index, assignment in enumerate(self._assignments):
+                self._tell(index, replace(phase, ticket_limit=limits.get(assignment.share)))
             self._gather(tally)
             ends = [idle.ended_ns for idle in self._idle]
             lost_a_worker = len(ends) < len(self._assignments)

@@ -1,7 +1,6 @@
 """Sessions whose calls each bring their own BEGIN: behind a pooler, and on Citus."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any
 
 import psycopg
 from psycopg import abc, pq
@@ -83,7 +82,7 @@ class ShardedSession(SharedSession):
         super().__init__(target, statements, read_only=read_only)
         self._conn.add_notice_handler(self._note)
 
-    def send(self, statement: Statement, arguments: Sequence[Any]) -> bool:
+    def send(self, statement: Statement, arguments: Sequence[object]) -> bool:
         self._remote_conflict = None
         return super().send(statement, arguments)
 
@@ -121,18 +120,18 @@ class ShardedSession(SharedSession):
         super()._verify(level, access)
         for statement in self._target.shard_probes:
             try:
-                [(found,)] = self.call(statement, ())
+                [(actual,)] = self.call(statement, ())
             except CallError as error:
                 raise ServerError(f"A Citus worker does not answer: {error}. Start it.") from None
-            if found != level:
+            if actual != level:
                 raise ServerError(
-                    f"The session asked for {level}, but a Citus worker ran {found}. "
+                    f"The session asked for {level}, but a Citus worker ran {actual}. "
                     "Load again with --replace; if that does not help, this Citus is not supported."
                 )
 
 
 def open_session(target: Target, statements: Iterable[Statement], *, read_only: bool) -> Session:
+    if target.shard_probes:
+        return ShardedSession(target, statements, read_only=read_only)
     kind = SharedSession if target.route.mode == "transaction" else Session
-    return (ShardedSession if target.shard_probes else kind)(
-        target, statements, read_only=read_only
-    )
+    return kind(target, statements, read_only=read_only)

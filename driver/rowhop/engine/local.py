@@ -13,26 +13,26 @@ from rowhop.engine.messages import Assignment
 from rowhop.engine.tickets import Tickets
 from rowhop_core.processes import main_script_hidden, signals_blocked
 
-_HEAD_START_NS = 20_000_000
+_SPAWN = multiprocessing.get_context("spawn")
 
 
 class LocalWorkers:
-    head_start_ns = _HEAD_START_NS
+    head_start_ns = 20_000_000
+    """How long before its start a phase is sent, so that every worker has it in time."""
 
     def __init__(self, assignments: Sequence[Assignment]) -> None:
-        context, first = multiprocessing.get_context("spawn"), assignments[0]
-        self.tickets = Tickets(context, first.clients.stop, first.share, len(assignments))
+        first = assignments[0]
+        self.tickets = Tickets(_SPAWN, first.clients.stop, first.share, len(assignments))
         self.pipes: list[Connection] = []
         self._processes: list[BaseProcess] = []
         self._assignments = assignments
 
     def start(self) -> None:
-        context = multiprocessing.get_context("spawn")
         defined_in_script = b"__main__" in pickle.dumps(self._assignments[0])
         with signals_blocked(), nullcontext() if defined_in_script else main_script_hidden():
             for assignment in self._assignments:
-                ours, theirs = context.Pipe()
-                process = context.Process(
+                ours, theirs = _SPAWN.Pipe()
+                process = _SPAWN.Process(
                     target=worker.main, args=(assignment, self.tickets, theirs), daemon=True
                 )
                 process.start()

@@ -78,7 +78,7 @@ class Loop:
         self._replies, self._errands = Replies(clock, poll, self._failed_try), Errands()
         self._replies.handlers[self._errands.bell] = self._errands.finish_one
         self._connecting: dict[Client, int] = {}
-        """Since when each has been."""
+        """For each client that is connecting, when it began."""
         self._stopping = False
         self._abandoned_ns: list[int] = []
         self._last_start_ns = 0
@@ -102,7 +102,7 @@ class Loop:
         return Idle(self._share, self._tickets.claimed, held, started, exhausted, *times)
 
     def flush_statistics(self) -> None:
-        """Between phases, so it may wait."""
+        """Make the server count each session's work. This waits, so call it between phases."""
 
         def flush(client: Client) -> None:
             for read_only, session in list(client.sessions.by_access.items()):
@@ -172,9 +172,9 @@ class Loop:
         if self._journal and not statement.read_only:
             self._batch.writes.append(Write(operation, client.arguments, sent, now, rows))
         more = client.advance(rows)
-        mark, stamp = client.mark, client.stamp
+        returned, stamp = client.returned, client.stamp
         self._batch.successes.fromlist(
-            [operation, due, sent, now, client.number, len(rows), mark, stamp, unread_ns]
+            [operation, due, sent, now, client.number, len(rows), returned, stamp, unread_ns]
         )
         if client.conflicts:
             self._count_retries(client, operation)
@@ -189,7 +189,7 @@ class Loop:
             self._wake(client, self._clock())
 
     def _no_row(self, client: Client, now: int) -> None:
-        """On a standby that may be only lag, which the primary can tell."""
+        """A standby may lack the row only because it lags, so the primary is asked next."""
         sessions = client.sessions
         if not sessions.reads_a_standby or self._stopping:
             self._fail(client, CallError("02000", f"no row for {tuple(client.arguments)}"), now)

@@ -47,8 +47,7 @@ def start(run: str, assignments: Sequence[Assignment]) -> None:
 
 def exchange(run: str, mail: Mail, ceiling: int) -> Reply:
     _relays[run].send((mail, ceiling))
-    reply: Reply = Reply(*_relays[run].recv())
-    return reply
+    return Reply(*_relays[run].recv())
 
 
 def stop(run: str) -> None:

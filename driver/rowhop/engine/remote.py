@@ -19,14 +19,13 @@ from rowhop.engine.tickets import NO_LIMIT
 from rowhop.results.samples import COLUMNS, Batch
 from rowhop_core.errors import RowhopError
 
-_HEAD_START_NS = 500_000_000
 _PAUSE_S = 0.05
 _LEAST_LEAD = 100
 _START_PATIENCE_S = 60
 
 
 class RemoteWorkers:
-    head_start_ns = _HEAD_START_NS
+    head_start_ns = 500_000_000
 
     def __init__(self, cluster: Cluster, assignments: Sequence[Assignment]) -> None:
         self._cluster, self._assignments = cluster, assignments
@@ -66,10 +65,10 @@ class RemoteWorkers:
                 thread.join(max(0, give_up - time.monotonic()))
 
     def _bridge(self, number: int, host: Host) -> None:
-        own = [a for a in self._assignments if a.share.host == number]
-        ends, run = [self._far_ends[a.process] for a in own], secrets.token_hex(8)
+        assignments = [a for a in self._assignments if a.share.host == number]
+        ends, run = [self._far_ends[a.process] for a in assignments], secrets.token_hex(8)
         try:
-            self._cluster.call(host.address, relay.start, run, own)
+            self._cluster.call(host.address, relay.start, run, assignments)
             self._carry(number, run, ends)
         except RowhopError as error:
             for end in ends:
@@ -105,7 +104,7 @@ class RemoteWorkers:
 
 
 def _shifted(message: object, by_ns: int) -> object:
-    """On the other machine's clock. Both ends of a latency move alike, so it stays exact."""
+    """Move its times to another clock. Both ends of a latency move alike, so it stays exact."""
     if isinstance(message, Phase):
         return replace(message, start_ns=message.start_ns + by_ns, end_ns=message.end_ns + by_ns)
     if isinstance(message, Idle):

@@ -6,7 +6,7 @@ import select
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Protocol
 
 import psycopg
 from psycopg import abc, pq
@@ -67,11 +67,11 @@ class Channel(Protocol):
 
     socket: int
 
-    def send(self, statement: Statement, arguments: Sequence[Any]) -> bool: ...
+    def send(self, statement: Statement, arguments: Sequence[object]) -> bool: ...
     def flush(self) -> bool: ...
     def receive(self) -> int | None: ...
     def decode(self, start: int, stop: int) -> Rows: ...
-    def call(self, statement: Statement, arguments: Sequence[Any]) -> Rows: ...
+    def call(self, statement: Statement, arguments: Sequence[object]) -> Rows: ...
     def cancel(self) -> None: ...
     def flush_statistics(self) -> None: ...
     def close(self) -> None: ...
@@ -109,15 +109,15 @@ class Session:
         try:
             named = target.route.prepared
             self._prepared = {s.operation: self._prepare(s, named=named) for s in statements}
-            for own in (_LEVEL, _FLUSH, *target.shard_probes):
-                self._prepared[own.operation] = self._prepare(own, named=False)
+            for probe in (_LEVEL, _FLUSH, *target.shard_probes):
+                self._prepared[probe.operation] = self._prepare(probe, named=False)
             self._declare(level, access, math.ceil(target.timeout_s * 1000))
             self._verify(level, access)
         except BaseException:
             self.close()
             raise
 
-    def send(self, statement: Statement, arguments: Sequence[Any]) -> bool:
+    def send(self, statement: Statement, arguments: Sequence[object]) -> bool:
         """Start a call. If this returns True, call `flush` when the socket is writable."""
         prepared = self._current = self._prepared[statement.operation]
         self._result = None
@@ -159,15 +159,15 @@ class Session:
             prepared.knows_columns = True
         return prepared.codec.load_rows(start, stop, tuple)
 
-    def call(self, statement: Statement, arguments: Sequence[Any]) -> Rows:
+    def call(self, statement: Statement, arguments: Sequence[object]) -> Rows:
         self.start(statement, arguments)
         return self.wait()
 
-    def start(self, statement: Statement, arguments: Sequence[Any]) -> None:
+    def start(self, statement: Statement, arguments: Sequence[object]) -> None:
         self._unsent = self.send(statement, arguments)
 
     def wait(self) -> Rows:
-        """For the rows of the call that was started."""
+        """Wait for the call that was started, and return its rows."""
         while True:
             poller = select.poll()
             poller.register(self.socket, select.POLLIN | select.POLLOUT * self._unsent)
@@ -235,15 +235,15 @@ class Session:
         )
 
     def _verify(self, level: str, access: str) -> None:
-        """Asks by the very path that the timed calls take."""
+        """Ask the server for the level, by the same path that the timed calls take."""
         try:
-            [found] = self.call(_LEVEL, ())
+            [actual] = self.call(_LEVEL, ())
         except CallError as error:
             remedy = "Raise --timeout." if error.code == CANCELLED else "Use the primary server."
             raise ServerError(f"A first {level} transaction failed: {error}. {remedy}") from None
-        if found != (level, access):
+        if actual != (level, access):
             raise ServerError(
-                f"The session asked for isolation and read-only {(level, access)} but got {found}. "
+                f"The session asked for isolation and read-only {level, access} but got {actual}. "
                 "Connect to the primary server itself, or through pgbouncer."
             )
 

@@ -1,13 +1,14 @@
 """The shared counter that hands out tasks in order, and tells when earlier ones are done."""
 
 from collections.abc import Callable
+from ctypes import Array, c_longlong
 from dataclasses import dataclass
 from multiprocessing.context import SpawnContext
 from multiprocessing.synchronize import Lock
-from typing import Any
 
 NO_LIMIT = 2**63 - 1
 _NEXT, _CEILING, _CLIENTS = range(3)
+_DO_NOTHING = int  # A call of a built-in costs less than that of any Python function.
 
 
 @dataclass(frozen=True)
@@ -28,22 +29,22 @@ class Share:
 
 
 class Tickets:
-    """Shared by all worker processes of one host."""
+    """All worker processes of one host share this counter."""
 
     def __init__(self, context: SpawnContext, clients: int, share: Share, processes: int) -> None:
         # After the first two, for each client the ticket that others may be waiting for.
         slots = context.RawArray("q", [share.host % share.stride] + [NO_LIMIT] * (1 + clients))
         self.__setstate__((context.Lock() if processes > 1 else None, slots, share.stride))
 
-    def __getstate__(self) -> tuple[Lock | None, Any, int]:
+    def __getstate__(self) -> tuple[Lock | None, "Array[c_longlong]", int]:
         return self._shared
 
-    def __setstate__(self, shared: tuple[Lock | None, Any, int]) -> None:
+    def __setstate__(self, shared: tuple[Lock | None, "Array[c_longlong]", int]) -> None:
         self._shared = shared
         lock, array, self._stride = shared
         # Both are several times faster than `with lock` and the array's own indexing.
-        self._acquire: Callable[[], object] = lock.acquire if lock else int
-        self._release: Callable[[], object] = lock.release if lock else int
+        self._acquire: Callable[[], object] = lock.acquire if lock else _DO_NOTHING
+        self._release: Callable[[], object] = lock.release if lock else _DO_NOTHING
         self._slots = memoryview(array).cast("B").cast("q")
         self._all_done_below = 0
 

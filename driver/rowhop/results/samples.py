@@ -12,13 +12,13 @@ from typing import Any, NamedTuple
 
 COLUMNS = 9
 """For each success: the operation's index; when it was due, sent and answered, in ns; the client;
-the number of rows; the script's mark; the task's stamp; and for how many ns at most its reply lay
+the number of rows; what the script returned; its `stamp`; and for how many ns at most its reply lay
 unread while other replies were read and decoded."""
 NO_STAMP = -1
 LAGGED = "lag"
 """In place of a SQLSTATE: a standby lacked a row, so the read went to the primary."""
 SLOWEST_KEPT = 3
-"""Calls of each operation."""
+"""How many of each operation's slowest calls a run records."""
 
 
 class SlowCall(NamedTuple):

@@ -36,6 +36,7 @@ class OperationTally:
     unstarted: int = 0
     rows: int = 0
     marks: int = 0
+    """The sum of the numbers that the scripts returned."""
     slowest: list[SlowCall] = field(default_factory=list)
 
 
@@ -51,6 +52,7 @@ class Interval:
     service_us: Integers
     rows: Integers
     mark: Integers
+    """What the script returned, for its last call; otherwise 0."""
     failures: Sequence[Failure]
     response_us: Integers
     due_ns: Integers
@@ -130,8 +132,8 @@ class Tally:
         for operation, code in batch.retries:
             self.operations[self._names[operation]].retries[code] += 1
         for call in batch.slow:
-            own = self.operations[self._names[call.operation]]
-            own.slowest = heapq.nlargest(SLOWEST_KEPT, [*own.slowest, call], lambda c: c.service_ns)
+            slowest = self.operations[self._names[call.operation]].slowest
+            slowest[:] = heapq.nlargest(SLOWEST_KEPT, [*slowest, call], lambda c: c.service_ns)
         self.counters.update(batch.counters)
         if self._on_writes and batch.writes:
             with self._writing():
@@ -219,9 +221,7 @@ class Tally:
         self._recent.service.record(service)
         self._recent.late += int(late.sum())
         failures = [failure for failure in self._open_failures if failure.ended_ns < end_ns]
-        self._open_failures = [
-            failure for failure in self._open_failures if failure.ended_ns >= end_ns
-        ]
+        self._open_failures = [later for later in self._open_failures if later.ended_ns >= end_ns]
         self._count_failures(failures)
         if self._on_interval:
             interval = Interval(

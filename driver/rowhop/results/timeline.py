@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rowhop.results.latency import Integers
 from rowhop.results.tally import Interval
 from rowhop_core.errors import bad_line
 
@@ -31,27 +32,21 @@ def begin(folder: Path) -> None:
 
 def append(folder: Path, phase: str, interval: Interval, *, scheduled: bool) -> None:
     service, response = interval.service_us, interval.response_us
-    second = Second(
-        phase,
-        interval.start_s,
-        round(interval.elapsed_s - interval.start_s, 6),
-        len(service),
-        len(interval.failures),
-        *(
-            int(np.percentile(values, percent, method="inverted_cdf")) if len(values) else None
-            for values, percent in (
-                (service, 50),
-                (service, 99),
-                (response if scheduled else (), 99),
-            )
-        ),
-    )
+    length_s = round(interval.elapsed_s - interval.start_s, 6)
+    counts = len(service), len(interval.failures)
+    times = _percentile(service, 50), _percentile(service, 99)
+    response_p99 = _percentile(response, 99) if scheduled else None
+    second = Second(phase, interval.start_s, length_s, *counts, *times, response_p99)
     with (folder / NAME).open("a", encoding="ascii", newline="") as file:
         csv.writer(file, lineterminator="\n").writerow(second)
 
 
+def _percentile(values: Integers, percent: int) -> int | None:
+    return int(np.percentile(values, percent, method="inverted_cdf")) if len(values) else None
+
+
 def read(folder: Path) -> Iterator[Second]:
-    """Nothing if the file is absent. A last line that a full disk cut short is left out."""
+    """Yields nothing if the file is absent. A last line that a full disk cut short is left out."""
     path = folder / NAME
     if not path.exists():
         return
@@ -62,15 +57,7 @@ def read(folder: Path) -> Iterator[Second]:
             try:
                 [(phase, start, length, succeeded, failed, *rest)] = csv.reader([line])
                 p50, p99, response = (int(value) if value else None for value in rest)
-                yield Second(
-                    phase,
-                    int(start),
-                    float(length),
-                    int(succeeded),
-                    int(failed),
-                    p50,
-                    p99,
-                    response,
-                )
+                counts = int(succeeded), int(failed)
+                yield Second(phase, int(start), float(length), *counts, p50, p99, response)
             except ValueError:
                 raise bad_line(path, number, "it is not as rowhop wrote it") from None

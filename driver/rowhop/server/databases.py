@@ -23,11 +23,11 @@ def find(server: str, names: Sequence[str], progress: Progress, *, create: bool)
             raise refusal from None
         with conn:
             exists = "SELECT 1 FROM pg_database WHERE datname = %s"
-            found = next((name for name in names if database.scalar(conn, exists, name)), None)
-            if found and found != names[0]:
-                progress.note(f"There is no database {names[0]}; using {found}")
-                return make_conninfo(server, dbname=found)
-            if found or not create:
+            existing = next((name for name in names if database.scalar(conn, exists, name)), None)
+            if existing and existing != names[0]:
+                progress.note(f"There is no database {names[0]}; using {existing}")
+                return make_conninfo(server, dbname=existing)
+            if existing or not create:
                 raise
             statement = sql.SQL("CREATE DATABASE {} TEMPLATE template0 ENCODING 'UTF8'")
             try:

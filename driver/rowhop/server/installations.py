@@ -58,9 +58,9 @@ def pgbouncer() -> tuple[Path, tuple[int, ...]]:
     """The program and its version."""
     # Debian puts it in /usr/sbin, which is not in an ordinary user's PATH.
     more = ["/usr/sbin", *(f"{prefix}/bin" for prefix in _homebrew_prefixes())]
-    found = shutil.which("pgbouncer", path=os.pathsep.join([*os.get_exec_path(), *more]))
-    if found and (version := _version(Path(found))):
-        return Path(found), version
+    program = shutil.which("pgbouncer", path=os.pathsep.join([*os.get_exec_path(), *more]))
+    if program and (version := _version(Path(program))):
+        return Path(program), version
     raise ServerError(
         "--pooler needs pgbouncer, which is not installed. Install it with "
         "`sudo apt-get install pgbouncer` or `brew install pgbouncer`, or add its folder to PATH."
@@ -95,5 +95,5 @@ def _version(program: Path) -> tuple[int, ...]:
         printed = subprocess.run([program, "--version"], capture_output=True, text=True, check=True)
     except (OSError, subprocess.CalledProcessError):
         return ()
-    found = re.search(r" (\d+(?:\.\d+)*)", printed.stdout)
-    return tuple(map(int, found[1].split("."))) if found else ()
+    match = re.search(r" (\d+(?:\.\d+)*)", printed.stdout)
+    return tuple(map(int, match[1].split("."))) if match else ()

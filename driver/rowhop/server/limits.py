@@ -1,4 +1,4 @@
-"""Checks before a run that there is room for its connections, locks and open files."""
+"""Checks before a run that it can have the connections, locks and open files that it needs."""
 
 import time
 from typing import NamedTuple

@@ -33,9 +33,9 @@ class Account:
         if not self.is_another:
             return True
         for step in (folder, *folder.parents):
-            found = step.stat()
-            bit = 0o100 if found.st_uid == self.uid else 0o010 if found.st_gid == self.gid else 1
-            if not found.st_mode & bit:
+            info = step.stat()
+            bit = 0o100 if info.st_uid == self.uid else 0o010 if info.st_gid == self.gid else 1
+            if not info.st_mode & bit:
                 return False
         return True
 

@@ -1,9 +1,10 @@
 """Watches the server during a run, on a connection of its own. A missing metric fails nothing."""
 
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
+from decimal import Decimal
 from threading import Event, Thread
 from typing import Any
 
@@ -47,7 +48,7 @@ _ACTIVITIES = {
 
 @dataclass
 class Span:
-    """On the monotonic clock, to within a period."""
+    """When a checkpoint or a vacuum ran, on the monotonic clock, to within a second."""
 
     kind: str
     start_s: float
@@ -59,7 +60,7 @@ class Monitor:
         self.spans: list[Span] = []
         self._conn = conn
         self._postmaster = self._find_postmaster() if local else None
-        self._ended: dict[str, Any] = {}
+        self._ended: dict[str, Decimal] = {}
         self._open: dict[str, Span] = {}
         self._seen_s = dict.fromkeys(_ACTIVITIES, time.monotonic())
         self._first_look: list[str] | None = None
@@ -72,11 +73,11 @@ class Monitor:
 
     def counters(self) -> dict[str, float | None]:
         """Running totals. The log and the CPU time are those of the whole server."""
-        found: dict[str, float | None] = {}
+        totals: dict[str, float | None] = {}
         for name, query in _COUNTERS.items():
             row = self._ask(query)
-            found[name] = None if row is None or row[0] is None else float(row[0])
-        return found | {"server_cpu_us": self._cpu_us()}
+            totals[name] = None if row is None or row[0] is None else float(row[0])
+        return totals | {"server_cpu_us": self._cpu_us()}
 
     def look(self) -> None:
         answered = []
@@ -126,24 +127,31 @@ class Monitor:
 
 @contextmanager
 def watching(dsn: str, *, local: bool) -> Iterator[Monitor]:
-    conn, stop = None, Event()
-    with suppress(RowhopError, psycopg.Error, OSError):
-        conn = database.connect(make_conninfo(dsn, connect_timeout=PATIENCE_S), _SETTINGS)
-        conn.patience_s = PATIENCE_S
-    monitor = Monitor(conn, local=local)
-
-    def watch() -> None:
-        while not stop.wait(_PERIOD_S):
-            monitor.look()
+    with ExitStack() as stack:
+        conn = None
+        with suppress(RowhopError, psycopg.Error, OSError):
+            conn = database.connect(make_conninfo(dsn, connect_timeout=PATIENCE_S), _SETTINGS)
+            conn.patience_s = PATIENCE_S
+            stack.callback(conn.close)
+        monitor = Monitor(conn, local=local)
         monitor.look()
-        if conn:
-            conn.close()
+        with repeating(monitor.look, _PERIOD_S):
+            yield monitor
+        monitor.look()
 
-    monitor.look()
-    thread = Thread(target=watch, daemon=True)
+
+@contextmanager
+def repeating(work: Callable[[], None], period_s: float) -> Iterator[None]:
+    """Call `work` again and again on a thread, until the block ends."""
+
+    def repeat() -> None:
+        while not stop.wait(period_s):
+            work()
+
+    stop, thread = Event(), Thread(target=repeat, daemon=True)
     thread.start()
     try:
-        yield monitor
+        yield
     finally:
         stop.set()
         thread.join()

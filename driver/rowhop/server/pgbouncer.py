@@ -1,9 +1,7 @@
 """A private pgbouncer in front of any server, for as long as one command needs it."""
 
 import shutil
-import subprocess
 import tempfile
-import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
@@ -17,7 +15,6 @@ from rowhop_core.database import Connection
 from rowhop_core.errors import InputError, ServerError
 
 _PORT = 6432  # Only names the socket, in a folder of its own.
-_PATIENCE_S = 10
 _TLS_FILES = {
     "sslrootcert": ("server_tls_ca_file", "root.crt"),
     "sslcert": ("server_tls_cert_file", "postgresql.crt"),
@@ -57,7 +54,8 @@ def running(dsn: str, route: Route, clients: int) -> Iterator[str]:
             "", host=str(folder), hostaddr="", port=_PORT, dbname="rowhop", user="rowhop"
         )
         try:
-            _await_socket(process, folder)
+            if not tied.listens(process, folder / f".s.PGSQL.{_PORT}"):
+                raise ServerError("The private pgbouncer did not start.")
             config.unlink()  # It may hold a password, and has been read.
             _fill_pool(pooler_dsn, route.pool_size or 1)
         except ServerError as error:
@@ -68,13 +66,13 @@ def running(dsn: str, route: Route, clients: int) -> Iterator[str]:
 
 
 def _server(conn: Connection) -> dict[str, str]:
-    """As libpq resolved it, with whatever came from its environment and its files."""
+    """The server as libpq resolved it, with whatever came from its environment and its files."""
     info = conn.info
     # pgbouncer has one setting for both, and checks a certificate against the name.
     given = info.get_parameters()
     host = info.hostaddr if given.get("sslmode") != "verify-full" and info.hostaddr else info.host
-    found = {"host": host, "port": str(info.port), "dbname": info.dbname, "user": info.user}
-    return found | ({"password": info.password} if conn.pgconn.used_password else {})
+    address = {"host": host, "port": str(info.port), "dbname": info.dbname, "user": info.user}
+    return address | ({"password": info.password} if conn.pgconn.used_password else {})
 
 
 def _configure(conn: Connection, folder: Path, route: Route, clients: int) -> Path:
@@ -101,15 +99,6 @@ def _configure(conn: Connection, folder: Path, route: Route, clients: int) -> Pa
         encoding="utf-8",
     )
     return config
-
-
-def _await_socket(process: subprocess.Popen[bytes], folder: Path) -> None:
-    give_up = time.monotonic() + _PATIENCE_S
-    while not (folder / f".s.PGSQL.{_PORT}").exists():
-        if process.poll() is not None or time.monotonic() > give_up:
-            raise ServerError("The private pgbouncer did not start.")
-        time.sleep(0.01)
-    time.sleep(0.05)  # The socket appears a moment before it listens.
 
 
 def _fill_pool(pooler_dsn: str, size: int) -> None:

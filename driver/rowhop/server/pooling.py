@@ -69,7 +69,7 @@ def _tracks_statements(conn: Connection) -> bool:
     with conn.transaction():
         conn.pgconn.prepare(name.encode(), text.encode())
         rows = conn.execute("SELECT name FROM pg_prepared_statements WHERE statement = %s", [text])
-        names = {found for (found,) in rows}
+        names = {known for (known,) in rows}
         if name in names:
             conn.execute(f"DEALLOCATE {name}")
-    return name not in names and any(found.startswith("PGBOUNCER_") for found in names)
+    return name not in names and any(known.startswith("PGBOUNCER_") for known in names)

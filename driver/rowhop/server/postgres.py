@@ -26,7 +26,7 @@ from rowhop_core.progress import Progress
 from rowhop_loader.bulk import usable_cores
 
 NAME = "rowhop"
-"""Of the role and of the database."""
+"""The name of both the role and the database."""
 _PORT = 5432  # Only names the socket, in a folder of the server's own.
 _MAX_CONNECTIONS = 500
 _PATIENCE_S = 600  # Recovery after a crash in mid-load can be slow.
@@ -252,14 +252,8 @@ class PrivateServer:
                     self._initialise(programs, inside, spawn)
                 self._configure(account)
                 sockets = self._socket_folder(account, reachable=reachable)
-                command: list[str | Path] = [
-                    programs / "postgres",
-                    "-D",
-                    inside / "data",
-                    "-k",
-                    sockets,
-                    *(f"--{name}={value}" for name, value in settings.items()),
-                ]
+                command = [f"{programs}/postgres", "-D", f"{inside}/data", "-k", str(sockets)]
+                command += [f"--{name}={value}" for name, value in settings.items()]
                 return _Daemon(command, start_new_session=True, **spawn)
             except PermissionError as error:
                 raise ServerError(
@@ -272,12 +266,7 @@ class PrivateServer:
         unfinished = self.folder / "data.new"
         shutil.rmtree(unfinished, ignore_errors=True)
         options = [f"--username={NAME}", "--encoding=UTF8", "--locale=C", "--auth=reject"]
-        command: list[str | Path] = [
-            programs / "initdb",
-            "--pgdata",
-            inside / unfinished.name,
-            *options,
-        ]
+        command = [str(programs / "initdb"), f"--pgdata={inside / unfinished.name}", *options]
         if subprocess.run(command, check=False, **spawn).returncode:
             raise self._failure("could not be created")
         unfinished.rename(self.data)

@@ -5,13 +5,13 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
-from threading import Event, Thread
+from threading import Event
 
 import psycopg
 
 from rowhop.results import run
 from rowhop.server import limits
-from rowhop.server.monitor import PATIENCE_S
+from rowhop.server.monitor import PATIENCE_S, repeating
 from rowhop_core import database
 from rowhop_core.database import Connection, scalar
 from rowhop_core.errors import ServerError
@@ -25,7 +25,7 @@ _IDENTITY = ("SELECT system_identifier FROM pg_control_system()", "SELECT curren
 
 @dataclass
 class Lag:
-    """Seconds are those since the primary passed what the standby has replayed."""
+    """A standby's lag in bytes, and in seconds since the primary passed what it has replayed."""
 
     conn: Connection
     host: str
@@ -80,8 +80,7 @@ def following(
         yield []
         return
     with ExitStack() as stack:
-        primary, stop = stack.enter_context(database.connect(dsn)), Event()
-        lags = []
+        primary, lags = stack.enter_context(database.connect(dsn)), []
         for number, standby in enumerate(standbys, start=1):
             conn = stack.enter_context(database.connect(standby))
             name = f"--read-dsn {number} ({conn.info.host}, port {conn.info.port})"
@@ -93,21 +92,15 @@ def following(
         for conn in (primary, *(lag.conn for lag in lags)):
             conn.patience_s = PATIENCE_S
 
-        def watch() -> None:
-            while not stop.wait(_PERIOD_S):
-                for lag in lags:
-                    try:
-                        lag.sample(int(scalar(primary, _FLUSHED)), counted=measuring.is_set())
-                    except psycopg.Error:
-                        lag.missed += measuring.is_set()
+        def sample_all() -> None:
+            for lag in lags:
+                try:
+                    lag.sample(int(scalar(primary, _FLUSHED)), counted=measuring.is_set())
+                except psycopg.Error:
+                    lag.missed += measuring.is_set()
 
-        thread = Thread(target=watch, daemon=True)
-        thread.start()
-        try:
+        with repeating(sample_all, _PERIOD_S):
             yield lags
-        finally:
-            stop.set()
-            thread.join()
 
 
 def _check(primary: Connection, standby: Connection, name: str) -> None:

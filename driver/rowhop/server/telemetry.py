@@ -30,15 +30,15 @@ KEY_SETTINGS = (
 
 def describe(conn: Connection, route: Route | None = None) -> Server:
     """`route` is that of the clients; without it, they are taken to have sessions of their own."""
-    found = settings.read(conn, route)
+    recorded = settings.read(conn, route)
     return Server(
         version=conn.info.parameter_status("server_version") or "unknown",
         host=conn.info.host,
         local=is_local(conn),
         port=conn.info.port,
         database=conn.info.dbname,
-        settings=found.values,
-        changed_settings=found.changed,
+        settings=recorded.values,
+        changed_settings=recorded.changed,
     )
 
 

@@ -2,20 +2,23 @@
 
 import os
 import shutil
+import socket
 import subprocess
 import tempfile
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
+_PATIENCE_S = 10
 # Ends the program once its standard input closes.
 _WATCHED = 'exec 3<&0; (read _ <&3; rm -rf "$0"; kill -s KILL 0) & exec "$@"'
 
 
 @contextmanager
 def folder(prefix: str) -> Iterator[Path]:
-    """In /tmp, since the path of a socket must be short."""
+    """Make a private folder. It is in /tmp, since the path of a socket must be short."""
     made = Path(tempfile.mkdtemp(prefix=prefix, dir="/tmp"))
     try:
         yield made
@@ -23,12 +26,23 @@ def folder(prefix: str) -> Iterator[Path]:
         shutil.rmtree(made, ignore_errors=True)
 
 
+def listens(process: subprocess.Popen[bytes], path: Path) -> bool:
+    """Wait until the program takes connections on that socket. False if it ends, or never does."""
+    give_up = time.monotonic() + _PATIENCE_S
+    while process.poll() is None and time.monotonic() < give_up:
+        with socket.socket(socket.AF_UNIX) as probe:
+            if probe.connect_ex(str(path)) == 0:
+                return True
+        time.sleep(0.01)
+    return False
+
+
 def process(
-    own_folder: Path, command: Sequence[str | Path], log: IO[bytes] | int, **more: Any
+    private_folder: Path, command: Sequence[str | Path], log: IO[bytes] | int, **more: Any
 ) -> subprocess.Popen[bytes]:
-    """Use it as a context manager."""
+    """Start the program. It ends with the `with` block of the process that this returns."""
     return subprocess.Popen(
-        ["/bin/sh", "-c", _WATCHED, own_folder, *command],
+        ["/bin/sh", "-c", _WATCHED, private_folder, *command],
         stdin=subprocess.PIPE,
         stdout=log,
         stderr=log,

@@ -9,7 +9,10 @@ import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, redirect_stderr, redirect_stdout
 from queue import SimpleQueue
-from typing import Any, TextIO
+from typing import TYPE_CHECKING, TextIO
+
+if TYPE_CHECKING:
+    from _typeshed import ReadableBuffer
 
 BRIEF_WAIT_S = 2
 """How long to wait at the end for output that nobody may ever read."""
@@ -31,9 +34,9 @@ class Outlet(io.RawIOBase):
     def as_text(self, encoding: str) -> TextIO:
         return io.TextIOWrapper(self, encoding, "backslashreplace", write_through=True)
 
-    def write(self, data: Any) -> int:
-        self._queue.put(bytes(data))
-        return len(data)
+    def write(self, data: "ReadableBuffer") -> int:
+        self._queue.put(copy := bytes(data))
+        return len(copy)
 
     def writable(self) -> bool:
         return True

@@ -3,9 +3,8 @@
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from decimal import ROUND_HALF_UP, Decimal
-from typing import Any
 
-from rowhop.engine.contract import Rows, Statement, Store
+from rowhop.engine.contract import Arguments, Rows, Statement, Store
 from rowhop.suites.graph.options import SscaOptions
 from rowhop.suites.graph.workload import Adjacency, Neighbours, Read
 
@@ -19,7 +18,7 @@ _NEIGHBOURS = Statement("neighbours", "", "SELECT * FROM ssca.neighbours($1)", (
 
 @dataclass(frozen=True)
 class Kernels:
-    """A `Reads`."""
+    """The chosen kernels, as the `Reads` of a workload."""
 
     selected: Sequence[str]
     options: SscaOptions
@@ -27,12 +26,12 @@ class Kernels:
 
     @property
     def reads(self) -> Sequence[Read]:
-        own = self.options
+        options = self.options
         every = [
-            _read("k1_heavy_frontier", own.hops, own.min_weight),
-            _read("k2_subgraph", own.hops),
-            _read("k3_reachable", own.budget),
-            _read("k4_centrality", own.hops),
+            _read("k1_heavy_frontier", options.hops, options.min_weight),
+            _read("k2_subgraph", options.hops),
+            _read("k3_reachable", options.budget),
+            _read("k4_centrality", options.hops),
         ]
         return [read for read in every if read.statement.operation in self.selected]
 
@@ -40,10 +39,10 @@ class Kernels:
     def parts(self) -> Sequence[Statement]:
         return [*(read.statement for read in self.reads), _NEIGHBOURS]
 
-    def perform(self, statement: Statement, arguments: Sequence[Any], store: Store) -> Rows:
+    def perform(self, statement: Statement, arguments: Arguments, store: Store) -> Rows:
         return store.fetch(statement, arguments)
 
-    def assemble(self, statement: Statement, arguments: Sequence[Any], find: Neighbours) -> Rows:
+    def assemble(self, statement: Statement, arguments: Arguments, find: Neighbours) -> Rows:
         return _ASSEMBLED[statement.operation](find, *arguments)
 
     def neighbours(self, step: str, ids: Collection[int], store: Store) -> Adjacency:

@@ -18,14 +18,14 @@ _TRIPLES = list(zip(_EDGES[0::3], _EDGES[1::3], _EDGES[2::3], strict=True))
 def _reversed(start: str, label: str, end: str) -> str:
     """Where a label leads back to several kinds, the step names one."""
     several = sum((label, end) == (other, to) for _, other, to in _TRIPLES) > 1
-    return f"{end}.^{label}" + f":{start}" * several
+    return f"{end}.^{label}:{start}" if several else f"{end}.^{label}"
 
 
 STEPS = {
     **{f"{start}.{label}": end for start, label, end in _TRIPLES},
     **{_reversed(*edge): edge[0] for edge in _TRIPLES if edge[1] != "knows"},
 }
-"""Those of `snb.expand`, and the kind of vertex that each ends on."""
+"""The steps that `snb.expand` knows, and the kind of vertex that each ends on."""
 SOURCES = {
     "post": "snb.message WHERE depth = 0",
     "comment": "snb.message WHERE depth > 0",

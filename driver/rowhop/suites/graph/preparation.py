@@ -52,8 +52,8 @@ def prepared(
             composition = cached = stack.enter_context(
                 tier.cold(work.reads, caching, run.timeout_s)
             )
-            found = {"cache": True, "techniques": caching.techniques, "redis": cached.redis_version}
-            cache_settings = as_recorded(caching) | found
+            extra = {"cache": True, "techniques": caching.techniques, "redis": cached.redis_version}
+            cache_settings = as_recorded(caching) | extra
         route, _ = context.admit(work.reads.width, read_only=True)
         loaded = work.ensure_fresh()
         kinds = sorted({read.source_kind for read in work.reads.reads})

@@ -4,9 +4,8 @@ from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
-from rowhop.engine.contract import Rows, Statement, Store
+from rowhop.engine.contract import Arguments, Rows, Statement, Store
 from rowhop.suites.graph.options import Strategy
 from rowhop.suites.graph.paths import Path
 from rowhop.suites.graph.workload import Adjacency, Neighbours, Read
@@ -20,7 +19,7 @@ _LEAST_FOR_A_CALL = 16
 
 @dataclass(frozen=True)
 class Traversals:
-    """A `Reads`; and for the client-side strategies a `Composition`, and its own `Performer`."""
+    """The paths as `Reads`. For a client-side strategy, also its `Composition` and `Performer`."""
 
     paths: Sequence[Path]
     strategy: Strategy = "server"
@@ -44,13 +43,13 @@ class Traversals:
     def drain(self) -> Counter[str]:
         return Counter()
 
-    def perform(self, statement: Statement, arguments: Sequence[Any], store: Store) -> Rows:
+    def perform(self, statement: Statement, arguments: Arguments, store: Store) -> Rows:
         if self.strategy == "server":
             return store.fetch(statement, arguments)
         follow = _breadth_first if self.strategy.startswith("bfs") else _depth_first
         return [(follow(arguments[0], self._steps[statement.operation], store),)]
 
-    def assemble(self, statement: Statement, arguments: Sequence[Any], find: Neighbours) -> Rows:
+    def assemble(self, statement: Statement, arguments: Arguments, find: Neighbours) -> Rows:
         frontier = {arguments[0]}
         for step in self._steps[statement.operation]:
             frontier = set().union(*(ends for (ends,) in find(step, frontier).values()))

@@ -7,14 +7,14 @@ from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 
-from rowhop.engine.contract import Rows, Script, Statement, Store, Task
+from rowhop.engine.contract import Arguments, Rows, Script, Statement, Store, Task
 from rowhop_core import keyed
 from rowhop_core.arrivals import due_times_us
 
 Adjacency: TypeAlias = Mapping[int, Sequence[Any]]
 """By vertex, the columns of its row of neighbours."""
 Neighbours: TypeAlias = Callable[[str, Collection[int]], Adjacency]
-"""For a step, and the vertices to take it from."""
+"""Takes a step's name and the vertices to take it from, and gives their neighbours."""
 
 _TICKETS_PER_BATCH = 512
 
@@ -40,11 +40,11 @@ class Reads(Protocol):
     @property
     def width(self) -> int: ...
 
-    def perform(self, statement: Statement, arguments: Sequence[Any], store: Store) -> Rows:
-        """From the database."""
+    def perform(self, statement: Statement, arguments: Arguments, store: Store) -> Rows:
+        """Get the answer from the database."""
 
-    def assemble(self, statement: Statement, arguments: Sequence[Any], find: Neighbours) -> Rows:
-        """The same answer, from single steps."""
+    def assemble(self, statement: Statement, arguments: Arguments, find: Neighbours) -> Rows:
+        """Build the same answer from single steps."""
 
     def neighbours(self, step: str, ids: Collection[int], store: Store) -> Adjacency: ...
 

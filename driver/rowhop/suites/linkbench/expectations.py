@@ -34,9 +34,9 @@ def check_options(loaded: Manifest, graph: GraphSpec, options: LinkbenchOptions)
         if not profiles.same_degrees(wanted.degree, graph.degree):
             pairs.append(("the degree rule (nlinks_func, data_file)", "one", "another"))
     differences = [
-        f"{what} is {asked} for this run but {found} in the loaded graph"
-        for what, asked, found in pairs
-        if asked is not None and asked != found
+        f"{what} is {asked} for this run but {actual} in the loaded graph"
+        for what, asked, actual in pairs
+        if asked is not None and asked != actual
     ]
     if differences:
         raise InputError(
@@ -65,17 +65,17 @@ def check_data(conn: Connection, dsn: str, loaded: Manifest, progress: Progress)
 
 
 def warnings(loaded: Manifest, graph: GraphSpec) -> list[str]:
-    found = []
+    messages = []
     if graph.max_degree:
-        found.append(
+        messages.append(
             f"This is a quick graph, with at most {graph.max_degree:,} links for each node. "
             "Its results do not compare with standard LinkBench."
         )
     if loaded.runs:
-        found.append(
+        messages.append(
             f"The graph is not fresh: {loaded.runs} earlier run(s) have changed it, and hot lists "
             "grow with each. Reset it to compare with a first run."
         )
     if not graph.generate_nodes:
-        found.append("The load made no nodes (generate_nodes), so node requests find none.")
-    return found
+        messages.append("The load made no nodes (generate_nodes), so node requests find none.")
+    return messages

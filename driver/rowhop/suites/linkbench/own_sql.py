@@ -7,12 +7,12 @@ from rowhop_loader.linkbench.key_use import KEY_COLUMNS
 
 
 def fit(installed: Installed) -> list[str]:
-    """Returns a warning wherever that falls short."""
+    """Returns a warning for each routine that cannot be fitted in full."""
     conn, scratch, files, chosen, moved = installed
     loaded = manifest.require(conn, "linkbench")
     typed = [file for file in files if not file.creates]
-    own_calls = {s: text for s, text in chosen.items() if s not in {f.statement for f in typed}}
-    called = set[str]().union(*map(routines.called_names, own_calls.values()))
+    routine_calls = {s: text for s, text in chosen.items() if s not in {f.statement for f in typed}}
+    called = set[str]().union(*map(routines.called_names, routine_calls.values()))
     warnings = []
     for shortfall in adapting.adapt_own(conn, scratch, loaded, called):
         place = ""

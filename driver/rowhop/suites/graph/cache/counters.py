@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Mapping
 from threading import Lock
-from typing import Any
 
 _REPORTED = """queries hits misses subquery_reuses subquery_misses prefetches prefetch_hits
     stampede_events single_flight_hits early_refreshes hot_key_hits evictions"""
@@ -23,7 +22,7 @@ class Counters:
         return counts
 
 
-def summary(counted: Mapping[str, int], *, overlap: bool) -> dict[str, Any]:
+def summary(counted: Mapping[str, int], *, overlap: bool) -> dict[str, object]:
     """With overlap, the lookups of a missed query are its single steps."""
     counts = {name: counted.get(name, 0) for name in _REPORTED.split()}
     served = {

@@ -16,15 +16,15 @@ def cached_steps(
         store.check()
         ids, signature = list(vertices), f"step:{step}:"
         values = json.loads(cache.do("get parts", signature, *ids)) if ids else []
-        found = {id_: value for id_, value in zip(ids, values, strict=True) if value is not None}
-        counters.add(subquery_reuses=len(found), subquery_misses=len(ids) - len(found))
-        if missing := [id_ for id_ in ids if id_ not in found]:
+        known = {id_: value for id_, value in zip(ids, values, strict=True) if value is not None}
+        counters.add(subquery_reuses=len(known), subquery_misses=len(ids) - len(known))
+        if missing := [id_ for id_ in ids if id_ not in known]:
             loaded = reads.neighbours(step, missing, store)
             entries: list[str | float] = []
             for id_, value in loaded.items():
                 entries += [id_, jitter(), json.dumps(value, separators=(",", ":"))]
             counters.add(evictions=cache.do("put parts", signature, *entries))
-            found |= loaded
-        return found
+            known |= loaded
+        return known
 
     return find

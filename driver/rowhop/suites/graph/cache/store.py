@@ -30,7 +30,7 @@ class Address:
 
 
 class CacheStore:
-    """Safe to share among threads."""
+    """A connection to the run's keys, which threads may share."""
 
     def __init__(self, address: Address) -> None:
         self._url, self._prefix = address.url, address.prefix

@@ -7,9 +7,8 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
-from rowhop.engine.contract import Call, Rows, Statement, Store
+from rowhop.engine.contract import Arguments, Call, Rows, Statement, Store
 from rowhop.suites.graph.cache import overlap, server
 from rowhop.suites.graph.cache.counters import Counters
 from rowhop.suites.graph.cache.prefetch import Prefetcher
@@ -22,7 +21,7 @@ from rowhop_core.errors import RowhopError, ServerError
 
 @dataclass(frozen=True)
 class CachedReads:
-    """A `Composition`."""
+    """The `Composition` that answers reads from the cache where it can."""
 
     reads: Reads
     options: CacheOptions
@@ -51,7 +50,7 @@ def cold(reads: Reads, options: CacheOptions, timeout_s: float) -> Iterator[Cach
 
 
 class Tier:
-    """A `Performer`. The data does not change during a run, so an entry is never out of date."""
+    """Performs cached reads. The data does not change during a run, so no entry goes stale."""
 
     def __init__(self, cached: CachedReads, connect: Callable[[], Store]) -> None:
         self._reads, self._overlap = cached.reads, cached.options.overlap
@@ -64,7 +63,7 @@ class Tier:
     def drain(self) -> Counter[str]:
         return self._counters.drain()
 
-    def perform(self, statement: Statement, arguments: Sequence[Any], store: Store) -> Rows:
+    def perform(self, statement: Statement, arguments: Arguments, store: Store) -> Rows:
         key = f"query:{statement.operation}:{arguments[0]}"  # A run's other arguments are fixed.
         if self._prefetcher:
             if self._prefetcher.failure:
@@ -95,7 +94,7 @@ class Tier:
             self._counters.add(prefetches=1)
 
     def _load(self, key: str, call: Call, store: Store, *, prefetched: bool) -> Rows:
-        """For a caller whom the cache counts as loading this key."""
+        """Read from the database and store the answer. The cache must count this load as begun."""
         began, jitter, degree = time.monotonic(), self._protection.jitter, 1
         try:
             if self._overlap:

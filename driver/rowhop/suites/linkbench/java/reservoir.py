@@ -27,14 +27,14 @@ class Reservoir:
         return len(self._kept)
 
     def add(self, values: Integers) -> None:
-        room = self._capacity - self.samples
-        if room:
-            self._kept = np.concatenate([self._kept, values[:room]])
-        if len(values) > room:
+        free = self._capacity - self.samples
+        if free:
+            self._kept = np.concatenate([self._kept, values[:free]])
+        if len(values) > free:
             # The n-th value takes a random place with the chance capacity / n.
-            places = self._random.integers(self.count + 1 + np.arange(room, len(values)))
+            places = self._random.integers(self.count + 1 + np.arange(free, len(values)))
             taken = places < self._capacity
-            self._kept[places[taken]] = values[room:][taken]
+            self._kept[places[taken]] = values[free:][taken]
         self.count += len(values)
         self.total += len(values)
         self._sum += int(values.sum())

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, Literal, TypeAlias, get_args, get_type_hints
+from typing import Any, Literal, TypeAlias, get_args
 
 from rowhop.config.properties import Properties
 from rowhop.suites.linkbench.settings import curves
-from rowhop.suites.linkbench.settings.models import LinkAccess, Pattern, RequestSpec
+from rowhop.suites.linkbench.settings.models import LinkAccess, Pattern, PatternName, RequestSpec
 from rowhop_core.distributions import Distribution
 from rowhop_loader.linkbench.degrees import Curve, DegreeRule
 from rowhop_loader.linkbench.graph import GraphSpec
@@ -40,13 +40,8 @@ _NODE_ACCESS = {
     "DELETE_NODE": "node_delete_",
 }
 _ACCESS = ["read_", "read_uncorr_", "write_", "write_uncorr_", *_NODE_ACCESS.values()]
-_CLASSES = [
-    "UniformDistribution",
-    "ZipfDistribution",
-    "GeometricDistribution",
-    "LogNormalDistribution",
-]
-_PATTERNS = [name.upper() for name in get_args(get_type_hints(Pattern)["name"])]
+_CLASSES = [f"{name}Distribution" for name in ("Uniform", "Zipf", "Geometric", "LogNormal")]
+_PATTERNS = {name.upper(): name for name in get_args(PatternName)}
 _PARAMETERS = ["config", "shape", "prob", "mean", "realdist"]
 _WRITE_UNCORRELATED = [f"write_uncorr_{suffix}" for suffix in ("blend", "function", *_PARAMETERS)]
 
@@ -186,8 +181,8 @@ def _access(keys: Properties, prefix: str, default: str | None = None) -> Distri
     if name in _CLASSES:
         return _distribution(keys, name, prefix)
     least = {"MULTIPLE": 1, "POWER": 2, "PERFECT_POWER": 1}.get(name)
-    pattern: Any = name.lower()
-    return Pattern(pattern, keys.integer(f"{prefix}config", low=least, high=2**31) if least else 0)
+    config = keys.integer(f"{prefix}config", low=least, high=2**31) if least else 0
+    return Pattern(_PATTERNS[name], config)
 
 
 def _distribution(keys: Properties, name: str, prefix: str) -> Distribution:

@@ -26,11 +26,11 @@ def link_ids(access: LinkAccess, graph: GraphSpec) -> Sampler:
     uncorrelated = ids(access.uncorrelated, graph, UNCORRELATED_SHUFFLE)
 
     def blended(random: Generator, count: int) -> Integers:
-        found = uncorrelated(random, count)
+        chosen = uncorrelated(random, count)
         others = np.flatnonzero(random.random(count) >= access.uncorrelated_share)
         if len(others):
-            found[others] = correlated(random, len(others))
-        return found
+            chosen[others] = correlated(random, len(others))
+        return chosen
 
     return blended
 
@@ -44,14 +44,14 @@ class _Patterned:
         graph, name, c = self._graph, self._pattern.name, self._pattern.config
         uniform = graph.start_id + below(random, count, graph.nodes)
         if name == "round_robin":
-            found = graph.start_id + (self._turn + np.arange(count)) % graph.nodes
+            chosen = graph.start_id + (self._turn + np.arange(count)) % graph.nodes
             self._turn += count
         elif name == "reciprocal":
-            found = -(-graph.nodes // uniform)
+            chosen = -(-graph.nodes // uniform)
         elif name == "multiple":
-            found = uniform // c * c
+            chosen = uniform // c * c
         elif name == "power":
-            found = np.rint(float(c) ** np.ceil(np.log(uniform) / np.log(c) - 1e-12))
+            chosen = np.rint(float(c) ** np.ceil(np.log(uniform) / np.log(c) - 1e-12))
         else:
-            found = np.ceil(uniform ** (1 / c) - 1e-9) ** c
-        return np.clip(found, graph.start_id, graph.end_id - 1).astype(np.int64)
+            chosen = np.ceil(uniform ** (1 / c) - 1e-9) ** c
+        return np.clip(chosen, graph.start_id, graph.end_id - 1).astype(np.int64)
