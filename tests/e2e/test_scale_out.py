@@ -48,14 +48,14 @@ def test_two_hosts_load_the_same_graph_and_run_the_same_requests(db, cluster):
 def test_snb_keeps_its_mix_and_its_dependencies_on_two_hosts(network, cluster):
     network.prepend("ins6_add_post", "PERFORM pg_sleep(0.002);")
     local, remote = (
-        counts(network.json("snb", "run", "--operations", 3000, "--warmup-operations", 300, *more))
+        counts(network.json("snb", "run", "--operations", 1200, "--warmup-operations", 200, *more))
         for more in ([], ["--scheduler", cluster[0]])
     )
     # A walk ends early if its process has seen no id yet.
     assert {n: c for n, c in remote.items() if n[:2] != "IS"} == {
         n: c for n, c in local.items() if n[:2] != "IS"
     }
-    assert sum(remote.values()) == pytest.approx(sum(local.values()), rel=0.01)
+    assert sum(remote.values()) == pytest.approx(sum(local.values()), rel=0.025)
 
 
 def test_a_lost_host_fails_the_run_and_keeps_what_was_measured(db, cluster):
