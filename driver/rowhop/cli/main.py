@@ -12,7 +12,7 @@ _SHARED = {
     "server": ("server", "Start, stop or find the private PostgreSQL under $ROWHOP_HOME."),
     "check": ("check", "Check the loaded data, isolation, or recovery from a crash."),
     "audit": ("audit", "Run every step of an audit, and write a disclosure report."),
-    "matrix": ("matrix", "Make many runs from one file, and sum them up."),
+    "matrix": ("matrix", "Make many runs from one file, and summarise them."),
     "report": ("results", "Write a run's report as HTML, Markdown, CSV and charts."),
     "compare": ("results", "Show what changed between runs, and how sure that is."),
     "runs": ("results", "List past runs, newest first."),
@@ -25,12 +25,12 @@ class _Commands(click.Group):
         return list(dict.fromkeys([*registry.names(), *_SHARED]))
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        found: click.Command | None = None
+        command: click.Command | None = None
         if cmd_name in _SHARED:
-            found = getattr(import_module(f"rowhop.cli.{_SHARED[cmd_name][0]}"), cmd_name)
+            command = getattr(import_module(f"rowhop.cli.{_SHARED[cmd_name][0]}"), cmd_name)
         elif cmd_name in registry.names():
-            found = import_module("rowhop.cli.benchmarks").group_for(cmd_name)
-        return found
+            command = import_module("rowhop.cli.benchmarks").group_for(cmd_name)
+        return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Benchmarks"):

@@ -3,9 +3,10 @@
 Nothing is imported until it is asked for, since `rowhop --help` lists them all.
 """
 
+from dataclasses import fields
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias, cast
 
 from rowhop_core.errors import InputError
 
@@ -50,18 +51,48 @@ def summary(name: str) -> str:
 
 @cache
 def find(name: str) -> AnyBenchmark:
+    """An installed benchmark that is broken raises InputError once it is used, and no sooner."""
     if name not in _entries():
         raise InputError(f"There is no workload {name!r}. Use one of {', '.join(names())}.")
     entry = _entries()[name]
     try:
         benchmark: AnyBenchmark = entry.load()()
-        if benchmark.name != name:
-            raise ValueError(f"it calls itself {benchmark.name!r}")
+        _check(benchmark, name)
     except Exception as error:
         if name in _SHIPPED:
             raise
-        raise InputError(
+        message = (
             f"The installed benchmark {name} ({entry.value}) cannot be used: "
             f"{type(error).__name__}: {error}. Mend its package, or uninstall it."
-        ) from error
+        )
+        return cast(AnyBenchmark, _Broken(message))
     return benchmark
+
+
+def _check(benchmark: AnyBenchmark, name: str) -> None:
+    """Finds the mistakes that would otherwise show late, or not at all."""
+    from rowhop.runner.benchmark import Benchmark
+
+    if benchmark.name != name:
+        raise ValueError(f"it calls itself {benchmark.name!r}")
+    for method in ("load", "prepare"):
+        if getattr(type(benchmark), method) is getattr(Benchmark, method):
+            raise TypeError(f"it has no method {method}")
+    for kind in (benchmark.load_options, benchmark.options):
+        if any(isinstance(field.type, str) for field in fields(kind)):
+            raise TypeError(
+                f"the annotations of {kind.__name__} are strings, which declare no options. "
+                "Remove `from __future__ import annotations`"
+            )
+
+
+class _Broken:
+    """Stands in for a benchmark that cannot be used, so that its runs can still be listed."""
+
+    disclaimer = ""
+
+    def __init__(self, message: str) -> None:
+        self._message = message
+
+    def __getattr__(self, _: str) -> NoReturn:
+        raise InputError(self._message)

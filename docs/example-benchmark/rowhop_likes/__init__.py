@@ -1,0 +1,1 @@
+"""An example of a rowhop benchmark in a package of its own."""
