@@ -3,10 +3,12 @@
 Where a command would exit with 2, they raise `RowhopError`.
 """
 
+import logging
+import math
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import TypeAlias
 
@@ -14,14 +16,14 @@ import psycopg
 
 from rowhop.config.given import Given
 from rowhop.config.models import RunOptions
+from rowhop.report import comparison as comparison_report
 from rowhop.report import run_report
-from rowhop.results import comparison
-from rowhop.results.comparison import Comparison, Side
+from rowhop.results import comparison, gate
 from rowhop.results.load import Load
 from rowhop.results.run import Run
 from rowhop.results.tally import ProgressSample
 from rowhop.runner import execution
-from rowhop.server import choice
+from rowhop.server import choice, open_files
 from rowhop.server.choice import ServerOptions
 from rowhop.suites import registry, stored_runs
 from rowhop_core import errors
@@ -34,7 +36,24 @@ Named: TypeAlias = Run | str | os.PathLike[str]
 """A run, its folder or its id. A folder may also hold several runs."""
 
 
+@dataclass(frozen=True, repr=False)
+class Comparison(comparison.Comparison):
+    """What changed between two sides, and the gate's judgement. It prints as the command does."""
+
+    gate: gate.Outcome
+
+    def rows(self) -> list[dict[str, object]]:
+        """A flat dictionary for each figure, with its change and its verdict."""
+        return list(map(asdict, [*self.changes, *self.overall, *self.responses]))
+
+    def __repr__(self) -> str:
+        return comparison_report.render([(self, self.gate)])
+
+
 class _Quiet(Silent):
+    def note(self, text: str) -> None:
+        logging.getLogger("rowhop").info(text)
+
     def pulse(self, phase: str, sample: ProgressSample) -> None: ...
 
 
@@ -69,14 +88,26 @@ def read_run(name: str | os.PathLike[str], *, index: str | None = None) -> Run:
         return stored_runs.read(_locate(name, index))
 
 
-def compare(baseline: Named | Iterable[Named], others: Named | Iterable[Named]) -> Comparison:
-    """What changed from the baseline's runs to the others. Each side's runs count as repeats."""
+def compare(
+    baseline: Named | Iterable[Named],
+    others: Named | Iterable[Named],
+    *,
+    fail_over: float | None = None,
+    strict: bool = False,
+) -> Comparison:
+    """What changed from the baseline's runs to the others. Each side's runs count as repeats.
+
+    `fail_over`, in percent, and `strict` set the gate as the command's options do.
+    """
     with _as_rowhop_errors():
+        if fail_over is not None and not 0 <= fail_over < math.inf:
+            raise InputError(f"fail_over is {fail_over}. Give a percentage of 0 or more.")
         before, after = _runs(baseline), _runs(others)
         if not (before and after):
             raise InputError("Give at least one run on each side.")
-        sides: list[Side] = comparison.sides_of([*before, *after], len(before))
-        return comparison.compare(*sides)
+        compared = comparison.compare(*comparison.sides_of([*before, *after], len(before)))
+    limit = None if fail_over is None else fail_over / 100
+    return Comparison(**vars(compared), gate=gate.judge(compared, limit, strict=strict))
 
 
 def operation_rows(runs: Named | Iterable[Named]) -> list[dict[str, object]]:
@@ -95,6 +126,7 @@ def _given(origin: str, options: Mapping[str, object], *kinds: type) -> Given:
 
 
 def _server(given: Given) -> choice.Server:
+    open_files.allow(open_files.USUAL)
     return choice.reach(given.build(ServerOptions), _Quiet())
 
 
