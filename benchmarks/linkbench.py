@@ -1,5 +1,7 @@
 """LinkBench beside the Java tool: the load and the requests."""
 
+import math
+from collections.abc import Callable
 from functools import partial
 
 from benchmarks import figures
@@ -47,26 +49,28 @@ def requests(peer: LinkbenchPeer, repeats: int, clients: list[int], seconds: int
     # The Java tool compiles itself meanwhile, and our sessions plan for each partition.
     stage, warmup_s = peer.stage, max(10, seconds // 2)
 
-    def ours(layout: str, isolation: str, count: int, duration: int = seconds) -> float:
+    def ours(layout: str, isolation: str, count: int, duration: int) -> float:
         name = fresh_copy(stage, peer.profile, peer.nodes, layout)
         options = ["-c", count, "-T", duration, "--warmup", warmup_s, "--isolation", isolation]
         return float(stage.rowhop("linkbench", "run", *options, on=name).json["throughput_ops_s"])
 
-    def theirs(count: int, duration: int = seconds) -> float:
+    def theirs(count: int, duration: int) -> float:
         return peer.requests(count, duration, warmup_s)
 
     strict, alike = "rowhop, serializable, partitioned", "rowhop, read committed, plain"
-    usual = partial(ours, "partitioned", "serializable")
-    java_count = figures.best_of("Java", clients, partial(theirs, duration=-(-seconds // 2)))
-    our_count = figures.best_of("rowhop", clients, partial(usual, duration=-(-seconds // 2)))
-    sides = {
-        "Java": partial(theirs, java_count),
-        strict: partial(usual, our_count),
-        alike: partial(ours, "plain", "read-committed", our_count),
+    sides: dict[str, Callable[..., float]] = {
+        "Java": theirs,
+        strict: partial(ours, "partitioned", "serializable"),
+        alike: partial(ours, "plain", "read-committed"),
     }
-    rates = figures.alternate(sides, repeats)
+    best = {
+        side: figures.best_of(side, clients, partial(rate, duration=math.ceil(seconds / 2)))
+        for side, rate in sides.items()
+    }
+    at_best = {side: partial(rate, best[side], seconds) for side, rate in sides.items()}
+    rates = figures.alternate(at_best, repeats)
     stage.drop(_WRITTEN)
-    rows = ([side, java_count if side == "Java" else our_count, rates[side]] for side in sides)
+    rows = ([side, best[side], rates[side]] for side in sides)
     figures.table([[peer.profile, "clients", "requests/s"], *rows])
     met = [
         figures.verdict(

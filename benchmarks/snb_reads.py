@@ -1,4 +1,4 @@
-"""Each complex read beside the reference's, with one client, on usual and awkward parameters."""
+"""Each complex read beside the reference's, with one client, on usual and extreme parameters."""
 
 import re
 import statistics
@@ -6,14 +6,15 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
 
 import click
 import psycopg
+from psycopg.abc import Params
 
 from benchmarks import figures, ldbc_peer, snb
 from benchmarks.figures import Spread, short
 from benchmarks.ldbc_peer import LdbcPeer
+from rowhop.engine.contract import Rows
 from rowhop.suites.snb.operations import COMPLEX, Operation, in_category
 from rowhop.suites.snb.tuned import Tuned
 from rowhop.suites.snb.workload import inputs
@@ -58,13 +59,13 @@ class _Sides:
     ours: Connection
     patience_ms: int
 
-    def reference(self, read: Operation, values: Sequence[Any]) -> tuple[float, list[Any] | None]:
+    def reference(self, read: Operation, values: Sequence[object]) -> tuple[float, Rows | None]:
         try:
             return _timed(self.theirs, *self.peer.call(read, values))
         except psycopg.errors.QueryCanceled:
             return self.patience_ms, None
 
-    def rowhop(self, read: Operation, values: Sequence[Any]) -> tuple[float, list[Any]]:
+    def rowhop(self, read: Operation, values: Sequence[object]) -> tuple[float, Rows]:
         statement = Tuned().statements[read.name]
         types = iter(statement.parameter_types)
         query = re.sub(r"\$\d+", lambda _: f"%s::{next(types)}", statement.sql)
@@ -83,8 +84,8 @@ def curated(peer: LdbcPeer, repeats: int, sample: int) -> bool:
                 )
             means: tuple[list[float], list[float]] = [], []
             for _ in range(repeats):
-                for own, call in zip(means, (sides.reference, sides.rowhop), strict=True):
-                    own.append(statistics.mean(call(read, values)[0] for values in chosen))
+                for side_means, call in zip(means, (sides.reference, sides.rowhop), strict=True):
+                    side_means.append(statistics.mean(call(read, values)[0] for values in chosen))
             theirs, ours = map(Spread, means)
             ratios.append(theirs.median / ours.median)
             rows.append([read.name, theirs, ours, short(ratios[-1])])
@@ -99,7 +100,7 @@ def curated(peer: LdbcPeer, repeats: int, sample: int) -> bool:
 
 def worst(peer: LdbcPeer, repeats: int) -> bool:
     rows: list[list[object]] = [
-        ["ms", "cases", "closest case", "reference", "rowhop", "slowest case", "rowhop"]
+        ["ms", "cases", "closest case", "reference", "rowhop", "slowest of these", "rowhop"]
     ]
     margins = []
     with _connected(peer, _WORST_PATIENCE_MS) as sides:
@@ -108,17 +109,17 @@ def worst(peer: LdbcPeer, repeats: int) -> bool:
             for kind, order in _PERSONS.items()
         }
         for read, every in _parameters(peer):
-            found = [
+            cases = [
                 (kind, *_medians(sides, read, values, repeats))
-                for kind, values in _awkward(read, every, persons)
+                for kind, values in _extreme_cases(read, every, persons)
             ]
-            kind, theirs, ours = max(found, key=lambda case: case[2] - case[1])
-            slowest = max(found, key=lambda case: case[2])
+            kind, theirs, ours = max(cases, key=lambda case: case[2] - case[1])
+            slowest = max(cases, key=lambda case: case[2])
             margins.append(ours - theirs)
             rows.append(
                 [
                     read.name,
-                    len(found),
+                    len(cases),
                     kind,
                     short(theirs),
                     short(ours),
@@ -130,9 +131,9 @@ def worst(peer: LdbcPeer, repeats: int) -> bool:
     return figures.verdict("Most ms behind the reference", max(margins), most=2)
 
 
-def _awkward(
-    read: Operation, every: Sequence[Sequence[Any]], persons: dict[str, list[int]]
-) -> Iterator[tuple[str, Sequence[Any]]]:
+def _extreme_cases(
+    read: Operation, every: Rows, persons: dict[str, list[int]]
+) -> Iterator[tuple[str, Sequence[object]]]:
     if read.arguments[-1].refers_to == "person" and len(read.arguments) == 2:
         for first, (one, _) in persons.items():
             for second, (_, other) in persons.items():
@@ -146,7 +147,7 @@ def _awkward(
 
 
 def _medians(
-    sides: _Sides, read: Operation, values: Sequence[Any], repeats: int
+    sides: _Sides, read: Operation, values: Sequence[object], repeats: int
 ) -> tuple[float, float]:
     first, answer = sides.reference(read, values)
     require_same(read, values, answer, sides.rowhop(read, values)[1])
@@ -174,20 +175,20 @@ def _connected(peer: LdbcPeer, patience_ms: int) -> Iterator[_Sides]:
     click.echo("These are not LDBC Benchmark Results.")
 
 
-def _parameters(peer: LdbcPeer) -> Iterator[tuple[Operation, list[tuple[Any, ...]]]]:
+def _parameters(peer: LdbcPeer) -> Iterator[tuple[Operation, Rows]]:
     reads = in_category(COMPLEX)
     rows = inputs.read_parameters(folders.parameters_folder(peer.data), reads)
     return ((read, [row.arguments for row in rows[read.name]]) for read in reads)
 
 
-def _timed(conn: Connection, query: str, arguments: Any) -> tuple[float, list[Any]]:
+def _timed(conn: Connection, query: str, arguments: Params) -> tuple[float, Rows]:
     started = time.perf_counter()
     rows = conn.execute(query, arguments).fetchall()
     return (time.perf_counter() - started) * 1000, rows
 
 
 def require_same(
-    read: Operation, values: Sequence[Any], theirs: list[Any] | None, ours: list[Any]
+    read: Operation, values: Sequence[object], theirs: Rows | None, ours: Rows
 ) -> None:
     """A wrong answer must not pass for a fast one. A cancelled reference has none to compare."""
     if theirs is None or read.name in _COUNTS_OTHERWISE:
