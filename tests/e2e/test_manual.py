@@ -6,16 +6,17 @@ import shlex
 import shutil
 import subprocess
 import sys
-from datetime import UTC, datetime
+import tomllib
 from pathlib import Path
 
 import pytest
 
-from tests.support.database import environment
+from tests.support.database import COMMAND, environment
 from tests.support.graph import Graph
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+DOCS = ROOT / "docs"
+PAGES = [ROOT / "README.md", *sorted(DOCS.glob("*.md"))]
 SMALLER = {
     "--scale 1 ": "--scale 0.01 ",
     "--duration 60": "--duration 0.3",
@@ -31,6 +32,13 @@ def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
 
 
+def shrunk(script, smaller):
+    for usual, small in smaller.items():
+        assert usual in script
+        script = script.replace(usual, small)
+    return script
+
+
 def test_the_commands_of_the_readme_run_at_a_smaller_size(tmp_path):
     if Path(sys.prefix) != ROOT / ".venv":
         pytest.skip("the README's commands use the checkout's own .venv")
@@ -40,9 +48,7 @@ def test_the_commands_of_the_readme_run_at_a_smaller_size(tmp_path):
         os.utime(shutil.copy(ROOT / name, tmp_path), (0, 0))
     clone, script = "".join(blocks(ROOT / "README.md", "sh")).split("\n", 1)
     assert clone.startswith("git clone")
-    for usual, small in SMALLER.items():
-        assert usual in script
-        script = script.replace(usual, small)
+    script = shrunk(script, SMALLER)
     env = environment(ROWHOP_HOME=tmp_path / "home", ARGS="", MAKEFLAGS="", PYTEST_ADDOPTS="")
     stop = f"trap {shlex.quote(shlex.quote(sys.executable) + ' -m rowhop server stop')} EXIT\n"
     done = subprocess.run(
@@ -53,19 +59,90 @@ def test_the_commands_of_the_readme_run_at_a_smaller_size(tmp_path):
     assert len(list(tmp_path.glob("results/*/report.md"))) == 1
 
 
-def test_the_sql_and_python_examples_run(db):
+def test_the_commands_of_the_tutorial_run_at_a_smaller_size(db):
+    script = "".join(blocks(DOCS / "tutorial.md", "sh"))
+    smaller = {
+        "50000": "300 --max-degree 20 --layout plain",
+        "--duration 10": "--requests 50",
+        "1 2 3": "1",
+    }
+    script = shrunk(script, smaller | {"--duration 5": "--requests 50"})
+    define = f'rowhop() {{ {shlex.join(COMMAND)} "$@"; }}\n'
+    env = environment(ROWHOP_HOME=db.folder / "home", ROWHOP_DSN=db.dsn)
+    done = subprocess.run(
+        ["bash", "-ec", define + script], cwd=db.folder, env=env, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr
+    assert done.stdout.count("LinkBench run complete") == 3
+    assert "eight (1 run) against the baseline one (1 run)" in done.stdout
+
+
+def test_the_python_page_runs_at_a_smaller_size(db, monkeypatch, capsys):
+    [program] = blocks(DOCS / "python.md", "python")
+    smaller = {"50_000": "300, max_degree=20, layout='plain'", "range(3)": "range(1)"}
+    for name, value in {"DSN": db.dsn, "HOME": db.folder / "home", "REPORT": 0}.items():
+        monkeypatch.setenv(f"ROWHOP_{name}", str(value))
+    monkeypatch.chdir(db.folder)
+    exec(shrunk(program, smaller | {"duration=5": "requests=200"}), {})
+    assert "clients: 1 -> 8" in capsys.readouterr().out
+
+
+def test_the_recipe_quotes_the_example_benchmark():
+    def lines(text):
+        return "\n".join(line.strip() for line in text.splitlines())
+
+    files = [*DOCS.glob("example-benchmark/*.toml"), *DOCS.glob("example-benchmark/*/*.py")]
+    source = lines("".join(path.read_text() for path in files))
+    quoted = blocks(DOCS / "writing-a-benchmark.md", "(?:python|toml)")
+    assert quoted
+    assert [block for block in quoted if lines(block) not in source] == []
+
+
+def psql(db, block):
+    command = ["psql", "-X", "-At", "-v", "ON_ERROR_STOP=1", db.dsn]
+    return subprocess.check_output(command, input=block, text=True)
+
+
+@pytest.mark.parametrize("data", ["generated", "sf0.1"])
+def test_the_examples_of_the_sql_page_work_on_real_data(db, synthetic, shared, data):
+    db.load(synthetic if data == "generated" else shared(data), layout="plain")
+    before = db.value("SELECT count(*) FROM snb.knows")
+    [block] = blocks(DOCS / "sql.md", "sql")
+    assert "|2012-10-01 12:00:00+00" in psql(db, f"SET timezone = 'UTC';\n{block}")
+    assert db.value("SELECT count(*) FROM snb.knows") == before
+    [(person, friends)] = db.sql("SELECT person_id, count(*) FROM snb.knows GROUP BY 1 LIMIT 1")
+    programs = blocks(DOCS / "sql.md", "python")
+    assert programs
+    for block in programs:
+        exec(block, names := {"DSN": db.dsn, "PERSON": person})
+        assert len(names["friends"]) == friends
+
+
+def test_the_sql_of_the_other_pages_runs(db):
     db.load_graph(Graph().persons(933, 4139))
     db.load_linkbench()
-    statements = [block for page in PAGES for block in blocks(page, "sql")]
-    for block in statements:
-        psql = ["psql", "-X", "-v", "ON_ERROR_STOP=1", db.dsn]
-        subprocess.run(psql, input=block, text=True, check=True, stdout=subprocess.DEVNULL)
-    programs = [block for page in PAGES for block in blocks(page, "python")]
-    assert (len(statements), len(programs)) == (3, 2)
-    for block in programs:
-        exec(block, names := {"DSN": db.dsn})
-        [(friend, *_, since)] = names["friends"]
-        assert (friend, since) == (4139, datetime(2012, 10, 1, 12, tzinfo=UTC))
+    statements = [b for page in PAGES if page.name != "sql.md" for b in blocks(page, "sql")]
+    assert statements
+    assert all(psql(db, block) for block in statements)
+
+
+def test_the_map_of_the_code_has_every_folder_in_the_enforced_order():
+    rows = re.findall(
+        r"^\| (`(?:driver|loader)/[^|]*)\|", (DOCS / "development.md").read_text(), re.M
+    )
+    mapped = [re.findall("`(.*?)`", row) for row in rows]
+    packages = [*ROOT.glob("loader/*/__init__.py"), *ROOT.glob("driver/rowhop/*/__init__.py")]
+    places = {*(path.parent for path in packages), *ROOT.glob("driver/rowhop/[!_]*.py")}
+    assert {ROOT / path for row in mapped for path in row} == places
+    contracts = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["importlinter"]
+    [layers] = [one["layers"] for one in contracts["contracts"] if one["type"] == "layers"]
+    modules = [[".".join(Path(path).with_suffix("").parts[1:]) for path in row] for row in mapped]
+    assert [" | ".join(row) for row in modules] == layers
+
+
+def test_the_readme_leads_to_every_page():
+    readme = (ROOT / "README.md").read_text()
+    assert [page.name for page in DOCS.glob("*.md") if f"(docs/{page.name})" not in readme] == []
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
