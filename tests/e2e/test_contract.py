@@ -21,6 +21,7 @@ from rowhop.runner.phases import Listeners
 from rowhop.server.choice import ServerOptions
 from rowhop.suites import registry
 from rowhop_core.options import as_recorded, changed_options, declared
+from tests.conftest import dropped_afterwards
 from tests.support import example
 from tests.support.runs import assert_adds_up
 
@@ -58,14 +59,15 @@ def loaded(name, new_database, network_files):
 
 
 @pytest.fixture
-def run(name, loaded, new_database, tmp_path, monkeypatch):
+def run(name, loaded, server, new_database, tmp_path, monkeypatch):
     """Makes a run on a fresh copy of the loaded data."""
     monkeypatch.setenv("ROWHOP_HOME", str(tmp_path / "home"))
     monkeypatch.chdir(tmp_path)
 
     def make(**options):
-        dsn = f"{new_database(f'TEMPLATE {loaded}').dsn} password={SECRET}"
-        return rowhop.run(name, **{"clients": 2, "report": False, **options}, dsn=dsn)
+        with dropped_afterwards(server, new_database(f"TEMPLATE {loaded}")) as copy:
+            dsn = f"{copy.dsn} password={SECRET}"
+            return rowhop.run(name, **{"clients": 2, "report": False, **options}, dsn=dsn)
 
     return make
 

@@ -7,7 +7,7 @@ import pytest
 
 import rowhop
 from rowhop.suites import registry
-from tests.support import example
+from tests.support import example, in_process
 
 QUICK = ["--requests", 100, "--clients", 2]
 MATRIX = """
@@ -26,11 +26,8 @@ def site(tmp_path_factory):
 
 
 @pytest.fixture(autouse=True)
-def _own_home(db, monkeypatch):
-    monkeypatch.setenv("ROWHOP_HOME", str(db.folder / "home"))
-    monkeypatch.setenv("ROWHOP_DSN", db.dsn)
-    monkeypatch.setenv("ROWHOP_REPORT", "0")
-    monkeypatch.chdir(db.folder)
+def _use_the_database(db, monkeypatch):
+    in_process.use(db, monkeypatch)
 
 
 def test_it_loads_runs_checks_and_reports_and_its_run_outlives_it(db, site):

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.support import in_process
 from tests.support.database import COMMAND, environment
 from tests.support.graph import Graph
 
@@ -80,9 +81,7 @@ def test_the_commands_of_the_tutorial_run_at_a_smaller_size(db):
 def test_the_python_page_runs_at_a_smaller_size(db, monkeypatch, capsys):
     [program] = blocks(DOCS / "python.md", "python")
     smaller = {"50_000": "300, max_degree=20, layout='plain'", "range(3)": "range(1)"}
-    for name, value in {"DSN": db.dsn, "HOME": db.folder / "home", "REPORT": 0}.items():
-        monkeypatch.setenv(f"ROWHOP_{name}", str(value))
-    monkeypatch.chdir(db.folder)
+    in_process.use(db, monkeypatch)
     exec(shrunk(program, smaller | {"duration=5": "requests=200"}), {})
     assert "clients: 1 -> 8" in capsys.readouterr().out
 

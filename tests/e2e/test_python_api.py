@@ -13,6 +13,7 @@ import pytest
 
 import rowhop
 from tests.release.stored import RELEASES
+from tests.support import in_process
 from tests.support.database import environment
 
 SCRIPT = """
@@ -26,11 +27,8 @@ assert rowhop.run("linkbench", requests=50, processes=2, out="a").attempted == 5
 
 
 @pytest.fixture(autouse=True)
-def _own_home(db, monkeypatch):
-    monkeypatch.setenv("ROWHOP_HOME", str(db.folder / "home"))
-    monkeypatch.setenv("ROWHOP_DSN", db.dsn)
-    monkeypatch.setenv("ROWHOP_REPORT", "0")
-    monkeypatch.chdir(db.folder)
+def _use_the_database(db, monkeypatch):
+    in_process.use(db, monkeypatch)
 
 
 @pytest.fixture(params=RELEASES, ids=lambda release: release.folder.name)
