@@ -173,6 +173,21 @@ def test_output_that_cannot_be_written_does_not_end_the_run(graph, stdout, stder
         assert "Standard output is incomplete: No space left" in log.read_text()
 
 
+def test_ctrl_c_ends_the_wait_for_a_reader_that_has_stopped(graph):
+    arguments = [*RUN, "--requests", 200, "--no-report"]
+    with (
+        pipe("stalled") as stdout,
+        started(graph, arguments, stdout=stdout, stderr=subprocess.PIPE, text=True) as process,
+    ):
+        wait_until((graph.folder / "home/runs.sqlite").exists, 60)
+        with pytest.raises(subprocess.TimeoutExpired):
+            process.wait(2)
+        process.send_signal(signal.SIGINT)
+        assert "Traceback" not in process.communicate(timeout=60)[1]
+        assert process.returncode == 130
+    assert json.loads((graph.folder / "o/run.json").read_text())["status"] == "complete"
+
+
 @needs_a_full_disk
 def test_the_linkbench_command_outlives_all_its_files_and_names_them(db):
     server, names = conninfo_to_dict(db.dsn), ["-L", "-csvstats", "-csvstream"]

@@ -35,10 +35,13 @@ def invoke(command: click.Command, arguments: Sequence[str], usage_status: int =
         results, messages = stack.enter_context(outlets.standard_streams(stdout, stderr))
         status = _status_of(command, arguments, usage_status)
         # Results and errors wait for their reader; progress lines are not worth it.
-        results.drain(outlets.BRIEF_WAIT_S if status == INTERRUPTED else None)
-        if results.loss:
-            status = _fail(f"Error: {results.loss} Any run is saved in its folder.", status or 2)
-        messages.drain(None if status == 2 else outlets.BRIEF_WAIT_S)
+        try:
+            results.drain(outlets.BRIEF_WAIT_S if status == INTERRUPTED else None)
+            if loss := results.loss:
+                status = _fail(f"Error: {loss} Any run is saved in its folder.", status or 2)
+            messages.drain(None if status == 2 else outlets.BRIEF_WAIT_S)
+        except KeyboardInterrupt:
+            return INTERRUPTED
     return status
 
 
