@@ -14,9 +14,10 @@ def loaded(dsn: str) -> dict[str, Manifest]:
     with database.connect(dsn) as conn:
         manifests = {name: m for name in registry.names() if (m := manifest.find(conn, name))}
         if not manifests:
+            names = [name for name in registry.names() if registry.find(name).schema == name]
             raise ServerError(
                 f"No data is loaded in database {conn.info.dbname}, so there is nothing to check. "
-                "Load some with a benchmark's `load` command; `rowhop --help` lists them."
+                f"Load some with {' or '.join(f'`rowhop {name} load`' for name in names)}."
             )
     return manifests
 
