@@ -185,7 +185,7 @@ def tuned_names_in(source):
     texts = [n.value for n in ast.walk(ast.parse(source)) if isinstance(n, ast.Constant)]
     qualified = re.compile(r"(?<![\w.])snb\.(?!tcr$)|'snb'")  # snb.tcr is a field of a run.
     named = [text for text in texts if isinstance(text, str) and qualified.search(text)]
-    return named + re.findall(r"load_opened|loading\.load\b", source)
+    return named + re.findall(r"loading\.load\b", source)
 
 
 def test_only_the_tuned_implementation_names_its_tables():

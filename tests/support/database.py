@@ -19,7 +19,7 @@ from rowhop.suites.linkbench.settings import profiles
 from rowhop.suites.snb.tuned import Tuned
 from rowhop_core.progress import Silent
 from rowhop_loader.linkbench import load as linkbench
-from rowhop_loader.snb.load import LoadRequest, load
+from rowhop_loader.snb.load import LoadRequest, load, opened
 
 STATEMENTS = Tuned().statements
 COMMAND = [sys.executable, "-m", "rowhop"]
@@ -78,7 +78,9 @@ class Database:
         return self.sql(query, *arguments)[0][0]
 
     def load(self, path, **options):
-        return load(self.dsn, LoadRequest(path, self.folder / "unpacked", **options), Silent())
+        request = LoadRequest(path, self.folder / "unpacked", **options)
+        with opened(request, Silent()) as files:
+            return load(self.dsn, request, files)
 
     def load_graph(self, graph, **options):
         self.load(graph.write(self.folder / "graph"), **options)

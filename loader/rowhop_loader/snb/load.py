@@ -93,15 +93,7 @@ def sample(scale: float, data_home: Path, progress: Progress) -> Path:
     return request.out
 
 
-def load(dsn: str, request: LoadRequest, progress: Progress) -> Loaded:
-    if request.path and request.path.is_file():  # Unpacking takes long, so refuse before it.
-        with pipeline.started(dsn, tables.SCHEMA, request, Steps(progress)):
-            pass
-    with opened(request, progress) as files:
-        return load_opened(dsn, request, files)
-
-
-def load_opened(dsn: str, request: LoadRequest, files: Opened) -> Loaded:
+def load(dsn: str, request: LoadRequest, files: Opened) -> Loaded:
     data, steps, file_bytes = files.data, files.steps, staging.total_bytes(files.data)
     with pipeline.started(dsn, tables.SCHEMA, request, steps) as loading:
         request.check_space(_BYTES_PER_FILE_BYTE * file_bytes)

@@ -199,6 +199,10 @@ _ALL = [
 ]
 
 OPERATIONS = {operation.name: operation for operation in _ALL}
+ROW_LIMITS = {
+    **dict.fromkeys(["IC1", "IC2", "IC3", "IC5", "IC7", "IC8", "IC9", "IC12"], 20),
+    **dict.fromkeys(["IC4", "IC6", "IC10", "IC11", "IS2"], 10),
+}
 NO_PARENT = -1
 """INS7's unused parent."""
 

@@ -16,6 +16,7 @@ from rowhop.results.settings import Differences
 from rowhop.results.stored import Amount, Count, Facts, Share, Stored
 from rowhop.results.work import Work
 from rowhop.suites.snb import notice as notices
+from rowhop.suites.snb.operations import OPERATIONS, ROW_LIMITS
 
 _COMPARED = {
     "operations",
@@ -24,11 +25,7 @@ _COMPARED = {
     "update_interleave_ms",
     "short_read_dissipation",
 }
-_ROW_LIMITS = {
-    **dict.fromkeys(["IC1", "IC2", "IC3", "IC5", "IC7", "IC8", "IC9", "IC12"], 20),
-    **dict.fromkeys(["IC4", "IC6", "IC10", "IC11", "IS2"], 10),
-    **dict.fromkeys(["IC13", "IS1", "IS4", "IS5", "IS6"], 1),
-}
+_MOST_ROWS = ROW_LIMITS | {name: 1 for name, operation in OPERATIONS.items() if operation.one_row}
 _FILE_HEAD_BYTES = 1 << 16
 
 
@@ -94,9 +91,9 @@ class SnbRun(Run):
 
     @classmethod
     def compare_work(cls, sides: tuple[Sequence[Self], Sequence[Self]], name: str) -> Work | None:
-        if name not in _ROW_LIMITS:
+        if name not in _MOST_ROWS:
             return None
-        return work.judged(sides, name, partial(work.limited_differ, _ROW_LIMITS[name]))
+        return work.judged(sides, name, partial(work.limited_differ, _MOST_ROWS[name]))
 
     @classmethod
     def comparison_warnings(cls, runs: Sequence[Self]) -> Iterator[str]:

@@ -24,7 +24,7 @@ _SUBSETS = {
 
 class Tuned(Implementation):
     schema = tables.SCHEMA
-    load = staticmethod(loading.load_opened)
+    load = staticmethod(loading.load)
     ensure_fresh = staticmethod(resetting.ensure_fresh)
     reset = staticmethod(resetting.reset)
     before_writing = staticmethod(resetting.before_writing)

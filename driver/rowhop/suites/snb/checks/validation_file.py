@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from rowhop.suites.snb import arguments as kinds
-from rowhop.suites.snb.operations import INSERTS, OPERATIONS, Argument, Operation
+from rowhop.suites.snb.operations import INSERTS, OPERATIONS, ROW_LIMITS, Argument, Operation
 from rowhop_core import delimited
 from rowhop_core.errors import bad_line
 
@@ -26,10 +26,6 @@ _ID_KEYS = {
 _RESPELT = {
     "tagIdauthorPersonIds": "authorPersonId",
     "tagreplyToCommentIdIds": "replyToCommentId",
-}
-_LIMITS = {
-    **dict.fromkeys(["IC1", "IC2", "IC3", "IC5", "IC7", "IC8", "IC9", "IC12"], 20),
-    **dict.fromkeys(["IC4", "IC6", "IC10", "IC11", "IS2"], 10),
 }
 
 
@@ -73,7 +69,7 @@ def _case(line: int, given: object, answer: object) -> Case:
     operation = _BY_KEYS.get(frozenset(values))
     if operation is None:
         raise ValueError(f"no operation has the keys {', '.join(sorted(given))}")
-    limit = _LIMITS.get(operation.name)
+    limit = ROW_LIMITS.get(operation.name)
     if given.get("limit", limit) != limit:
         raise ValueError(f"limit is {given['limit']}, but that of {operation.name} is {limit}")
     arguments = [
