@@ -20,6 +20,7 @@ A = TypeVar("A")
 R = TypeVar("R")
 
 SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+_HIDING = threading.RLock()
 
 
 class Processes:
@@ -68,11 +69,12 @@ def signals_blocked(numbers: Iterable[int] = SIGNALS) -> Iterator[None]:
 @contextmanager
 def main_script_hidden() -> Iterator[None]:
     """A new worker would first run the user's script, which may start workers in its turn."""
-    script, sys.modules["__main__"] = sys.modules["__main__"], ModuleType("__main__")
-    try:
-        yield
-    finally:
-        sys.modules["__main__"] = script
+    with _HIDING:
+        script, sys.modules["__main__"] = sys.modules["__main__"], ModuleType("__main__")
+        try:
+            yield
+        finally:
+            sys.modules["__main__"] = script
 
 
 def start_tracker() -> None:
