@@ -39,7 +39,9 @@ def execute(
                 progress.note(text)
             job = replace(job, warnings=warnings, listeners=job.listeners.joined(listeners))
             measured = job.add_details(measure(job, conn, dsn, options, destination, progress))
-            run = measured.run.replace(changed_options=changed_options(workload_options))
+            # This also refuses a run that its benchmark's type could not read back.
+            changed = changed_options(workload_options)
+            run = measured.run.extended(benchmark.run_type, changed_options=changed)
             run = saving.save(run, measured.files, progress)
             job.after_saving(run)
     saving.publish(run, options, progress)
