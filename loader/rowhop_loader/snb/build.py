@@ -4,9 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
-from typing import Any
 
 import psycopg
+from psycopg.rows import TupleRow
 
 from rowhop_core import fields
 from rowhop_core.database import Connection
@@ -60,9 +60,8 @@ def _derive(pool: ConnectionPool, data: DataSet) -> list[datetime]:
     pool.execute(statements("staging", "uniform_shapes", list(data.sources.values())))
     unique_ids, *checks = faults.checks(data)
     work = map(bulk.job, [*statements("transform", "derive"), sql("transform", "date_span")])
-    jobs: list[Callable[[Connection], Any]] = [unique_ids, *work]
-    results: list[Any] = pool.run([*jobs, *checks])
-    [span] = results[len(jobs) - 1]
+    jobs: list[Callable[[Connection], list[TupleRow] | None]] = [unique_ids, *work]
+    [span] = pool.run([*jobs, *checks])[len(jobs) - 1] or []
     return list(span)
 
 
