@@ -57,7 +57,7 @@ class _Quiet(Silent):
     def pulse(self, phase: str, sample: ProgressSample) -> None: ...
 
 
-def load(workload: str, path: str | os.PathLike[str] | None = None, /, **options: object) -> Load:
+def load(workload: str, path: str | os.PathLike[str] | None = None, **options: object) -> Load:
     """Load a benchmark's data. The options are those of its `load` command, by their long names."""
     with _as_rowhop_errors():
         benchmark = registry.find(workload)
@@ -66,7 +66,7 @@ def load(workload: str, path: str | os.PathLike[str] | None = None, /, **options
         return benchmark.load(server.dsn, replace(chosen, free_bytes=server.free_bytes), _Quiet())
 
 
-def run(workload: str, /, **options: object) -> Run:
+def run(workload: str, **options: object) -> Run:
     """Make a run and save it. The options are those of its `run` command, by their long names.
 
     A run that fails is returned like any other, with its `status` and `error`. After Ctrl-C, what

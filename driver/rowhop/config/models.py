@@ -62,7 +62,8 @@ class RunOptions:
     clients: Annotated[
         int,
         Option(
-            "How many operations can be in flight at once. Each client has two connections.",
+            "How many operations can be in flight at once. A client that both reads and writes "
+            "has two connections.",
             short="c",
             low=1,
             high=10_000,
