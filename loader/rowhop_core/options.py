@@ -88,8 +88,10 @@ def declared(kind: type, *names: str) -> list[Declared]:
 def _declared(kind: type) -> Iterator[Declared]:
     for field in fields(kind):
         if get_origin(field.type) is Annotated:
-            value_type, option = get_args(field.type)
-            yield Declared(field.name, value_type, field.default, not field.repr, option)
+            value_type, *notes = get_args(field.type)
+            default = field.default if field.default_factory is MISSING else field.default_factory()
+            for option in (note for note in notes if isinstance(note, Option)):
+                yield Declared(field.name, value_type, default, not field.repr, option)
         elif isinstance(field.type, type) and is_dataclass(field.type):
             yield from _declared(field.type)
 
@@ -107,11 +109,8 @@ def changed_options(options: object) -> "dict[str, JsonValue]":
     assert is_dataclass(options)
     recorded, changed = as_recorded(options), {}
     for one in declared(type(options)):
-        if (
-            one.option.compared
-            and one.name in recorded
-            and getattr(options, one.name) != one.default
-        ):
+        is_compared = one.option.compared and one.name in recorded
+        if is_compared and getattr(options, one.name) != one.default:
             changed[one.name] = recorded[one.name]
     for field in fields(options):
         if field.repr and is_dataclass(nested := getattr(options, field.name)):

@@ -98,8 +98,13 @@ def edited(site, folder, old, new):
         ("def prepare(", "def prepared(", "it has no method prepare"),
         ("load_options, options,", "load_options, option,", "no attribute 'options'"),
         ("from collections", "from __future__ import annotations\nfrom collections", "strings"),
+        ("share: Annotated[float,", "share: Annotated[list[int],", "has the type list[int]"),
+        ("share: Annotated[float,", "share: Annotated[int | str,", "has the type int | str"),
+        ("write_share: Annotated", "seed: Annotated", "has the name --seed"),
+        ("write_share: Annotated", "duration: Annotated", "has the name --duration"),
+        ("low=0, high=1)] = 0.1", "high=1)] = 0.0", "the default of write-share"),
     ],
-    ids=["name", "method", "attribute", "annotations"],
+    ids=["name", "method", "attribute", "strings", "list", "union", "field", "flag", "default"],
 )
 def test_a_mistake_in_a_benchmark_is_named(db, site, old, new, cause):
     with example.on_the_path(edited(site, db.folder, old, new)):
@@ -117,5 +122,6 @@ def test_a_broken_benchmark_breaks_no_other_command(db, site):
         assert "cannot import name 'gone'" in db.rowhop("likes", "load", status=2).stderr
         assert "likes" in db.rowhop("--help").stdout
         assert earlier.run_id in db.rowhop("runs").stdout
+        db.rowhop("report", earlier.folder, "--format", "csv")
         db.rowhop("ssca", "load", "--scale", 4)
         db.rowhop("check", "consistency")

@@ -8,6 +8,7 @@ import traceback
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, is_dataclass
 
+import numpy as np
 import pydantic
 import pytest
 
@@ -66,7 +67,8 @@ def test_a_thread_loads_and_runs_and_notes_go_to_the_log(db, capfd, caplog):
     caplog.set_level(logging.INFO, "rowhop")
     with ThreadPoolExecutor(1) as thread:
         loaded = thread.submit(rowhop.load, "ssca", scale=5, edge_factor=2).result()
-        options = {"config": "preset.toml", "requests": 40, "only": ["K1", "K2"], "sources": 3}
+        options = {"config": "preset.toml", "requests": 40, "only": ["K1", "K2"]}
+        options["sources"] = np.int64(3)
         run = thread.submit(rowhop.run, "ssca", label=None, **options).result()
     assert loaded.rows == {"vertices": 32, "edges": 64}
     assert (run.clients, run.attempted, list(run.operations)) == (3, 40, ["K1", "K2"])

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields, is_dataclass
 from datetime import datetime
+from numbers import Real
 from os import PathLike
 from pathlib import Path
 from types import NoneType, UnionType
@@ -48,7 +49,8 @@ def value_type(one: Declared) -> "click.ParamType[Any]":
     """What turns one value's text into the value, or refuses it."""
     kind, option = one.type, one.option
     if get_origin(kind) in (Union, UnionType, Sequence):
-        [kind] = (part for part in get_args(kind) if part is not NoneType)
+        parts = [part for part in get_args(kind) if part is not NoneType]
+        kind = parts[0] if len(parts) == 1 else None
     if get_origin(kind) is Literal or option.choices:
         return click.Choice(option.choices() if option.choices else get_args(kind))
     if kind is datetime:
@@ -58,6 +60,11 @@ def value_type(one: Declared) -> "click.ParamType[Any]":
     if kind is int and (option.low, option.high) != (None, None):
         low, high = (None if end is None else int(end) for end in (option.low, option.high))
         return click.IntRange(low, high)
+    if kind not in (str, int, bool, Path):
+        raise TypeError(
+            f"the option {one.key} has the type {one.type}. Use str, int, float, bool, Path, "
+            "datetime or a Literal; or, with one of those, `X | None` or `Sequence[X]`"
+        )
     return PATH if kind is Path else click.types.convert_type(kind)
 
 
@@ -137,7 +144,7 @@ def parse_value(one: Declared, value: object, folder: Path = Path()) -> object:
         items = [value]
     kind, parsed = value_type(one), []
     for item in items:
-        if not isinstance(item, str | int | float | PathLike):
+        if not isinstance(item, str | Real | PathLike):
             raise click.BadParameter("expected a string, a number, true or false.")
         # As text, so that 2.5 is no whole number and true is no number at all.
         converted = kind.convert(str(item), None, None)

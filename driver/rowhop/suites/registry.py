@@ -3,7 +3,6 @@
 Nothing is imported until it is asked for, since `rowhop --help` lists them all.
 """
 
-from dataclasses import fields
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
 from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias, cast
@@ -52,12 +51,14 @@ def summary(name: str) -> str:
 @cache
 def find(name: str) -> AnyBenchmark:
     """An installed benchmark that is broken raises InputError once it is used, and no sooner."""
+    from rowhop.suites import vetting
+
     if name not in _entries():
         raise InputError(f"There is no workload {name!r}. Use one of {', '.join(names())}.")
     entry = _entries()[name]
     try:
         benchmark: AnyBenchmark = entry.load()()
-        _check(benchmark, name)
+        vetting.check(benchmark, name)
     except Exception as error:
         if name in _SHIPPED:
             raise
@@ -69,30 +70,13 @@ def find(name: str) -> AnyBenchmark:
     return benchmark
 
 
-def _check(benchmark: AnyBenchmark, name: str) -> None:
-    """Finds the mistakes that would otherwise show late, or not at all."""
-    from rowhop.runner.benchmark import Benchmark
-
-    if benchmark.name != name:
-        raise ValueError(f"it calls itself {benchmark.name!r}")
-    for method in ("load", "prepare"):
-        if getattr(type(benchmark), method) is getattr(Benchmark, method):
-            raise TypeError(f"it has no method {method}")
-    for kind in (benchmark.load_options, benchmark.options):
-        if any(isinstance(field.type, str) for field in fields(kind)):
-            raise TypeError(
-                f"the annotations of {kind.__name__} are strings, which declare no options. "
-                "Remove `from __future__ import annotations`"
-            )
-
-
 class _Broken:
-    """Stands in for a benchmark that cannot be used, so that its runs can still be listed."""
-
-    disclaimer = ""
+    """Stands in for a benchmark that cannot be used, so that its stored runs still open."""
 
     def __init__(self, message: str) -> None:
-        self._message = message
+        from rowhop.results.run import Run
+
+        self._message, self.disclaimer, self.run_type = message, "", Run
 
     def __getattr__(self, _: str) -> NoReturn:
         raise InputError(self._message)
