@@ -110,6 +110,7 @@ class Options:
 
 class Mine:
     name, schema, options, load_options = "my-bench", "mine", Options, LoadOptions
+    load = prepare = print
 """
 
 
