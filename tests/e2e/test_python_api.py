@@ -55,8 +55,9 @@ def assert_attributes_are(value, document):
 @pytest.mark.parametrize("source", ["script.py", "-"])
 def test_a_script_needs_no_main_guard_and_nothing_is_printed(db, source):
     (db.folder / "script.py").write_text(SCRIPT)
+    env = environment(ROWHOP_DSN=db.dsn)
     done = subprocess.run(
-        [sys.executable, source], input=SCRIPT, env=environment(), capture_output=True, text=True
+        [sys.executable, source], input=SCRIPT, env=env, capture_output=True, text=True
     )
     assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
     assert (db.folder / "started").read_text() == "once"
