@@ -1,10 +1,13 @@
 """One simulated client: the task that it holds, and the call that it is timing."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass, field
+from typing import Any, TypeAlias
 
 from rowhop.engine.connections import Sessions
 from rowhop.engine.contract import Rows, Statement, Task
+
+Call: TypeAlias = tuple[Statement, Sequence[object]]
 
 
 @dataclass(slots=True, eq=False)
@@ -29,15 +32,20 @@ class Client:
     """When the current call was first sent; retries do not move it."""
     conflicts: list[str] = field(default_factory=list)
     """The SQLSTATE of each try of the current call that led to another."""
+    advance: Callable[[Rows | None], Call | None] = field(init=False)
+    """Gives the script its rows, or None to start it. Returns its next call, if it has one."""
 
-    def advance(self, rows: Rows | None) -> bool:
-        """Give the script its rows and take its next call; False when it has none."""
-        assert self.task is not None
-        script = self.task.script
-        try:
-            self.statement, self.arguments = next(script) if rows is None else script.send(rows)
-        except StopIteration as end:
-            self.returned = end.value or 0
-            return False
-        self.returned = 0
-        return True
+    def __post_init__(self) -> None:
+        self.drop_task()
+
+    def drop_task(self) -> None:
+        self.task, self.underway, self.advance = None, False, self._follow_scripts().send
+        self.advance(None)
+
+    def _follow_scripts(self) -> Generator[Call | None, Any, None]:
+        """`yield from` takes a script's result without the cost of catching StopIteration."""
+        while True:
+            yield None
+            assert self.task is not None
+            self.returned = 0
+            self.returned = (yield from self.task.script) or 0

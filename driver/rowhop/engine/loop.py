@@ -6,11 +6,12 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from random import Random
 from select import select  # epoll would round every wait up to a whole millisecond.
+from struct import Struct
 
 import psycopg
 
 from rowhop.engine.client import Client
-from rowhop.engine.contract import Performer, Rows, Task
+from rowhop.engine.contract import Performer, Rows
 from rowhop.engine.errands import Errands, together
 from rowhop.engine.messages import Assignment, Fatal, Held, Idle, Phase
 from rowhop.engine.replies import Clock, Poller, Replies
@@ -22,10 +23,20 @@ from rowhop.engine.session import (
     CallError,
     Channel,
 )
-from rowhop.engine.tickets import Tickets
-from rowhop.results.samples import LAGGED, NO_STAMP, SLOWEST_KEPT, Batch, Failure, SlowCall, Write
+from rowhop.engine.tickets import NO_LIMIT, Tickets
+from rowhop.results.samples import (
+    COLUMNS,
+    LAGGED,
+    NO_STAMP,
+    SLOWEST_KEPT,
+    Batch,
+    Failure,
+    SlowCall,
+    Write,
+)
 from rowhop_core.errors import RowhopError
 
+_PACK = Struct(f"{COLUMNS}q").pack  # Faster than the array's own conversion.
 _TICK_NS = 100_000_000
 _DEPENDENCY_POLL_NS = 100_000
 _HOST_POLL_NS = 2_000_000
@@ -81,7 +92,8 @@ class Loop:
         """For each client that is connecting, when it began."""
         self._stopping = False
         self._abandoned_ns: list[int] = []
-        self._last_start_ns = 0
+        self._last_start_ns = self._ticket_limit = self._zero_ns = 0
+        """The last is when the workload's own clock shows 0."""
         self._free_ns: int | None = None
         self._journal = assignment.journal
         self._slowest: list[list[int]] = []
@@ -123,6 +135,8 @@ class Loop:
         No task starts after the end; one that has started runs to its last call.
         """
         self._phase, self._last_start_ns, self._free_ns = phase, phase.start_ns, None
+        self._zero_ns = phase.start_ns - phase.origin_us * 1000
+        self._ticket_limit = NO_LIMIT if phase.ticket_limit is None else phase.ticket_limit
         self._slowest = [[0] * SLOWEST_KEPT for _ in self._index]
         for client in self._clients.values():
             client.started = 0
@@ -171,22 +185,23 @@ class Loop:
             self._batch.slow.append(SlowCall(now - sent, sent, operation, client.arguments))
         if self._journal and not statement.read_only:
             self._batch.writes.append(Write(operation, client.arguments, sent, now, rows))
-        more = client.advance(rows)
+        call = client.advance(rows)
         returned, stamp = client.returned, client.stamp
-        self._batch.successes.fromlist(
-            [operation, due, sent, now, client.number, len(rows), returned, stamp, unread_ns]
+        self._batch.successes.frombytes(
+            _PACK(operation, due, sent, now, client.number, len(rows), returned, stamp, unread_ns)
         )
         if client.conflicts:
             self._count_retries(client, operation)
         if self._stopping:
             return
-        if more:
+        if call:
+            client.statement, client.arguments = call
             client.due_ns, client.stamp = now, NO_STAMP
             client.sent_ns = self._clock()
-            self._send(client)
         else:
             self._claim(client)
-            self._wake(client, self._clock())
+            now = self._clock()
+        self._wake(client, now)
 
     def _no_row(self, client: Client, now: int) -> None:
         """A standby may lack the row only because it lags, so the primary is asked next."""
@@ -197,61 +212,55 @@ class Loop:
         client.conflicts.append(LAGGED)
         if sessions.can_switch_at_once:
             sessions.switch_reader()
-            self._send(client)
+            self._wake(client, now)
         else:
             self._connect(client, sessions.switch_reader, "A read cannot go to the primary.")
 
     def _claim(self, client: Client) -> None:
-        client.underway = False
+        client.underway, tickets, number = False, self._tickets, client.number
         try:
             while True:
-                client.ticket = self._tickets.claim(client.number)
-                task = client.task = self._feed.take(client.ticket, client.number)
-                if task and self._shared_order and not self._is_ours(client.ticket, task):
+                ticket = client.ticket = tickets.claim(number)
+                task = client.task = self._feed.take(ticket, number)
+                if task is None:
+                    tickets.release(number)
+                    return
+                if self._shared_order and not self._share.owns(ticket, writes=task.essential):
                     continue
-                if task is None or not task.awaited:
-                    self._tickets.release(client.number)
-                if task is None or client.advance(None):
+                if not task.awaited:
+                    tickets.release(number)
+                if call := client.advance(None):
+                    client.statement, client.arguments = call
                     return
         except RowhopError as error:
-            client.task = None
+            client.drop_task()
             self._fatal(str(error))
-
-    def _is_ours(self, ticket: int, task: Task) -> bool:
-        return self._share.owns(ticket, writes=task.essential)
 
     def _wake(self, client: Client, now: int) -> None:
         """Send the client's call if its time has come, or else put it back to wait."""
         task, phase = client.task, self._phase
         if task is None or self._stopping:
             return
-        if client.underway:
-            self._send(client)
-            return
-        if client.started == phase.tasks_per_client:
-            return
-        if phase.ticket_limit is not None and client.ticket >= phase.ticket_limit:
-            return
-        if now >= phase.end_ns:
-            self._free_ns = self._free_ns or now
-            return
-        due = (
-            now if task.due_us is None else phase.start_ns + (task.due_us - phase.origin_us) * 1000
-        )
-        if due > now:
-            heapq.heappush(self._waiting, (min(due, phase.end_ns), client.number))
-        elif task.after >= 0 and not self._tickets.done_through(task.after):
-            heapq.heappush(self._waiting, (now + _DEPENDENCY_POLL_NS, client.number))
-        elif self._shared_order and client.ticket > self._tickets.ceiling:
-            heapq.heappush(self._waiting, (now + _HOST_POLL_NS, client.number))
-        else:
+        if not client.underway:
+            if client.started == phase.tasks_per_client or client.ticket >= self._ticket_limit:
+                return
+            if now >= phase.end_ns:
+                self._free_ns = self._free_ns or now
+                return
+            due = now if task.due_us is None else self._zero_ns + task.due_us * 1000
+            if due > now:
+                heapq.heappush(self._waiting, (min(due, phase.end_ns), client.number))
+                return
+            if task.after >= 0 and not self._tickets.done_through(task.after):
+                heapq.heappush(self._waiting, (now + _DEPENDENCY_POLL_NS, client.number))
+                return
+            if self._shared_order and client.ticket > self._tickets.ceiling:
+                heapq.heappush(self._waiting, (now + _HOST_POLL_NS, client.number))
+                return
             client.underway = True
             client.started += 1
             client.due_ns, client.stamp = due, task.stamp
             client.sent_ns = self._last_start_ns = self._clock()
-            self._send(client)
-
-    def _send(self, client: Client) -> None:
         session = client.sessions.by_access[client.statement.read_only]
         try:
             if session.send(client.statement, client.arguments):
@@ -306,7 +315,7 @@ class Loop:
                 f"allowed. The last was {name} ({error.code}): {error}."
             )
         elif not self._stopping:
-            client.task, client.underway = None, False
+            client.drop_task()
             if connected:
                 self._resume(client)
             else:

@@ -5,8 +5,10 @@ waiting replies are read before any is decoded. A large result is decoded, and l
 slice at a time, with a look at the other connections in between.
 """
 
+from collections import deque
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import chain
 from typing import TypeAlias
 
@@ -53,8 +55,10 @@ class Replies:
         """Other descriptors to watch, and what to call when one is readable."""
         self._clock, self._poll, self._on_error = clock, poll, on_error
         self._to_free: list[Rows] = []
-        self._partly_read: Collection[int] = ()
-        self._round_began_ns = self._round_ns = 0
+        self._after_round: deque[Callable[[], None]] = deque()
+        self._partly_read_ns: dict[int, int] = {}
+        """By socket, when the last round began in which only a part of its reply had come."""
+        self._began_ns = self._round_ns = 0
 
     def forget(self, socket: int) -> None:
         del self.awaited[socket]
@@ -67,53 +71,58 @@ class Replies:
     def collect(self, wait_ns: int) -> list[Answer]:
         """One round: wait at most so long for replies, and return the calls that are complete."""
         clock, awaited, unsent = self._clock, self.awaited, self.unsent
+        last_round_ns = self._round_ns
         # After a long round, a look without waiting tells which replies came during it.
-        if self._round_ns > _NOTICEABLE_NS or self.decoding or self._to_free:
+        if last_round_ns > _NOTICEABLE_NS or self.decoding or self._to_free:
             wait_ns = 0
-        last_round_ns = 0 if wait_ns else self._round_ns
+        elif wait_ns:
+            last_round_ns = 0
         readable, writable, _ = self._poll([*awaited, *self.handlers], unsent, (), wait_ns / 1e9)
         began = now = clock()
-        whole, partly_read, others, errors = [], [], [], []
+        whole = []
+        answers: list[Answer] = []
         for socket in {*readable, *writable} if writable else readable:
             if socket not in awaited:
-                others.append(socket)
+                self._after_round.append(self.handlers[socket])
                 continue
             client, session = awaited[socket]
             unread_ns = now - began
             try:
-                if socket in unsent and not session.flush():
+                if unsent and socket in unsent and not session.flush():
                     unsent.remove(socket)
                 row_count = session.receive()
             except CallError as error:
                 self.forget(socket)
-                errors.append((client, error))
+                self._after_round.appendleft(partial(self._on_error, client, error))
                 continue
             now = clock()
             if row_count is None:
-                partly_read.append(socket)
+                self._partly_read_ns[socket] = began
                 continue
             del awaited[socket]
-            if client.sent_ns <= self._round_began_ns and socket not in self._partly_read:
+            if last_round_ns and self._could_have_waited(client, socket):
                 unread_ns += last_round_ns
-            whole.append((client, session, row_count, now, unread_ns))
-        answers: list[Answer] = []
-        for client, session, row_count, read_ns, unread_ns in whole:
             if not row_count:
-                answers.append((client, [], read_ns, unread_ns))
+                answers.append((client, [], now, unread_ns))
             elif row_count <= SLICE_ROWS:
-                rows, before, now = session.decode(0, row_count), now, clock()
-                answers.append((client, rows, read_ns + now - before, unread_ns))
+                whole.append((client, session, row_count, now, unread_ns))
             else:
-                self.decoding.append(_LargeResult(client, session, row_count, read_ns, unread_ns))
+                self.decoding.append(_LargeResult(client, session, row_count, now, unread_ns))
+        for client, session, row_count, read_ns, unread_ns in whole:
+            rows, before, now = session.decode(0, row_count), now, clock()
+            answers.append((client, rows, read_ns + now - before, unread_ns))
         if self.decoding or self._to_free:
             answers += self._work_on_large_results()
             now = clock()
-        self._round_began_ns, self._round_ns, self._partly_read = began, now - began, partly_read
-        for client, failure in errors:
-            self._on_error(client, failure)
-        for socket in others:
-            self.handlers[socket]()
+        self._began_ns, self._round_ns = began, now - began
+        while self._after_round:
+            self._after_round.popleft()()
         return answers
+
+    def _could_have_waited(self, client: Client, socket: int) -> bool:
+        """Whether its reply can have lain unread throughout the last round."""
+        was_sent = client.sent_ns <= self._began_ns
+        return was_sent and self._partly_read_ns.get(socket) != self._began_ns
 
     def _work_on_large_results(self) -> list[Answer]:
         del self._to_free[-max(1, len(self.decoding)) :]

@@ -12,6 +12,7 @@ import psycopg
 from psycopg import abc, pq
 from psycopg.adapt import PyFormat, Transformer
 from psycopg.pq.abc import PGresult
+from psycopg.types.string import BytesBinaryDumper
 
 from rowhop.config.models import Isolation, Route
 from rowhop.engine.contract import Composition, Rows, Statement
@@ -99,6 +100,7 @@ class Session:
 
     def __init__(self, target: Target, statements: Iterable[Statement], *, read_only: bool) -> None:
         self._conn = database.connect(target.dsn, keeps_session=target.route.mode == "session")
+        self._conn.adapters.register_dumper(bytes, BytesBinaryDumper)  # The one written in C.
         self._pg, self._target = self._conn.pgconn, target
         self._unsent = False
         self._patience_s = target.timeout_s + TIMEOUT_GRACE_S

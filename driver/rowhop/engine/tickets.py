@@ -1,6 +1,6 @@
 """The shared counter that hands out tasks in order, and tells when earlier ones are done."""
 
-from collections.abc import Callable
+from contextlib import nullcontext
 from ctypes import Array, c_longlong
 from dataclasses import dataclass
 from multiprocessing.context import SpawnContext
@@ -8,7 +8,6 @@ from multiprocessing.synchronize import Lock
 
 NO_LIMIT = 2**63 - 1
 _NEXT, _CEILING, _CLIENTS = range(3)
-_DO_NOTHING = int  # A call of a built-in costs less than that of any Python function.
 
 
 @dataclass(frozen=True)
@@ -41,11 +40,8 @@ class Tickets:
 
     def __setstate__(self, shared: tuple[Lock | None, "Array[c_longlong]", int]) -> None:
         self._shared = shared
-        lock, array, self._stride = shared
-        # Both are several times faster than `with lock` and the array's own indexing.
-        self._acquire: Callable[[], object] = lock.acquire if lock else _DO_NOTHING
-        self._release: Callable[[], object] = lock.release if lock else _DO_NOTHING
-        self._slots = memoryview(array).cast("B").cast("q")
+        self._lock, array, self._stride = shared
+        self._slots = memoryview(array).cast("B").cast("q")  # Faster than the array's own indexing.
         self._all_done_below = 0
 
     @property
@@ -64,10 +60,12 @@ class Tickets:
     def claim(self, client: int) -> int:
         """The next ticket. Later tasks can wait for it until the client releases it."""
         slots = self._slots
-        self._acquire()
+        if lock := self._lock:
+            lock.acquire()  # Several times faster than `with lock`.
         slots[_CLIENTS + client] = ticket = slots[_NEXT]
         slots[_NEXT] = ticket + self._stride
-        self._release()
+        if lock:
+            lock.release()
         return ticket
 
     def release(self, client: int) -> None:
@@ -76,7 +74,6 @@ class Tickets:
     def done_through(self, ticket: int) -> bool:
         """Whether every ticket up to this one has been released."""
         if ticket >= self._all_done_below:
-            self._acquire()
-            self._all_done_below = min(self._slots[_NEXT], *self._slots[_CLIENTS:])
-            self._release()
+            with self._lock or nullcontext():
+                self._all_done_below = min(self._slots[_NEXT], *self._slots[_CLIENTS:])
         return ticket < self._all_done_below
