@@ -49,11 +49,10 @@ class _MatrixOptions:
         layer: dict[str, object] = {}
         if self.duration:
             layer["run"] = {"duration": self.duration, "warmup": self.duration / 5}
-        for name in registry.names() if self.data else ():
-            if self.data and "path" in (
-                one.key for one in declared(registry.find(name).load_options)
-            ):
-                layer[name] = {"load": {"path": str(self.data.resolve())}}
+        if self.data:
+            for name in registry.names():
+                if any(one.key == "path" for one in declared(registry.find(name).load_options)):
+                    layer[name] = {"load": {"path": str(self.data.resolve())}}
         return layer
 
 
