@@ -2,12 +2,10 @@
 
 from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias
+from typing import Any
 
 from rowhop.engine.connections import Sessions
-from rowhop.engine.contract import Rows, Statement, Task
-
-Call: TypeAlias = tuple[Statement, Sequence[object]]
+from rowhop.engine.contract import Call, Rows, Statement, Task
 
 
 @dataclass(slots=True, eq=False)
