@@ -1,6 +1,5 @@
 """The plans of the statements inside a routine, as they run for real parameters."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -10,31 +9,19 @@ from typing import Annotated
 import psycopg
 
 from rowhop.config.models import Queries
-from rowhop.engine.contract import Statement
-from rowhop.runner import own_queries
+from rowhop.runner import own_queries, plans
 from rowhop.suites.snb.implementation import Implementation
 from rowhop.suites.snb.operations import COMPLEX, OPERATIONS, SHORT, Operation
 from rowhop.suites.snb.workload import fit, inputs, updates
 from rowhop_core import database
-from rowhop_core.database import Connection
-from rowhop_core.errors import InputError, ServerError
+from rowhop_core.errors import InputError
 from rowhop_core.options import Option
 from rowhop_loader import manifest
 from rowhop_loader.manifest import Manifest
 from rowhop_loader.snb import folders, streams
 from rowhop_loader.snb.load import Parameters
 
-_WARMING_CALLS = 6  # PostgreSQL may change to a generic plan after five.
 _INSERTS_TRIED = 2000
-_SETTINGS = {
-    "log_min_duration": "0",
-    "log_nested_statements": "on",
-    "log_analyze": "on",
-    "log_buffers": "on",
-    "log_format": "text",
-    "log_level": "notice",
-    "sample_rate": "1",
-}
 
 
 @dataclass(frozen=True)
@@ -75,14 +62,14 @@ def explain(implementation: Implementation, dsn: str, request: ExplainRequest) -
             data = fit.LoadedData(conn, implementation)
             for arguments in _candidates(data, operation, request, loaded):
                 try:
-                    rows, plans = _run(conn, statement, text, arguments)
+                    rows, shown = plans.collect(conn, statement, text, arguments)
                 except psycopg.IntegrityError as error:
                     if request.values:
                         cause = error.diag.message_primary
                         raise InputError(f"{operation.name}: {cause}.") from None
                     continue  # It is there already, or its parent is not yet.
                 call = users.as_sql(statement, arguments)
-                return Explained(call, rows, plans, loaded.source["synthetic"])
+                return Explained(call, rows, shown, loaded.source["synthetic"])
     raise InputError(
         f"No arguments for {operation.name} were found at or after --row {request.row}. "
         f"Give them yourself: {' '.join(argument.name for argument in operation.arguments)}."
@@ -116,42 +103,3 @@ def _parsed(operation: Operation, values: Sequence[str]) -> list[object]:
         except ValueError as error:
             raise InputError(f"{argument.name}: {error}.") from None
     return parsed
-
-
-def _run(
-    conn: Connection, statement: Statement, text: str, arguments: Sequence[object]
-) -> tuple[int, list[str]]:
-    types, plans = statement.parameter_types, list[str]()
-    query = re.sub(
-        r"\$(\d+)", lambda at: f"%({at[1]})s::{types[int(at[1]) - 1]}", text.replace("%", "%%")
-    )
-
-    def call() -> int:
-        with conn.transaction(force_rollback=True):
-            numbered = {str(number): value for number, value in enumerate(arguments, start=1)}
-            return max(0, conn.execute(query, numbered).rowcount)
-
-    def note(notice: psycopg.errors.Diagnostic) -> None:
-        if (message := notice.message_primary or "").startswith("duration:"):
-            plans.append(message)
-
-    with conn.transaction(force_rollback=True):
-        for _ in range(_WARMING_CALLS):
-            call()
-        _switch_on(conn)
-        conn.add_notice_handler(note)
-        return call(), plans
-
-
-def _switch_on(conn: Connection) -> None:
-    try:
-        if not database.scalar(conn, "SELECT 1 FROM pg_settings WHERE name ^@ 'auto_explain.'"):
-            conn.execute("LOAD 'auto_explain'")
-        conn.execute("SET LOCAL client_min_messages = notice")
-        for name, value in _SETTINGS.items():
-            conn.execute(f"SET LOCAL auto_explain.{name} = {value}")
-    except (psycopg.errors.InsufficientPrivilege, psycopg.errors.UndefinedFile) as error:
-        raise ServerError(
-            f"Plans are not available here: {error.diag.message_primary}. They need the module "
-            "auto_explain, and a superuser or the right to set its parameters."
-        ) from None
