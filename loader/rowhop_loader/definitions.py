@@ -7,6 +7,10 @@ from rowhop_loader.manifest import Manifest
 from rowhop_loader.schema import routine_sources
 
 
+def checksum(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
+
+
 def take(conn: Connection, schema: str) -> dict[str, str]:
     rows = conn.execute(
         """
@@ -25,7 +29,7 @@ def take(conn: Connection, schema: str) -> dict[str, str]:
 
 def shipped(schema: str) -> str:
     """A checksum of the routines that this release would install."""
-    return hashlib.sha256("".join(routine_sources(schema)).encode()).hexdigest()[:16]
+    return checksum("".join(routine_sources(schema)))
 
 
 def warnings(conn: Connection, schema: str, loaded: Manifest) -> list[str]:

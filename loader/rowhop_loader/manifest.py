@@ -54,6 +54,8 @@ class Manifest:
     resetting: bool = False
     """Set while a reset has the tables half filled."""
     format_version: int = FORMAT_VERSION
+    validated: list[str] = field(default_factory=list)
+    """Each operation of a user's that has passed a validation, with the checksum of its SQL."""
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,5 @@
 """Puts a user's own SQL in place of some operations, for as long as one command runs."""
 
-import hashlib
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -18,6 +17,7 @@ from rowhop.runner.own_files import OwnFile
 from rowhop_core.database import Connection
 from rowhop_core.errors import InputError
 from rowhop_loader import definitions, replacement, routines
+from rowhop_loader.definitions import checksum
 from rowhop_loader.routines import Routine
 
 _QUALIFIED = r"(?i)\b{}\.(\w+)"
@@ -38,7 +38,17 @@ class OwnQueries:
 
     @property
     def checksums(self) -> dict[str, str]:
-        return {n: hashlib.sha256(t.encode()).hexdigest()[:16] for n, t in self.sources.items()}
+        return {name: checksum(text) for name, text in self.sources.items()}
+
+    @property
+    def operation_checksums(self) -> dict[str, str]:
+        """For `validated`. A routine may call those of any file, so it depends on them all."""
+        every_file = "".join(self.sources.values())
+        return {
+            name: checksum(every_file if name in self.routines else self.sources[name])
+            for name in self.sql
+            if name in self.routines or name in self.sources
+        }
 
     def as_sql(self, statement: Statement, arguments: Sequence[object]) -> str:
         """A call as it ran, as far as that can be pasted."""

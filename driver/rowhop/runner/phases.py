@@ -2,9 +2,10 @@
 
 import os
 import platform
+import shlex
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
@@ -26,7 +27,7 @@ from rowhop.results.run import FORMAT_VERSION, Cost, Data, Event, Host, Run, Ser
 from rowhop.results.samples import Write
 from rowhop.results.stored import Facts, Stored
 from rowhop.results.tally import Interval, ProgressSample, Tally
-from rowhop.runner import judging, own_queries
+from rowhop.runner import judging, own_queries, validated
 from rowhop.runner.saving import Destination
 from rowhop.server import limits, monitor, pooling, standbys, telemetry
 from rowhop.server.monitor import Monitor
@@ -91,6 +92,10 @@ class Job:
     add_details: Callable[["Measured"], "Measured"] = lambda measured: measured
     """Extends the run to the benchmark's own type, and may add files."""
     after_saving: Callable[[Run], None] = lambda _: None
+    validate_command: str = ""
+    """The command that checks a user's SQL. With it, a run warns of SQL that has not passed."""
+    own_checksums: Mapping[str, str] = field(default_factory=dict)
+    """By operation, checksums of any SQL of the user's that does not come from --queries."""
 
 
 @dataclass(frozen=True)
@@ -150,6 +155,9 @@ def measure(
                 conn, dsn, job.schema, options.queries, statements, job.fit_own_sql
             )
         )
+        unvalidated = _unvalidated(job, own_sql, options)
+        for warning in unvalidated:
+            progress.note(warning)
         lags = stack.enter_context(
             standbys.following(dsn, options.read_dsns, options.clients, _width(job), measuring)
         )
@@ -186,7 +194,7 @@ def measure(
         sees_decoding=not job.composition,  # Its replies are decoded on threads.
     )
     status, error = judging.verdict(outcome, measured, tolerant=job.tolerates_failures)
-    warnings = [*job.warnings, *own_sql.warnings, *done.warnings]
+    warnings = [*job.warnings, *own_sql.warnings, *unvalidated, *done.warnings]
     if status == "complete" and measured.failed:
         warnings.append(judging.failures(measured))
     for judge in (judging.schedule_warnings, judging.shift_warnings, judging.decode_warnings):
@@ -240,6 +248,15 @@ def measure(
     return Measured(
         run, {curves.NAME: curves.as_text(tally), **files}, tally, done.warmup_operations
     )
+
+
+def _unvalidated(job: Job, own_sql: own_queries.OwnQueries, options: RunOptions) -> list[str]:
+    if not job.validate_command:
+        return []
+    queries = f" --queries {shlex.quote(str(options.queries))}" if options.queries else ""
+    checksums = {**job.own_checksums, **own_sql.operation_checksums}
+    operations = [statement.operation for statement in job.workload.statements]
+    return validated.warnings(job.loaded, checksums, operations, job.validate_command + queries)
 
 
 def _fields_of(kind: type[Stored], source: object) -> dict[str, object]:
