@@ -4,8 +4,8 @@
 -- INS1
 SELECT (first_name, last_name, gender, birthday, created_at, location_ip, browser_used, city_id)
         = ($2, $3, $4, $5, $6, $7, $8, $9)
-    AND $10 <@ ARRAY(SELECT language FROM person_language WHERE person_id = $1)
-    AND $11 <@ ARRAY(SELECT email FROM person_email WHERE person_id = $1)
+    AND array_remove($10, '') <@ ARRAY(SELECT language FROM person_language WHERE person_id = $1)
+    AND array_remove($11, '') <@ ARRAY(SELECT email FROM person_email WHERE person_id = $1)
     AND $12 <@ ARRAY(SELECT tag_id FROM person_interest WHERE person_id = $1)
     AND NOT EXISTS (
         SELECT ($13)[i][1], ($13)[i][2] FROM generate_subscripts($13, 1) AS i

@@ -62,8 +62,8 @@ INSERT INTO message (
     id, created_at, creator_id, country_id, parent_id, location_ip, browser_used,
     content, length, bulk_loaded
 )
-SELECT id, created_at, creator_id, country_id, coalesce(post_id, comment_id), location_ip, browser_used,
-    content, length, true
+SELECT id, created_at, creator_id, country_id, coalesce(post_id, comment_id),
+    location_ip, browser_used, content, length, true
 FROM input_comment;
 
 INSERT INTO message_tag (message_id, tag_id)

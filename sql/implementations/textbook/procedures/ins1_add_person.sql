@@ -28,10 +28,10 @@ BEGIN
     );
 
     INSERT INTO person_language (person_id, language)
-    SELECT DISTINCT person_id, unnest(languages);
+    SELECT DISTINCT person_id, unnest(array_remove(languages, ''));
 
     INSERT INTO person_email (person_id, email)
-    SELECT DISTINCT person_id, unnest(emails);
+    SELECT DISTINCT person_id, unnest(array_remove(emails, ''));
 
     INSERT INTO person_interest (person_id, tag_id)
     SELECT DISTINCT person_id, unnest(tag_ids);

@@ -2,7 +2,7 @@
 -- $1 the person's id, $2 the instant
 
 SELECT friend.id, friend.first_name, friend.last_name,
-    m.id, coalesce(m.content, m.image_file) AS content, m.created_at
+    m.id, coalesce(m.content, m.image_file, '') AS content, m.created_at
 FROM knows AS k
 JOIN person AS friend ON friend.id = k.friend_id
 JOIN message AS m ON m.creator_id = friend.id

@@ -5,7 +5,7 @@
 WITH latest AS (
     SELECT DISTINCT ON (l.person_id)
         l.person_id, l.created_at AS liked_at, m.id AS message_id, m.created_at AS written_at,
-        coalesce(m.content, m.image_file) AS content
+        coalesce(m.content, m.image_file, '') AS content
     FROM message AS m
     JOIN likes AS l ON l.message_id = m.id
     WHERE m.creator_id = $1

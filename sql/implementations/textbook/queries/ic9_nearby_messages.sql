@@ -10,7 +10,7 @@ WITH nearby (id) AS (
     WHERE first.person_id = $1 AND second.friend_id <> $1
 )
 SELECT author.id, author.first_name, author.last_name,
-    m.id, coalesce(m.content, m.image_file) AS content, m.created_at
+    m.id, coalesce(m.content, m.image_file, '') AS content, m.created_at
 FROM nearby
 JOIN person AS author ON author.id = nearby.id
 JOIN message AS m ON m.creator_id = author.id

@@ -3,7 +3,7 @@
 -- $1 the person's id
 
 WITH RECURSIVE recent AS (
-    SELECT id, coalesce(content, image_file) AS content, created_at, parent_id, creator_id
+    SELECT id, coalesce(content, image_file, '') AS content, created_at, parent_id, creator_id
     FROM message
     WHERE creator_id = $1
     ORDER BY created_at DESC, id

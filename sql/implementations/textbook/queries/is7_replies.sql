@@ -2,7 +2,8 @@
 -- person is a friend of the message's author.
 -- $1 the message's id
 
-SELECT reply.id, reply.content, reply.created_at, author.id, author.first_name, author.last_name,
+SELECT reply.id, coalesce(reply.content, '') AS content, reply.created_at,
+    author.id, author.first_name, author.last_name,
     EXISTS (
         SELECT FROM knows AS k WHERE k.person_id = m.creator_id AND k.friend_id = author.id
     ) AS is_friend
