@@ -23,6 +23,7 @@ from rowhop_core.errors import (
     ServerError,
     with_file_limit_remedy,
 )
+from rowhop_core.session_setup import SessionSetup, assignments
 
 T = TypeVar("T")
 
@@ -90,6 +91,14 @@ class Connection(psycopg.Connection[TupleRow]):
         self._check_after_idling()
         with self.configured():
             return super().execute(query, params, **options)
+
+    def set_up(self, setup: SessionSetup) -> None:
+        """It holds for all of this connection's later statements. Call it outside a transaction."""
+        for text in setup.statements(local=self.local_settings is not None):
+            if self.local_settings is None:
+                self.execute(text)
+            else:
+                self.local_settings += sql.SQL("\n; ") + sql.SQL(text)
 
     def execute_alone(self, query: str | sql.Composed) -> None:
         """For what cannot run in a transaction. Behind a pooler it gets the role's own settings."""
@@ -254,18 +263,13 @@ def _configure(conn: Connection, settings: Mapping[str, str], *, local: bool) ->
     # Ends a statement whose client was killed. Some platforms cannot, and refuse the setting.
     watch = {"client_connection_check_interval": "1s"}
     with suppress(psycopg.errors.InvalidParameterValue):
-        conn.execute(_assignments(watch, local=True))
+        conn.execute(assignments(watch, local=True))
         chosen |= watch
     if local:
         conn.isolation_level = psycopg.IsolationLevel.READ_COMMITTED
-        conn.local_settings = _assignments(chosen, local=True)
+        conn.local_settings = assignments(chosen, local=True)
     else:
-        conn.execute(_assignments(chosen, local=False))
-
-
-def _assignments(settings: Mapping[str, str], *, local: bool) -> sql.Composed:
-    calls = (sql.SQL("set_config({}, {}, {})").format(*pair, local) for pair in settings.items())
-    return sql.SQL("SELECT ") + sql.SQL(", ").join(calls)
+        conn.execute(assignments(chosen, local=False))
 
 
 def scalar(conn: Connection, query: str, *args: object) -> Any:

@@ -42,6 +42,10 @@ class Option:
     """Whether it shapes the measurement, so that runs which differ in it are no repeats."""
     form: Literal["flag", "argument", "key only"] = "flag"
     """How the command line takes it. With "key only", only matrices and the Python API do."""
+    path_unless: Sequence[str] = ()
+    """Text that is none of these names is a path, which starts at the folder of a preset."""
+    follows_load: bool = False
+    """Whether the load and the runs both have it, so that a matrix need give it to only one."""
 
 
 Seed: TypeAlias = Annotated[

@@ -150,5 +150,7 @@ def parse_value(one: Declared, value: object, folder: Path = Path()) -> object:
         converted = kind.convert(str(item), None, None)
         if one.option.check:
             one.option.check(converted)
+        if one.option.path_unless and converted not in one.option.path_unless:
+            converted = str(folder / converted) if folder != Path() else converted
         parsed.append(folder / converted if kind is PATH else converted)
     return tuple(parsed) if is_repeatable(one) else parsed[0]

@@ -29,8 +29,8 @@ class SharedSession(Session):
     Each call brings its own BEGIN, timeout and COMMIT, all in one round trip.
     """
 
-    _CALL, _COMMIT = 2, 3  # Their places among the results.
     _place = 0
+    """Of the next result, among those of the opening statements, the call and the COMMIT."""
     _aborted = False
 
     def receive(self) -> int | None:
@@ -51,9 +51,9 @@ class SharedSession(Session):
                     pg.pipeline_sync()
                 elif self._result is not None and self._result.status == ERROR:
                     pass  # The first error is the cause.
-                elif result.status == ERROR or self._place == self._CALL:
+                elif result.status == ERROR or self._place == len(self._opening):
                     self._result = result
-                    self._aborted = result.status == ERROR and self._place < self._COMMIT
+                    self._aborted = result.status == ERROR and self._place <= len(self._opening)
         except psycopg.OperationalError as error:
             raise CallError(CONNECTION_LOST, str(error)) from None
         return None
@@ -62,6 +62,7 @@ class SharedSession(Session):
         self._opening = [
             f"BEGIN ISOLATION LEVEL {level} READ {'ONLY' if access == 'on' else 'WRITE'}".encode(),
             f"SET LOCAL statement_timeout = {timeout_ms}".encode(),
+            *(text.encode() for text in self._target.setup.statements(local=True)),
         ]
         self._pg.enter_pipeline_mode()
 

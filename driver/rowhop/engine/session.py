@@ -4,7 +4,7 @@ import hashlib
 import math
 import select
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -18,6 +18,7 @@ from rowhop.config.models import Isolation, Route
 from rowhop.engine.contract import Composition, Rows, Statement
 from rowhop_core import database
 from rowhop_core.errors import ServerError
+from rowhop_core.session_setup import SessionSetup
 
 CONNECTION_LOST = "08006"
 CANCELLED = "57014"
@@ -61,6 +62,7 @@ class Target:
     shard_probes: Sequence[Statement] = ()
     """On Citus, one for each worker, which gives the isolation level there."""
     composition: Composition | None = None
+    setup: SessionSetup = field(default_factory=SessionSetup)
 
 
 class Channel(Protocol):
@@ -110,7 +112,9 @@ class Session:
         level, access = target.isolation.replace("-", " "), "on" if read_only else "off"
         try:
             named = target.route.prepared
-            self._prepared = {s.operation: self._prepare(s, named=named) for s in statements}
+            self._conn.set_up(target.setup)
+            with self._conn.configured() if target.setup.settings else nullcontext():
+                self._prepared = {s.operation: self._prepare(s, named=named) for s in statements}
             for probe in (_LEVEL, _FLUSH, *target.shard_probes):
                 self._prepared[probe.operation] = self._prepare(probe, named=False)
             self._declare(level, access, math.ceil(target.timeout_s * 1000))

@@ -36,6 +36,7 @@ from rowhop_core.database import Connection
 from rowhop_core.errors import InputError
 from rowhop_core.options import as_recorded
 from rowhop_core.progress import Progress
+from rowhop_core.session_setup import SessionSetup
 from rowhop_loader import definitions
 from rowhop_loader.manifest import Manifest
 
@@ -96,6 +97,7 @@ class Job:
     """The command that checks a user's SQL. With it, a run warns of SQL that has not passed."""
     own_checksums: Mapping[str, str] = field(default_factory=dict)
     """By operation, checksums of any SQL of the user's that does not come from --queries."""
+    setup: SessionSetup = field(default_factory=SessionSetup)
 
 
 @dataclass(frozen=True)
@@ -174,6 +176,7 @@ def measure(
             options.read_dsns,
             job.shard_probes,
             job.composition,
+            job.setup,
         )
         journal = job.listeners.on_writes is not None
         coordinator = stack.enter_context(
