@@ -14,7 +14,7 @@ from rowhop.results.run import Run
 from rowhop.results.tally import Tally
 from rowhop.runner.benchmark import Benchmark, Context
 from rowhop.runner.phases import Job, Measured
-from rowhop.suites.linkbench import expectations, own_sql, shards, spread_load
+from rowhop.suites.linkbench import expectations, own_sql, selection, shards, spread_load
 from rowhop.suites.linkbench.load_times import LoadTimes
 from rowhop.suites.linkbench.options import LinkbenchLoadOptions, LinkbenchOptions
 from rowhop.suites.linkbench.results import LinkbenchLoad, LinkbenchRun
@@ -70,18 +70,21 @@ class Linkbench(Benchmark[LinkbenchLoadOptions, LinkbenchOptions]):
             expectations.check_data(conn, context.dsn, loaded, context.progress)
         rules = "paper" if graph.original_rules else "current"
         usual = profiles.requests(rules, write_uncorr=options.write_uncorr)
-        requests = described.requests if described else usual
-        warnings += expectations.warnings(loaded, graph)
+        full = described.requests if described else usual
+        requests, partial_mix = selection.narrowed(full, options.only)
+        warnings += [*partial_mix, *expectations.warnings(loaded, graph)]
         if sharded := loaded.layout == "citus":
             warnings.append(shards.CLAIM)
         elif not loaded.kit_wrote:
             warnings += upkeep.vacuum_warnings(conn, self.schema, loading.TABLES)
-        used = replace(loaded, kit_wrote=True, runs=loaded.runs + 1)
+        stays_fresh = bool(partial_mix) and all(STATEMENTS[n].read_only for n in requests.mix)
+        used = loaded if stays_fresh else replace(loaded, kit_wrote=True, runs=loaded.runs + 1)
 
         def add_details(measured: Measured) -> Measured:
             nonlocal used
             made = measured.warmup_operations + measured.run.succeeded
-            used = replace(used, requests=loaded.requests + made)
+            if not stays_fresh:
+                used = replace(used, requests=loaded.requests + made)
             mix = profiles.name_of_requests(requests)
             profile = mix if mix == loaded.source["profile"] else profiles.CUSTOM
             lists = measured.tally.operations.get("GET_LINKS_LIST")
@@ -126,10 +129,16 @@ class Linkbench(Benchmark[LinkbenchLoadOptions, LinkbenchOptions]):
             fit_own_sql=own_sql.fit,
             add_details=add_details,
             after_saving=count_requests,
+            validate_command="rowhop linkbench validate",
         )
 
     def settle(self, given: Given, progress: Progress) -> Given:
-        unlimited = (given.build(LinkbenchOptions).max_failures or 0) < 0
+        options = given.build(LinkbenchOptions)
+        if options.only is not None:  # Spelt in one way, so that equal choices are repeats.
+            chosen = selection.select(options.only)
+            is_all = len(chosen) == len(STATEMENTS)
+            given = given.overruled_by({"only": None if is_all else ",".join(chosen)})
+        unlimited = (options.max_failures or 0) < 0
         return given.overruled_by({"max_failures": None}) if unlimited else given
 
     def with_reset(self, options: LinkbenchOptions) -> LinkbenchOptions:
@@ -141,7 +150,7 @@ class Linkbench(Benchmark[LinkbenchLoadOptions, LinkbenchOptions]):
     def commands(self) -> Iterable[click.Command]:
         from rowhop.suites.linkbench import commands  # Only the command line needs them.
 
-        return [commands.reset]
+        return [commands.validate, commands.explain, commands.reset]
 
 
 def _found_shares(tally: Tally) -> dict[str, float]:

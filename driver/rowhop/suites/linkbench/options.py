@@ -3,14 +3,25 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, TypeAlias
 
 from rowhop.config.models import Rate, Requests, Scheduler
+from rowhop.suites.linkbench import selection
 from rowhop.suites.linkbench.settings.models import RequestSpec
 from rowhop.suites.linkbench.settings.workload import MAX_NODES, Profile
 from rowhop_core.options import Option, Seed
 from rowhop_loader.linkbench.graph import GraphSpec
 from rowhop_loader.linkbench.load import Storage
+
+Only: TypeAlias = Annotated[
+    str | None,
+    Option(
+        "Only these operations, such as GET_NODE,COUNT_LINK, or the group reads or writes.",
+        metavar="OPS",
+        check=selection.select,
+        comma_separated=True,
+    ),
+]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,6 +60,7 @@ class Described:
 class LinkbenchOptions:
     rate: Rate = None
     requests: Requests = None
+    only: Only = None
     requests_per_client: int | None = None
     max_failures: Annotated[
         int | None,

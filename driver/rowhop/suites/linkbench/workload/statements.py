@@ -4,6 +4,8 @@ from rowhop.engine.contract import Statement
 
 READS, WRITES = "reads", "writes"
 LIST_LIMIT = 10_000
+LATEST = 2**63 - 1
+"""The `max_time` of a list read that has no bound."""
 _KEY = ("int8", "int8")
 
 

@@ -11,14 +11,13 @@ from rowhop.engine.contract import Script, Statement, Task
 from rowhop.suites.linkbench.settings.models import RequestSpec
 from rowhop.suites.linkbench.workload.arguments import Arguments
 from rowhop.suites.linkbench.workload.history import Cursors
-from rowhop.suites.linkbench.workload.statements import LIST_LIMIT, STATEMENTS
+from rowhop.suites.linkbench.workload.statements import LATEST, LIST_LIMIT, STATEMENTS
 from rowhop_core.arrivals import due_times_us
 from rowhop_core.distributions import generator
 from rowhop_loader.linkbench.graph import GraphSpec
 
 _TICKETS_PER_BATCH = 1024
 _TIME_COLUMN = 5
-_LATEST = 2**63 - 1
 _OPERATIONS, _ARRIVALS, _ARGUMENTS = range(3)
 
 
@@ -152,7 +151,7 @@ class LinkbenchFeed:
                 else:
                     cursors.drop(key)
                 return 1
-            rows = yield statement, (*key, 0, _LATEST, 0)
+            rows = yield statement, (*key, 0, LATEST, 0)
             if len(rows) == LIST_LIMIT:
                 cursors.add(key, rows[-1][_TIME_COLUMN], chance)
             return 0

@@ -1,0 +1,1 @@
+"""Looks at what the requests do, off the timed path: their answers, effects and plans."""
