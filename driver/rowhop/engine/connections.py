@@ -6,7 +6,7 @@ from dataclasses import replace
 from rowhop.engine.composed import ComposedSession, Connections
 from rowhop.engine.contract import Performer, Statement
 from rowhop.engine.explicit import open_session
-from rowhop.engine.session import Channel, Target
+from rowhop.engine.session import Channel, Dialogue, Target
 
 
 class Sessions:
@@ -19,6 +19,8 @@ class Sessions:
     ) -> None:
         self._target, self._statements, self._performer = target, statements, performer
         self._client = client
+        first = statements[0] if statements else None
+        self._open_own = first.sessions(client) if isinstance(first, Dialogue) else None
         self.by_access: dict[bool, Channel] = {}
         """Keyed by `Statement.read_only`."""
         self.asks_primary = False
@@ -66,6 +68,8 @@ class Sessions:
 
     def _open(self, read_only: bool, *, standby: bool) -> Channel:
         target = on_standby(self._target, self._client) if read_only and standby else self._target
+        if self._open_own:
+            return self._open_own(target)
         if self._performer and target.composition:
             return ComposedSession(self._performer, Connections(target, target.composition.width))
         statements = [s for s in self._statements if s.read_only == read_only]

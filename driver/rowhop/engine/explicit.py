@@ -109,10 +109,10 @@ class ShardedSession(SharedSession):
         if notice.sqlstate in CONFLICTS:
             self._remote_conflict = notice.sqlstate
 
-    def _error(self, result: PGresult) -> CallError:
+    def error(self, result: PGresult) -> CallError:
         # A worker's failed commit comes as an internal error, after a warning with the real cause.
         # Without that warning the outcome is unknown, so the error stands.
-        error = super()._error(result)
+        error = super().error(result)
         if error.code == _INTERNAL and self._remote_conflict:
             error.code = self._remote_conflict
         return error

@@ -22,6 +22,7 @@ from rowhop.engine.session import (
     TIMEOUT_GRACE_S,
     CallError,
     Channel,
+    PauseError,
 )
 from rowhop.engine.tickets import NO_LIMIT, Tickets
 from rowhop.results.samples import (
@@ -275,9 +276,12 @@ class Loop:
         if self._stopping and error.code != CONNECTION_LOST:
             self._abandoned_ns.append(now - client.sent_ns)
             return
-        pause = self._retry.pause_ns(
-            error.code, len(client.conflicts) + 1, self._jitter, read_only=read_only
-        )
+        if isinstance(error, PauseError):
+            self._pause(client, now, error.ns)
+            return
+        tries, pause = len(client.conflicts) + 1, None
+        if error.repeatable:
+            pause = self._retry.pause_ns(error.code, tries, self._jitter, read_only=read_only)
         if pause is None or self._stopping or now + pause - client.sent_ns > self._timeout_ns:
             self._fail(client, error, now, connected=error.code != CONNECTION_LOST)
             return
@@ -286,6 +290,13 @@ class Loop:
             self._connect(client, partial(client.sessions.reconnect, read_only))
         else:
             heapq.heappush(self._waiting, (now + pause, client.number))
+
+    def _pause(self, client: Client, now: int, pause_ns: int) -> None:
+        if now + pause_ns - client.sent_ns <= self._timeout_ns:
+            heapq.heappush(self._waiting, (now + pause_ns, client.number))
+        else:  # A new connection ends any transaction that it has open.
+            error = CallError(CANCELLED, "its sleep would outlast the timeout. Raise --timeout")
+            self._fail(client, error, now, connected=False)
 
     def _fail(self, client: Client, error: CallError, now: int, *, connected: bool = True) -> None:
         """Count the call as failed. The client goes on with another task if the run does."""

@@ -3,7 +3,7 @@
 import hashlib
 import math
 import select
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field
 from typing import Protocol
@@ -11,7 +11,7 @@ from typing import Protocol
 import psycopg
 from psycopg import abc, pq
 from psycopg.adapt import PyFormat, Transformer
-from psycopg.pq.abc import PGresult
+from psycopg.pq.abc import PGconn, PGresult
 from psycopg.types.string import BytesBinaryDumper
 
 from rowhop.config.models import Isolation, Route
@@ -43,9 +43,22 @@ _FLUSH = Statement("statistics", "", "SELECT pg_stat_force_next_flush()", (), re
 class CallError(Exception):
     """A call failed. `code` is its SQLSTATE."""
 
+    repeatable = True
+    """False if another try would repeat work that has been committed."""
+
     def __init__(self, code: str, message: str) -> None:
         super().__init__(" ".join(message.split()))
         self.code = code
+
+
+class PauseError(CallError):
+    """A `Dialogue` is to be sent again after so long, and then goes on where it was.
+
+    It takes the path of errors, so that other calls pay nothing for it.
+    """
+
+    def __init__(self, ns: int) -> None:
+        self.code, self.ns = "", ns
 
 
 @dataclass(frozen=True)
@@ -78,6 +91,17 @@ class Channel(Protocol):
     def cancel(self) -> None: ...
     def flush_statistics(self) -> None: ...
     def close(self) -> None: ...
+
+
+@dataclass(frozen=True, eq=False)
+class Dialogue(Statement):
+    """An operation of several round trips, which a session of the workload's own carries out.
+
+    Its rows are counted but not decoded. A workload that has one has no other kind of statement.
+    """
+
+    sessions: Callable[[int], Callable[[Target], Channel]] = field(kw_only=True)
+    """Given a client's number, it returns what opens that client's session each time."""
 
 
 @dataclass(slots=True)
@@ -122,6 +146,16 @@ class Session:
         except BaseException:
             self.close()
             raise
+
+    @property
+    def pgconn(self) -> PGconn:
+        return self._pg
+
+    def prepare_text(self, name: bytes, text: bytes, origin: str) -> None:
+        """Prepare a statement whose parameters take the types that the server infers."""
+        result = self._pg.prepare(name, text)
+        if result.status == ERROR and self.error(result).code != _ALREADY_PREPARED:
+            raise ServerError(f"{origin}: {self.error(result)}. Correct the statement.")
 
     def send(self, statement: Statement, arguments: Sequence[object]) -> bool:
         """Start a call. If this returns True, call `flush` when the socket is writable."""
@@ -228,10 +262,10 @@ class Session:
         result = self._result
         assert result is not None
         if result.status == ERROR:
-            raise self._error(result)
+            raise self.error(result)
         return result.ntuples
 
-    def _error(self, result: PGresult) -> CallError:
+    def error(self, result: PGresult) -> CallError:
         code = result.error_field(pq.DiagnosticField.SQLSTATE)
         message = result.error_field(pq.DiagnosticField.MESSAGE_PRIMARY) or result.error_message
         lost = code is None or self._pg.status != pq.ConnStatus.OK
@@ -264,9 +298,9 @@ class Session:
         oids = [self._conn.adapters.types.get_oid(kind) for kind in statement.parameter_types]
         result = self._pg.prepare(name, text, oids)
         # A pooler that resets nothing between sessions leaves the statement from an earlier one.
-        if result.status == ERROR and self._error(result).code != _ALREADY_PREPARED:
+        if result.status == ERROR and self.error(result).code != _ALREADY_PREPARED:
             raise ServerError(
-                f"Cannot prepare {statement.operation}: {self._error(result)}. "
+                f"Cannot prepare {statement.operation}: {self.error(result)}. "
                 "If its routine was changed or dropped, load again with --replace."
             )
         codec = Transformer(self._conn)
