@@ -32,6 +32,7 @@ SMALL = {
     "linkbench": ({"nodes": 500, "max_degree": 50, "layout": "plain"}, {"requests": 150}),
     "traverse": ({"path": SNB_FILES}, {"requests": 150}),
     "ssca": ({"scale": 6}, {"requests": 150}),
+    "script": ({}, {"requests": 150}),
     "likes": ({"posts": 100}, {"requests": 150}),
 }
 """For each benchmark, the options of a small load, and of a run that a count limits."""
@@ -54,7 +55,8 @@ def name(request):
 def loaded(name, new_database, network_files):
     template = new_database()
     options = {k: network_files if v is SNB_FILES else v for k, v in SMALL[name][0].items()}
-    assert rowhop.load(name, dsn=f"{template.dsn} password={SECRET}", **options).rows
+    if registry.find(name).schema:
+        assert rowhop.load(name, dsn=f"{template.dsn} password={SECRET}", **options).rows
     return template.name
 
 
@@ -63,11 +65,15 @@ def run(name, loaded, server, new_database, tmp_path, monkeypatch):
     """Makes a run on a fresh copy of the loaded data."""
     monkeypatch.setenv("ROWHOP_HOME", str(tmp_path / "home"))
     monkeypatch.chdir(tmp_path)
+    usual = {"clients": 2, "report": False}
+    if name == "script":
+        usual["file"] = tmp_path / "echo.sql"
+        usual["file"].write_text("\\set n random(1, 9)\nSELECT :n;")
 
     def make(**options):
         with dropped_afterwards(server, new_database(f"TEMPLATE {loaded}")) as copy:
             dsn = f"{copy.dsn} password={SECRET}"
-            return rowhop.run(name, **{"clients": 2, "report": False, **options}, dsn=dsn)
+            return rowhop.run(name, **usual | options, dsn=dsn)
 
     return make
 

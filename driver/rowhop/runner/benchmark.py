@@ -59,7 +59,8 @@ class Benchmark(Protocol[L, W]):
     name: str
     """Its word in commands, matrices and records."""
     schema: str
-    """Where its data is. If that is not its name, it runs on another benchmark's load."""
+    """Where its data is. If that is not its name, it runs on another benchmark's load.
+    If it is empty, there is no load, and it runs on tables that the user has made."""
     load_options: type[L]
     options: type[W]
     """A dataclass of the options that its runs take besides those of `RunOptions`."""
@@ -83,6 +84,10 @@ class Benchmark(Protocol[L, W]):
 
     def extra_files(self, options: W) -> Sequence[str]:
         """What a run writes into its folder besides the files of every run."""
+        return ()
+
+    def input_checksums(self, options: W) -> Sequence[str]:
+        """Of files that the options name. A matrix does not resume once they have changed."""
         return ()
 
     def with_reset(self, options: W) -> W:

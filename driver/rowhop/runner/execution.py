@@ -16,6 +16,8 @@ from rowhop_core.options import changed_options
 from rowhop_core.progress import Progress
 from rowhop_loader import definitions, manifest
 
+_NOTHING_LOADED = manifest.Manifest("plain", "", {}, {}, {}, {}, {})
+
 
 def execute(
     benchmark: Benchmark[L, W],
@@ -29,12 +31,12 @@ def execute(
     schema = benchmark.schema_for(workload_options)
     extra_files = benchmark.extra_files(workload_options)
     destination = Destination.choose(benchmark.name, options, extra_files)
-    with database.exclusive(dsn, schema) as conn:
-        loaded = manifest.require(conn, schema)
+    with database.exclusive(dsn, schema or benchmark.name) as conn:
+        loaded = manifest.require(conn, schema) if schema else _NOTHING_LOADED
         context = Context(conn, dsn, loaded, options, destination.folder, progress)
         with benchmark.prepare(context, workload_options) as job:
             warnings = [*job.warnings, *loaded.warnings]
-            warnings += definitions.warnings(conn, schema, loaded)
+            warnings += definitions.warnings(conn, schema, loaded) if schema else []
             for text in [*warnings, *job.notes]:
                 progress.note(text)
             job = replace(job, warnings=warnings, listeners=job.listeners.joined(listeners))

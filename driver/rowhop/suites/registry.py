@@ -20,6 +20,7 @@ _SHIPPED = {
     "linkbench": ("linkbench.benchmark:Linkbench", "LinkBench's load and request phases."),
     "traverse": ("graph.benchmark:Traverse", "Multi-hop traversals of the loaded SNB data."),
     "ssca": ("graph.benchmark:Ssca", "SSCA-style kernels on an R-MAT graph."),
+    "script": ("script.benchmark:ScriptBenchmark", "Your pgbench scripts, on your own tables."),
 }
 
 

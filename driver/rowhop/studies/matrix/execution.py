@@ -53,7 +53,10 @@ def execute(
     with ExitStack() as stack:
         servers = stack.enter_context(closing(Servers(request.dsn, progress)))
         chosen = {v.name: options_of(v, matrix.path, progress) for v in matrix.variants}
-        digest = matrix.digest(*(servers.identity(v, str(matrix.path)) for v in matrix.variants))
+        digest = matrix.digest(
+            *(servers.identity(v, str(matrix.path)) for v in matrix.variants),
+            *(c for v in matrix.variants for c in v.benchmark.input_checksums(chosen[v.name][2])),
+        )
         folder = request.out or Path("results", f"matrix-{matrix.path.stem}-{digest}")
         order = [(v, n) for n in range(1, matrix.repeats + 1) for v in matrix.variants]
         places = [folder / "runs" / variant.folder / str(repeat) for variant, repeat in order]
@@ -107,6 +110,11 @@ def options_of(
 ) -> tuple[LoadOptions | None, RunOptions, object]:
     """The variant's checked options: of its load if it has one, of any run, of its workload."""
     benchmark, origin, load = variant.benchmark, f"{path}, variant {variant.name!r}", None
+    if variant.load and not benchmark.schema:
+        raise InputError(
+            f"{origin}: {variant.workload} runs on your own tables, and has no load. Remove "
+            "[load], or give it to another workload alone, as in [snb.load]."
+        )
     to_load, to_run = (
         Given.nothing_of(*kinds).with_keys(table, f"{origin}, [{part}]", path.parent)
         for part, table, kinds in (

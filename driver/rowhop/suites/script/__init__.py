@@ -1,0 +1,1 @@
+"""pgbench's scripts as a workload."""
