@@ -68,6 +68,8 @@ class Connections:
 class ComposedSession:
     """This `Channel`'s socket becomes readable when the thread has the answer."""
 
+    decodes = True
+
     def __init__(self, performer: Performer, store: Connections) -> None:
         self._performer, self._store = performer, store
         self.socket, self._bell = os.pipe()

@@ -14,7 +14,7 @@ from typing import TypeAlias
 
 from rowhop.engine.client import Client
 from rowhop.engine.contract import Rows
-from rowhop.engine.session import CallError, Channel, Dialogue
+from rowhop.engine.session import CallError, Channel
 
 Clock: TypeAlias = Callable[[], int]
 """Monotonic nanoseconds."""
@@ -104,7 +104,7 @@ class Replies:
                 unread_ns += last_round_ns
             if not row_count:
                 answers.append((client, [], now, unread_ns))
-            elif row_count <= SLICE_ROWS or isinstance(client.statement, Dialogue):
+            elif row_count <= SLICE_ROWS or not session.decodes:
                 whole.append((client, session, row_count, now, unread_ns))
             else:
                 self.decoding.append(_LargeResult(client, session, row_count, now, unread_ns))

@@ -82,6 +82,8 @@ class Channel(Protocol):
     """What the loop needs of a session."""
 
     socket: int
+    decodes: bool
+    """False if it only counts rows, so that a large result need not be taken in slices."""
 
     def send(self, statement: Statement, arguments: Sequence[object]) -> bool: ...
     def flush(self) -> bool: ...
@@ -97,7 +99,7 @@ class Channel(Protocol):
 class Dialogue(Statement):
     """An operation of several round trips, which a session of the workload's own carries out.
 
-    Its rows are counted but not decoded. A workload that has one has no other kind of statement.
+    A workload that has one has no other kind of statement.
     """
 
     sessions: Callable[[int], Callable[[Target], Channel]] = field(kw_only=True)
@@ -123,6 +125,8 @@ class Session:
     A session is wholly READ ONLY or wholly not: declaring that for each transaction would cost
     more messages, and declaring it inside a routine is too late to avoid predicate locks.
     """
+
+    decodes = True
 
     def __init__(self, target: Target, statements: Iterable[Statement], *, read_only: bool) -> None:
         self._conn = database.connect(target.dsn, keeps_session=target.route.mode == "session")

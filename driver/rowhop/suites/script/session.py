@@ -86,6 +86,8 @@ class ScriptSession:
     the last point at which no transaction was open. So no committed work is done twice.
     """
 
+    decodes = False
+
     def __init__(self, scripts: Scripts, variables: Variables, target: Target) -> None:
         self._session = open_session(target, (), read_only=False)
         self._pg, self.socket = self._session.pgconn, self._session.socket
@@ -160,7 +162,6 @@ class ScriptSession:
         return None
 
     def decode(self, start: int, stop: int) -> Rows:
-        """Rows are only counted."""
         return [()] * (stop - start)
 
     def call(self, statement: Statement, arguments: Arguments) -> Rows:
