@@ -5,7 +5,7 @@ from collections.abc import Callable
 from datetime import UTC, datetime
 from functools import reduce
 from pathlib import Path
-from typing import TypeVar
+from typing import TypeVar, get_args
 
 import click
 
@@ -13,6 +13,8 @@ from benchmarks import driver_cpu, gate, gate_runs, graph_reads, growth, linkben
 from benchmarks import stage as staging
 from benchmarks.ldbc_peer import LdbcPeer
 from benchmarks.linkbench_peer import LinkbenchPeer
+from benchmarks.pgbench_peer import PgbenchPeer
+from rowhop.config.models import Isolation
 from rowhop.suites.linkbench.settings.workload import PROFILES
 from rowhop.terminal import entry
 from rowhop_core.home import home
@@ -142,6 +144,23 @@ def linkbench_requests(
 def driver_cost(repeats: int, clients: int, seconds: int) -> bool:
     """CPU for a one-row call, beside pgbench."""
     return driver_cpu.compare(_stage(), repeats, clients, seconds)
+
+
+@main.command()
+@_repeats
+@click.option("--scale", type=_COUNT, default=10, show_default=True, help="Of pgbench's tables.")
+@click.option("--clients", type=_COUNT, default=8, show_default=True)
+@click.option(
+    "--isolation",
+    type=click.Choice(get_args(Isolation)),
+    default="read-committed",
+    show_default=True,
+    help="Of both sides. At the other levels, their pauses before a retry differ too.",
+)
+@_seconds(10)
+def scripts(repeats: int, scale: int, clients: int, isolation: str, seconds: int) -> bool:
+    """Throughput of pgbench's built-in scripts, beside pgbench."""
+    return PgbenchPeer(_stage(), scale, clients, seconds, isolation).compare(repeats)
 
 
 @main.command()
