@@ -2,8 +2,6 @@
 
 import codecs
 import csv
-import gzip
-import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -13,7 +11,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import TypeVar
 
-from rowhop_core import dates
+from rowhop_core import compression, dates
 from rowhop_core.errors import InputError, bad_line
 
 T = TypeVar("T")
@@ -47,16 +45,18 @@ class _WithNewlines(RawIOBase):
 
 @contextmanager
 def opened(path: Path) -> Iterator[BufferedIOBase]:
-    """The bytes of a file, unpacked if its name ends in `.gz`."""
+    """The bytes of a file, unpacked if its name says that it is compressed."""
     try:
-        with gzip.open(path) if path.suffix == ".gz" else path.open("rb") as file:
+        with compression.unpacked(path) as file:
             head = file.peek(1 << 12)
             old_mac = b"\r" in head[:-1] and b"\n" not in head
             yield BufferedReader(_WithNewlines(file)) if old_mac else file
-    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
-        raise InputError(f"{path} is truncated or damaged ({error}). Get a fresh copy.") from None
     except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+    except (*compression.DAMAGE, OSError) as error:
+        if isinstance(error, OSError) and error.errno:
+            raise
+        raise InputError(f"{path} is truncated or damaged ({error}). Get a fresh copy.") from None
 
 
 def lines(

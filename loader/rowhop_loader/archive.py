@@ -5,45 +5,11 @@ import shutil
 import tarfile
 from collections.abc import Callable
 from pathlib import Path, PurePosixPath
-from typing import BinaryIO
 
 import zstandard
 
+from rowhop_core.compression import WholeFrames
 from rowhop_core.errors import InputError
-
-# Small, because a few kilobytes of zstd can stand for many megabytes.
-_READ_BYTES = 16 * 1024
-
-
-class _WholeFrames(io.RawIOBase):
-    """Decompresses, and raises at a cut-off frame, where zstandard's own reader just ends."""
-
-    def __init__(self, source: BinaryIO, advance: Callable[[int], None]) -> None:
-        self._source, self._advance = source, advance
-        self._decompressor = zstandard.ZstdDecompressor(max_window_size=2**31)
-        self._frame = self._decompressor.decompressobj()
-        self._ready = memoryview(b"")
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: memoryview) -> int:  # type: ignore[override]
-        while not self._ready:
-            packed = self._frame.unused_data if self._frame.eof else b""
-            if not packed:
-                packed = self._source.read(_READ_BYTES)
-                self._advance(len(packed))
-            if not packed:
-                if self._frame.eof:
-                    return 0
-                raise EOFError("it ends too early")
-            if self._frame.eof:
-                self._frame = self._decompressor.decompressobj()
-            self._ready = memoryview(self._frame.decompress(packed))
-        size = min(len(buffer), len(self._ready))
-        buffer[:size] = self._ready[:size]
-        self._ready = self._ready[size:]
-        return size
 
 
 def unpack(
@@ -55,7 +21,7 @@ def unpack(
     """Write the archive's regular files below `folder`; `advance` gets the bytes read."""
     try:
         with archive.open("rb") as source:
-            stream = io.BufferedReader(_WholeFrames(source, advance), 1 << 20)
+            stream = io.BufferedReader(WholeFrames(source, advance), 1 << 20)
             with tarfile.open(fileobj=stream, mode="r|", bufsize=1 << 16) as tar:
                 for member in tar:
                     if wanted(member.name):

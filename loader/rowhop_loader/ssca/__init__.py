@@ -1,1 +1,1 @@
-"""The weighted R-MAT graph of the SSCA-style kernels."""
+"""The weighted graph of the SSCA-style kernels: R-MAT, or an edge list of the user's."""

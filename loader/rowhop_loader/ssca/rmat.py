@@ -15,6 +15,11 @@ MAX_WEIGHT = 100
 MAX_SCALE = 31
 
 
+def weights_of(keys: keyed.Keys) -> Integers:
+    """Uniform, from 1 to MAX_WEIGHT."""
+    return 1 + (keyed.uniforms(keys)[0] * MAX_WEIGHT).astype(np.int64)
+
+
 @dataclass(frozen=True)
 class Rmat:
     scale: Annotated[int, Option("The graph has 2^scale vertices.", low=1, high=MAX_SCALE)] = 10
@@ -40,8 +45,7 @@ class Rmat:
             chance = chances[level % 2]
             sources = sources << 1 | (chance >= second)
             targets = targets << 1 | (chance >= first) ^ (chance >= second) ^ (chance >= third)
-        weights = 1 + (keyed.uniforms(keys)[0] * MAX_WEIGHT).astype(np.int64)
-        return self._scrambled(sources), self._scrambled(targets), weights
+        return self._scrambled(sources), self._scrambled(targets), weights_of(keys)
 
     def _scrambled(self, ids: Integers) -> Integers:
         """A permutation, so that a vertex's number says nothing of its degree or its neighbours."""

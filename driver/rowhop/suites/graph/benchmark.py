@@ -1,8 +1,10 @@
-"""The two benchmarks of graph reads: traversals of SNB's data, and kernels on an R-MAT graph."""
+"""The two benchmarks of graph reads: traversals of SNB's data, and kernels on a weighted graph."""
 
 from collections.abc import Collection
 from contextlib import AbstractContextManager
+from dataclasses import replace
 
+from rowhop.config.given import Given
 from rowhop.results.load import Load
 from rowhop.runner.benchmark import Benchmark, Context
 from rowhop.runner.phases import Job
@@ -10,17 +12,19 @@ from rowhop.suites.graph import kernels, paths
 from rowhop.suites.graph.kernels import Kernels
 from rowhop.suites.graph.options import SscaOptions, TraverseOptions
 from rowhop.suites.graph.preparation import Work, prepared
-from rowhop.suites.graph.results import SscaLoad, SscaRun, TraverseRun
+from rowhop.suites.graph.results import EdgeListLoad, SscaLoad, SscaRun, TraverseRun
 from rowhop.suites.graph.traversals import Traversals
 from rowhop.suites.snb import notice
 from rowhop.suites.snb.benchmark import Snb
+from rowhop_core import database
 from rowhop_core.errors import InputError, ServerError
 from rowhop_core.progress import Progress
-from rowhop_loader import consistency
+from rowhop_loader import consistency, manifest
 from rowhop_loader.manifest import Manifest
 from rowhop_loader.snb import load as snb_loading
 from rowhop_loader.snb import reset
 from rowhop_loader.ssca import load as ssca_loading
+from rowhop_loader.ssca.file_graph import FileGraph
 from rowhop_loader.ssca.rmat import MAX_WEIGHT
 
 _NOTICE = (
@@ -67,8 +71,10 @@ class Ssca(Benchmark[ssca_loading.LoadRequest, SscaOptions]):
     load_options, options, run_type = ssca_loading.LoadRequest, SscaOptions, SscaRun
 
     def load(self, dsn: str, options: ssca_loading.LoadRequest, progress: Progress) -> Load:
-        """Generate an R-MAT graph and load it."""
+        """Generate an R-MAT graph and load it, or load your own with --edges."""
         loaded = ssca_loading.load(dsn, options, progress)
+        if graph := FileGraph.of(loaded.manifest.source):
+            return EdgeListLoad.of(loaded, edge_list=graph)
         return SscaLoad.of(loaded, **loaded.manifest.source)
 
     def prepare(self, context: Context, options: SscaOptions) -> AbstractContextManager[Job]:
@@ -82,18 +88,46 @@ class Ssca(Benchmark[ssca_loading.LoadRequest, SscaOptions]):
                 )
             return context.loaded
 
+        if graph := FileGraph.of(context.loaded.source):
+            fitted = {name: getattr(graph, name) for name in options.left_open}
+            options = replace(options, **fitted)
+        selected = _selected(options.reading.only, kernels.NAMES)
+        lightest, heaviest = _weights(graph)
+        if "K1" in selected and options.min_weight > heaviest:
+            raise InputError(
+                f"--min-weight is {options.min_weight}, but no edge weighs more than {heaviest}, "
+                "so K1 would follow none. Lower it."
+            )
+        idle = (
+            f"--budget is {options.budget}, but no edge weighs less than {lightest}, so K3 follows "
+            "none and looks fast."
+        )
         work = Work(
-            Kernels(_selected(options.reading.only, kernels.NAMES), options),
+            Kernels(selected, options),
             f"{options.hops} hops, heavy from weight {options.min_weight}, a budget of "
             f"{options.budget}",
             {kernels.SOURCE_KIND: kernels.SOURCES},
             unchanged,
+            warnings=[idle] if "K3" in selected and options.budget < lightest else [],
         )
         return prepared(self, context, options, work)
 
+    def settle(self, given: Given, progress: Progress) -> Given:
+        left_open = [name for name in ("min_weight", "budget") if name not in given]
+        return given.overruled_by({"left_open": tuple(left_open)})
+
     def check_data(self, dsn: str, progress: Progress) -> list[consistency.Finding]:
-        findings = consistency.check(dsn, self.schema, progress, MAX_WEIGHT)
+        with database.connect(dsn) as conn:
+            loaded = manifest.require(conn, self.schema)
+        graph = FileGraph.of(loaded.source)
+        ids = (graph.lowest_id, graph.highest_id) if graph else (0, loaded.rows["vertices"] - 1)
+        findings = consistency.check(dsn, self.schema, progress, *ids, *_weights(graph))
         return [*findings, consistency.unchanged(dsn, self.schema)]
+
+
+def _weights(graph: FileGraph | None) -> tuple[int, int]:
+    """The lowest and the highest."""
+    return (graph.lowest_weight, graph.highest_weight) if graph else (1, MAX_WEIGHT)
 
 
 def _selected(only: str | None, names: Collection[str]) -> list[str]:

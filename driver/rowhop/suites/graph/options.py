@@ -8,7 +8,6 @@ from rowhop.config import addresses
 from rowhop.config.models import Rate, Requests
 from rowhop_core.errors import InputError
 from rowhop_core.options import Option
-from rowhop_loader.ssca import rmat
 
 Strategy: TypeAlias = Literal["server", "bfs", "bfs-parallel", "dfs", "dfs-parallel"]
 Stampede: TypeAlias = Literal["none", "plain", "topology"]
@@ -124,10 +123,24 @@ class SscaOptions:
         int, Option("How many hops K1, K2 and K4 go from their source.", low=1, high=100)
     ] = 2
     min_weight: Annotated[
-        int, Option("The least weight of an edge that K1 follows.", low=1, high=rmat.MAX_WEIGHT)
+        int,
+        Option(
+            "The least weight of an edge that K1 follows. On an edge list, the default is its "
+            "median weight.",
+            low=1,
+            high=10**9,
+        ),
     ] = 51
     budget: Annotated[
-        int, Option("The most total weight of a path that K3 follows.", low=0, high=10**6)
+        int,
+        Option(
+            "The most total weight of a path that K3 follows. On an edge list, the default is "
+            "fitted to its weights and degrees.",
+            low=0,
+            high=10**9,
+        ),
     ] = 15
     reading: ReadOptions = field(default_factory=ReadOptions)
     caching: CacheOptions = field(default_factory=CacheOptions)
+    left_open: Sequence[str] = field(default=(), repr=False)
+    """Those of `min_weight` and `budget` that the user did not give."""

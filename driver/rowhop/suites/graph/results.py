@@ -1,8 +1,9 @@
 """What the traversals and the kernels add to their runs and loads, and to their reports."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from operator import attrgetter
+from pathlib import PurePath
 from typing import ClassVar, Self, TypeVar
 
 from rowhop.results import work
@@ -12,6 +13,7 @@ from rowhop.results.settings import compared_options
 from rowhop.results.stored import Amount, Count, Facts, Share, Stored
 from rowhop.results.work import Returned, Work
 from rowhop.suites.graph.options import ReadOptions, SscaOptions, TraverseOptions
+from rowhop_loader.ssca.file_graph import FileGraph
 
 R = TypeVar("R", bound="GraphRun")
 
@@ -102,6 +104,25 @@ class SscaRun(GraphRun):
 
     ssca: Reading
 
+    def describe(self) -> Iterator[str]:
+        if "file" in self.data.source:
+            yield f"{self._graph}: {_size(self.data.rows)}"
+        yield from super().describe()
+
+    @classmethod
+    def comparison_warnings(cls, runs: Sequence[Self]) -> Iterator[str]:
+        graphs = sorted({run._graph for run in runs})
+        if len(graphs) > 1 and len({run.data.fingerprint.get("edge") for run in runs}) > 1:
+            yield f"The runs met different graphs. {'. '.join(graphs)}."
+
+    @property
+    def _graph(self) -> str:
+        source = self.data.source
+        if "file" not in source:
+            return "Generated graph"
+        name, checksum = PurePath(str(source["file"])).name, str(source.get("sha256"))
+        return f"Edge list {name} (SHA-256 {checksum[:12]})"
+
 
 class SscaLoad(Load):
     scale: Count
@@ -109,10 +130,29 @@ class SscaLoad(Load):
     seed: int
 
     def describe(self) -> Iterator[str]:
+        yield f"Loaded {_size(self.rows)} in {self.seconds:.1f} s; {self.layout}."
+
+
+class EdgeListLoad(Load):
+    edge_list: FileGraph
+
+    def describe(self) -> Iterator[str]:
+        graph = self.edge_list
+        yield f"Loaded {_size(self.rows)} in {self.seconds:.1f} s; {self.layout}."
+        direction = "Each edge leads both ways" if graph.undirected else "The edges are directed"
+        yield f"{direction}. {graph.loops:,} are loops, and {graph.repeated:,} repeat another."
+        if graph.text_ids:
+            yield "The ids were read as names, and numbered. Table ssca.vertex_name has both."
+        origin = f"column {graph.weight_column}" if graph.weight_column else f"--seed {graph.seed}"
         yield (
-            f"Loaded {self.rows['edges']:,} edges among {self.rows['vertices']:,} vertices in "
-            f"{self.seconds:.1f} s; {self.layout}."
+            f"The weights, {graph.lowest_weight:,} to {graph.highest_weight:,}, "
+            f"{'come' if graph.weight_column else 'are random,'} from {origin}."
         )
+        yield f"Runs default to --min-weight {graph.min_weight} and --budget {graph.budget}."
+
+
+def _size(rows: Mapping[str, int]) -> str:
+    return f"{rows.get('edges', 0):,} edges among {rows.get('vertices', 0):,} vertices"
 
 
 def _sizes_differ(less: Returned[R], more: Returned[R]) -> bool:
