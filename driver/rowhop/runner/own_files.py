@@ -1,14 +1,14 @@
 """Reads the folder of `--queries`: which file replaces what, and which routines it creates."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from rowhop.engine.contract import Statement
-from rowhop_core import delimited
 from rowhop_core.errors import InputError, bad_inputs
-from rowhop_loader import sql_tokens
+from rowhop_loader import sql_files, sql_tokens
+from rowhop_loader.sql_files import Part, SqlFile
 
 _CREATES = (
     r"(?im)^\s*(?P<create>CREATE)\s+(?:OR\s+REPLACE\s+)?(?:FUNCTION|PROCEDURE)\s+"
@@ -38,11 +38,9 @@ def read(
         raise InputError(f"--queries: {folder} is not a folder. Name one with .sql files.")
     by_name: dict[str, tuple[Path, Statement | None]] = {}
     problems = []
-    for path in sorted(folder.iterdir()):
-        if path.suffix.lower() != ".sql" or path.name.startswith("."):
-            continue
-        stem = f"{path.stem.upper()}_"
-        statement = next((s for s in statements if stem.startswith(f"{s.operation}_")), None)
+    by_operation = {statement.operation: statement for statement in statements}
+    for path in sql_files.in_folder(folder):
+        statement = by_operation.get(operation_named_by(path, by_operation) or "")
         name = statement.operation if statement else path.stem.lower()
         if statement is None and name not in routines:
             problems.append(
@@ -58,10 +56,31 @@ def read(
     return [_read(path, name, statement, schema) for name, (path, statement) in by_name.items()]
 
 
+def operation_named_by(path: Path, operations: Iterable[str]) -> str | None:
+    return next((name for name in operations if _is_named_after(path.stem, name)), None)
+
+
+def entry_routine(file: SqlFile, operation: str) -> Part | None:
+    """Of the routines that the file creates, the one that is named after the operation."""
+    named = [part for part in file.parts if _is_named_after(part.routine or "", operation)]
+    like_the_file = [part for part in named if part.routine == file.path.stem.lower()]
+    return next(iter(like_the_file or named[-1:]), None)
+
+
+def call_of(routine: Part, schema: str, argument_count: int) -> str:
+    verb = "CALL" if " procedure " in routine.opening else "SELECT * FROM"
+    places = ", ".join(f"${number + 1}" for number in range(argument_count))
+    return f"{verb} {schema}.{routine.routine}({places})"
+
+
+def _is_named_after(name: str, operation: str) -> bool:
+    return f"{name.upper()}_".startswith(f"{operation}_")
+
+
 def _read(path: Path, name: str, statement: Statement | None, schema: str) -> OwnFile:
-    text = re.sub(r"\r\n?", "\n", delimited.settings_text(path))
-    if "\0" in text or not text.strip():
-        raise InputError(f"{path} is empty, or is not text. Put the operation's SQL in it.")
+    text = sql_files.read(path).text
+    if not text.strip():
+        raise InputError(f"{path} is empty. Put the operation's SQL in it.")
     code = {token.start for token in sql_tokens.tokens(text)}
     creates = frozenset(
         match["name"].lower()

@@ -9,16 +9,17 @@ from pathlib import Path
 from typing import NamedTuple
 
 import psycopg
-from psycopg import pq, sql
+from psycopg import sql
 
 from rowhop.engine.contract import Statement
-from rowhop.runner import calls, own_files
+from rowhop.runner import calls, own_files, result_columns
 from rowhop.runner.own_files import OwnFile
 from rowhop_core.database import Connection
 from rowhop_core.errors import InputError
-from rowhop_loader import definitions, replacement, routines
+from rowhop_loader import definitions, replacement, routines, sql_files
 from rowhop_loader.definitions import checksum
 from rowhop_loader.routines import Routine
+from rowhop_loader.sql_files import SqlFile
 
 _QUALIFIED = r"(?i)\b{}\.(\w+)"
 _DEFINES = re.compile(r"CREATE .*|COMMENT|(ALTER|DROP) (FUNCTION|PROCEDURE|ROUTINE)")
@@ -99,7 +100,7 @@ def installed(
     kit = routines.of_schema(conn, schema)
     files = own_files.read(folder, schema, statements, {routine.name for routine in kit})
     created = {name for file in files for name in file.creates}
-    unmoved = _calls(files, statements, kit, created)
+    unmoved = _calls(schema, files, statements, kit, created)
     named = {
         name.lower()
         for text in (*unmoved.values(), *(file.text for file in files))
@@ -117,7 +118,7 @@ def installed(
         for file in files:
             if file.statement:
                 text = chosen[file.statement]
-                if file.creates and not created & routines.called_names(file.statement.sql):
+                if file.creates and not created & routines.called_names(text):
                     raise InputError(
                         f"{file.path} does not create the routine in `{file.statement.sql}`. "
                         "Give it that name, or make the file a single statement."
@@ -135,11 +136,15 @@ def installed(
 
 
 def _calls(
-    files: Sequence[OwnFile], statements: Sequence[Statement], kit: list[Routine], created: set[str]
+    schema: str,
+    files: Sequence[OwnFile],
+    statements: Sequence[Statement],
+    kit: list[Routine],
+    created: set[str],
 ) -> dict[Statement, str]:
     """The SQL of each operation that has a file, or that uses a helper which has one."""
     helpers = {name for file in files if not file.statement for name in file.creates}
-    texts = {f.statement: f.statement.sql if f.creates else f.text for f in files if f.statement}
+    texts = {f.statement: _call(schema, f, f.statement, kit) for f in files if f.statement}
     for other in (statement for statement in statements if statement not in texts):
         entries = routines.called_names(other.sql)
         if helpers & routines.reached(entries, kit):
@@ -150,6 +155,18 @@ def _calls(
                 f"would not run it. Move that routine to {other.operation}.sql, or rename it."
             )
     return texts
+
+
+def _call(schema: str, file: OwnFile, statement: Statement, kit: list[Routine]) -> str:
+    if not file.creates:
+        return file.text
+    if routines.reached(routines.called_names(statement.sql), kit):
+        return statement.sql
+    # The implementation has a plain statement here, and so no routine whose name to take.
+    entry = own_files.entry_routine(SqlFile(file.path, file.text), file.name)
+    if entry is None:
+        raise InputError(f"{file.path} has no routine named after {file.name}. Rename one so.")
+    return own_files.call_of(entry, schema, len(statement.parameter_types))
 
 
 def _callers(named: set[str], created: set[str], kit: list[Routine]) -> list[Routine]:
@@ -182,26 +199,20 @@ def _unused(files: Sequence[OwnFile], used: set[str], kit: list[Routine]) -> lis
 
 
 def _create_all(conn: Connection, schema: str, scratch: str, texts: dict[Path, str]) -> None:
-    """A routine in the language SQL can be created only after those that it calls."""
-    while texts:
-        waiting: dict[Path, psycopg.Error] = {}
-        for path, text in texts.items():
-            try:
-                _create(conn, schema, scratch, path, text)
-            except psycopg.errors.UndefinedFunction as error:
-                waiting[path] = error
-            except psycopg.DatabaseError as error:
-                raise _refusal(path, text, error) from None
-        if len(waiting) == len(texts):
-            path = next(iter(waiting))
-            raise _refusal(path, texts[path], waiting[path])
-        texts = {path: texts[path] for path in waiting}
+    sql_files.create_in_any_order(
+        texts,
+        lambda path: _create(conn, schema, scratch, path, texts[path]),
+        lambda path, error: _refusal(path, texts[path], error),
+    )
 
 
 def _create(conn: Connection, schema: str, scratch: str, path: Path, text: str) -> None:
     with conn.transaction():
         before = definitions.take(conn, schema)
-        conn.execute(f"SET LOCAL search_path = {scratch}, public")
+        conn.execute(
+            "SELECT set_config('search_path', %s || current_setting('search_path'), true)",
+            [f"{scratch}, "],
+        )
         _refuse_commits(conn, path, text)
         tags = [result.statusmessage or "" for result in conn.execute(text).results()]
         if changed := definitions.take(conn, schema).items() ^ before.items():
@@ -233,26 +244,14 @@ def _refuse_commits(conn: Connection, path: Path, text: str) -> None:
 def _check_shape(
     conn: Connection, path: Path, statement: Statement, text: str, *, as_typed: bool
 ) -> None:
-    """The workload reads ids out of the rows, and a wrong column could pass for a fast answer."""
-    oids = [conn.adapters.types.get_oid(kind) for kind in statement.parameter_types]
-    shapes = []
-    for one in (statement.sql, text):
-        with conn.transaction():
-            result = conn.pgconn.prepare(b"", one.encode(), oids)
-            if result.status == pq.ExecStatus.FATAL_ERROR:
-                error = psycopg.errors.error_from_result(result)
-                raise _refusal(path, text if as_typed else "", error)
-            shape = conn.pgconn.describe_prepared(b"")
-            kinds = [shape.ftype(column) for column in range(shape.nfields)]
-            query = "SELECT format_type(t, NULL) FROM unnest(%s::oid[]) AS t"
-            shapes.append([name for (name,) in conn.execute(query, [kinds])])
-    alike = {"bigint": "integer", "smallint": "integer", "character varying": "text"}
-    wanted, given = ([alike.get(name, name) for name in shape] for shape in shapes)
-    if wanted and wanted != given:
-        raise InputError(
-            f"{path} returns ({', '.join(shapes[1])}), but {statement.operation} returns "
-            f"({', '.join(shapes[0])}). Return those columns, in that order."
+    try:
+        wanted, given = (
+            result_columns.of(conn, one, statement.parameter_types) for one in (statement.sql, text)
         )
+    except psycopg.Error as error:
+        raise _refusal(path, text if as_typed else "", error) from None
+    if fault := result_columns.fault(statement.operation, wanted, given):
+        raise InputError(f"{path} {fault}")
 
 
 def _refusal(path: Path, text: str, error: psycopg.Error) -> InputError:
