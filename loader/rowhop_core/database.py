@@ -272,6 +272,11 @@ def _configure(conn: Connection, settings: Mapping[str, str], *, local: bool) ->
         conn.execute(assignments(chosen, local=False))
 
 
+def quoted(*names: str) -> str:
+    """A name, or a schema and a name, ready for a statement."""
+    return sql.Identifier(*names).as_string()
+
+
 def scalar(conn: Connection, query: str, *args: object) -> Any:
     """The first value of the first row, or None if there is no row."""
     row = conn.execute(query, args or None).fetchone()

@@ -42,7 +42,7 @@ def leaves(conn: Connection, schema: str, tables: list[str]) -> list[Leaf]:
         FROM unnest(%(tables)s::text[]) AS t (name)
         CROSS JOIN LATERAL to_regclass(format('%%I.%%I', %(schema)s::text, t.name)) AS root (id)
         LEFT JOIN LATERAL pg_partition_tree(root.id) AS tree ON true
-        JOIN pg_class AS c ON c.oid = coalesce(tree.relid, root.id) AND c.relkind = 'r'
+        JOIN pg_class AS c ON c.oid = coalesce(tree.relid, root.id) AND c.relkind IN ('r', 'm')
         ORDER BY size DESC, t.name, c.relname DESC
         """,
         {"schema": schema, "tables": tables},

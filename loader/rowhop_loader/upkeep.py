@@ -5,7 +5,7 @@ from functools import partial
 
 import psycopg
 
-from rowhop_core.database import Connection, scalar
+from rowhop_core.database import Connection, quoted, scalar
 from rowhop_loader.bulk import ConnectionPool
 from rowhop_loader.partitions import leaves
 
@@ -15,7 +15,7 @@ _VISIBLE_ENOUGH = 0.9
 
 def vacuum(conn: Connection, pool: ConnectionPool, schema: str, tables: list[str]) -> None:
     def job(name: str, session: Connection) -> None:
-        statement = f'VACUUM (INDEX_CLEANUP ON, PARALLEL 0) {schema}."{name}"'
+        statement = f"VACUUM (INDEX_CLEANUP ON, PARALLEL 0) {quoted(schema, name)}"
         if not session.pooled:
             session.execute_alone(statement)
             return
@@ -49,7 +49,17 @@ def vacuum_warnings(conn: Connection, schema: str, tables: list[str]) -> list[st
 
 def analyze(conn: Connection, pool: ConnectionPool, schema: str, tables: list[str]) -> None:
     biggest_first = dict.fromkeys(leaf.table for leaf in leaves(conn, schema, tables))
-    pool.execute(f"ANALYZE {table}" for table in biggest_first)
+    pool.execute(f"ANALYZE {quoted(schema, table)}" for table in biggest_first)
+
+
+def unlogged_tables(conn: Connection, schema: str) -> list[str]:
+    rows = conn.execute(
+        "SELECT format('%%I.%%I', %(schema)s::text, relname) FROM pg_class"
+        " WHERE relnamespace = to_regnamespace(%(schema)s) AND relkind = 'r'"
+        " AND relpersistence <> 'p' ORDER BY 1",
+        {"schema": schema},
+    )
+    return [name for (name,) in rows]
 
 
 def index_bytes(conn: Connection, schema: str) -> dict[str, int]:

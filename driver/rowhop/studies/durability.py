@@ -7,6 +7,7 @@ from typing import IO
 from rowhop.results.samples import Write
 from rowhop.server import telemetry
 from rowhop_core.database import Connection, scalar
+from rowhop_loader import upkeep
 
 _LONGEST_CHECKPOINT_GAP_S = 600
 
@@ -38,9 +39,4 @@ def unsafe_settings(conn: Connection, schema: str) -> list[str]:
     )
     if gap_s > _LONGEST_CHECKPOINT_GAP_S:
         unsafe.append(f"checkpoint_timeout is {gap_s} s, more than ten minutes")
-    unlogged = conn.execute(
-        "SELECT oid::regclass::text FROM pg_class WHERE relnamespace = to_regnamespace(%s)"
-        " AND relkind = 'r' AND relpersistence <> 'p'",
-        [schema],
-    )
-    return unsafe + [f"table {name} is unlogged" for (name,) in unlogged]
+    return unsafe + [f"table {name} is unlogged" for name in upkeep.unlogged_tables(conn, schema)]
