@@ -108,11 +108,21 @@ def validated(kind: type[T], document: object, schema: str, *within: str) -> T:
         ) from None
 
 
-def require(conn: Connection, schema: str) -> Manifest:
+def every(conn: Connection) -> dict[str, Manifest]:
+    """The manifests of the database that this role may read, by their schemas."""
+    query = (
+        "SELECT relnamespace::regnamespace::text FROM pg_class WHERE relname = 'manifest'"
+        " AND has_schema_privilege(relnamespace, 'USAGE')"
+        " AND has_table_privilege(oid, 'SELECT') ORDER BY 1"
+    )
+    return {schema: loaded for (schema,) in conn.execute(query) if (loaded := find(conn, schema))}
+
+
+def require(conn: Connection, schema: str, load_command: str = "") -> Manifest:
     manifest = find(conn, schema)
     if manifest is None:
         raise ServerError(
             f"No {schema} data is loaded in database {conn.info.dbname}. "
-            f"Load some first with `rowhop {schema} load`."
+            f"Load some first with `{load_command or f'rowhop {schema} load'}`."
         )
     return manifest

@@ -21,7 +21,7 @@ def check_target(conn: Connection, schema: str, *, may_replace: bool) -> Manifes
     if not _exists(conn, schema):
         return None
     if _is_scratch(conn, f"{schema}_queries"):  # A killed run's, which may depend on the tables.
-        _drop_scratch(conn, f"{schema}_queries")
+        drop_scratch(conn, f"{schema}_queries")
     loaded = manifest.find(conn, schema)
     if loaded is None:
         raise _not_ours(conn, schema)
@@ -31,7 +31,7 @@ def check_target(conn: Connection, schema: str, *, may_replace: bool) -> Manifes
             f"{loaded.loaded_at}. Add --replace to load over it."
         )
     with conn.transaction(force_rollback=True):
-        _drop_loaded(conn, schema, loaded)
+        drop_loaded(conn, schema, loaded)
     return loaded
 
 
@@ -53,7 +53,7 @@ def scratch_name(schema: str) -> str:
 
 @contextmanager
 def _scratch(conn: Connection, dsn: str, scratch: str) -> Iterator[str]:
-    _drop_scratch(conn, scratch)
+    drop_scratch(conn, scratch)
     conn.execute(f"CREATE SCHEMA {scratch}; COMMENT ON SCHEMA {scratch} IS '{_SCRATCH_COMMENT}'")
     try:
         yield scratch
@@ -65,7 +65,7 @@ def _scratch(conn: Connection, dsn: str, scratch: str) -> Iterator[str]:
 def _drop_if_possible(dsn: str, scratch: str) -> None:
     # An interrupt can leave a connection in mid-statement, so this takes a new one.
     with suppress(psycopg.Error, ServerError), connect(dsn, {"lock_timeout": "10s"}) as fresh:
-        _drop_scratch(fresh, scratch)
+        drop_scratch(fresh, scratch)
 
 
 def publish(
@@ -82,7 +82,7 @@ def publish(
     """
     with conn.transaction():
         if earlier := manifest.find(conn, schema):
-            _drop_loaded(conn, schema, earlier)
+            drop_loaded(conn, schema, earlier)
         move_registration(conn, schema, None)
         conn.execute(f"ALTER SCHEMA {scratch} RENAME TO {schema}")
         conn.execute(f"COMMENT ON SCHEMA {schema} IS 'Loaded by rowhop.'")
@@ -116,7 +116,7 @@ def _is_scratch(conn: Connection, schema: str) -> bool:
     return bool(scalar(conn, comment, schema) == _SCRATCH_COMMENT)
 
 
-def _drop_scratch(conn: Connection, scratch: str) -> None:
+def drop_scratch(conn: Connection, scratch: str) -> None:
     if _exists(conn, scratch):
         if not _is_scratch(conn, scratch):
             raise _not_ours(conn, scratch)
@@ -141,22 +141,54 @@ def _objects(conn: Connection, schema: str) -> dict[str, list[str]]:
     return {"tables": [*table_names, f"{schema}.manifest"], "routines": routine_names or []}
 
 
-def _drop_loaded(conn: Connection, schema: str, loaded: Manifest) -> None:
-    # Nothing cascades: what a user built in or on the schema stops the load instead.
+def dependents(conn: Connection, schema: str) -> list[str]:
+    """All that `DROP SCHEMA … CASCADE` would name: what is in the schema, and what uses that."""
+    rows = conn.execute(
+        """
+        SELECT DISTINCT o.type || ' ' || o.identity
+        FROM pg_depend AS d, pg_identify_object(d.classid, d.objid, 0) AS o
+        WHERE d.deptype = 'n' AND (d.refclassid, d.refobjid) IN (
+            SELECT 'pg_namespace'::regclass, to_regnamespace(%(schema)s)
+            UNION ALL
+            SELECT classid, objid FROM pg_depend
+            WHERE refclassid = 'pg_namespace'::regclass AND refobjid = to_regnamespace(%(schema)s)
+            UNION ALL
+            SELECT 'pg_type'::regclass, oid FROM pg_type
+            WHERE typnamespace = to_regnamespace(%(schema)s)
+        )
+        """,
+        {"schema": schema},
+    )
+    return sorted(name for (name,) in rows)
+
+
+def drop_loaded(conn: Connection, schema: str, loaded: Manifest) -> None:
+    """What a user built in or on the schema since the load stops this. Call in a transaction."""
+    objects = loaded.objects
     try:
         conn.execute("SET LOCAL lock_timeout = '60s'")
-        if routines := loaded.objects.get("routines"):
+        if routines := objects.get("routines"):
             conn.execute(f"DROP ROUTINE IF EXISTS {', '.join(routines)}")
-        if tables := loaded.objects.get("tables"):
+        if tables := objects.get("tables"):
             conn.execute(f"DROP TABLE IF EXISTS {', '.join(tables)}")
-        conn.execute(f"DROP SCHEMA {schema}")
+        if "dependents" not in objects:
+            conn.execute(f"DROP SCHEMA {schema}")
+        elif foreign := sorted(set(dependents(conn, schema)) - set(objects["dependents"])):
+            raise _would_drop(schema, "\n".join(foreign))
+        else:
+            for text in [*objects["before_dropping"], f"DROP SCHEMA IF EXISTS {schema} CASCADE"]:
+                conn.execute(text)
     except psycopg.errors.DependentObjectsStillExist as error:
-        raise ServerError(
-            f"Replacing schema {schema} would drop objects that rowhop did not create:\n"
-            f"{error.diag.message_detail}\nMove or drop them, then load again."
-        ) from None
+        raise _would_drop(schema, error.diag.message_detail) from None
     except psycopg.errors.LockNotAvailable:
         raise ServerError(
             f"Another session has been using schema {schema} for a minute, so it cannot be "
             "replaced. End that session's transaction, then load again."
         ) from None
+
+
+def _would_drop(schema: str, listed: str | None) -> ServerError:
+    return ServerError(
+        f"Replacing schema {schema} would drop objects that rowhop did not create:\n"
+        f"{listed}\nMove or drop them, then load again."
+    )

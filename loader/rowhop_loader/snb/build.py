@@ -29,14 +29,7 @@ class Built:
 
 
 def build(loading: Loading, pool: ConnectionPool, data: DataSet) -> Built:
-    steps = loading.steps
-    sources = list(data.sources.values())
-    with steps.timed("copy", staging.total_bytes(data)):
-        pool.execute([sql("staging", "raw_tables", sources)])
-        rows = staging.copy_all(pool, data, steps.progress.advance)
-        pool.execute(sql("staging", "analyze", source) for source in sources)
-    if not rows["person"]:
-        raise InputError(f"{data.sources['person'].parts[0].path} holds no persons.")
+    steps, rows = loading.steps, _copy(loading, pool, data)
     try:
         with steps.timed("derive"):
             span = _derive(pool, data)
@@ -46,13 +39,38 @@ def build(loading: Loading, pool: ConnectionPool, data: DataSet) -> Built:
         with steps.timed("index"):
             _create_indexes(loading, pool, rows)
     except psycopg.IntegrityError:
-        faults.explain_failure(pool, data)
+        faults.refuse_any(pool, data)
         raise
     except psycopg.DataError:
         faults.reparse(data)
         raise
-    pool.execute([sql("staging", "drop_all", sources)])
+    pool.execute([sql("staging", "drop_all", list(data.sources.values()))])
     return Built(rows, ranges_by)
+
+
+def input_views(loading: Loading, pool: ConnectionPool, data: DataSet) -> dict[str, int]:
+    """Stage the files for another's SQL, which cannot be relied on to notice a fault in them."""
+    rows = _copy(loading, pool, data)
+    try:
+        with loading.steps.timed("check"):
+            pool.execute(statements("staging", "uniform_shapes", list(data.sources.values())))
+            faults.refuse_any(pool, data, threads=statements("transform", "derive")[0])
+            pool.execute([sql("input", "views", data.serializer.composite)])
+    except psycopg.DataError:
+        faults.reparse(data)
+        raise
+    return rows
+
+
+def _copy(loading: Loading, pool: ConnectionPool, data: DataSet) -> dict[str, int]:
+    sources, steps = list(data.sources.values()), loading.steps
+    with steps.timed("copy", staging.total_bytes(data)):
+        pool.execute([sql("staging", "raw_tables", sources)])
+        rows = staging.copy_all(pool, data, steps.progress.advance)
+        pool.execute(sql("staging", "analyze", source) for source in sources)
+    if not rows["person"]:
+        raise InputError(f"{data.sources['person'].parts[0].path} holds no persons.")
+    return rows
 
 
 def _derive(pool: ConnectionPool, data: DataSet) -> list[datetime]:

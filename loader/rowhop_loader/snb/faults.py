@@ -40,8 +40,11 @@ def checks(data: DataSet) -> list[Callable[[Connection], None]]:
     return [partial(check, query) for query in (_sql("any_message_repeated"), *queries)]
 
 
-def explain_failure(pool: ConnectionPool, data: DataSet) -> None:
-    """After a check, a constraint or a count failed, raise an error that names the line."""
+def refuse_any(pool: ConnectionPool, data: DataSet, threads: str | None = None) -> None:
+    """Try every rule, which is slow, and raise an error that names the line of a fault.
+
+    `threads` is the SQL that makes the work table of replies, if that is not there yet.
+    """
     messages = (data.sources["post"], data.sources["comment"])
     _enforce(pool, [_repeats(messages, ("id",)), *_references(data)])
     comments, knows = data.sources["comment"], data.sources["person_knows_person"]
@@ -73,6 +76,8 @@ def explain_failure(pool: ConnectionPool, data: DataSet) -> None:
         ),
     ]
     _enforce(pool, rules)
+    if threads:
+        pool.execute([threads])
     cause = "the replies above comment {} form a circle and reach no post"
     _enforce(pool, [_Rule(_sql("rootless"), (comments,), ("id",), cause)])
 

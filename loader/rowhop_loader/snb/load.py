@@ -1,20 +1,24 @@
 """Loads a Datagen folder or archive, replacing earlier data only once all has gone well."""
 
+import re
 import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Annotated, TypeAlias
 
+from rowhop_core.database import Connection
 from rowhop_core.errors import InputError
 from rowhop_core.home import home
 from rowhop_core.options import Option
 from rowhop_core.progress import Progress, Steps
 from rowhop_loader import archive, pipeline
-from rowhop_loader.manifest import Loaded, Manifest
+from rowhop_loader.manifest import Facts, Loaded, Manifest
 from rowhop_loader.pipeline import LoadOptions
+from rowhop_loader.schema import install_routines
 from rowhop_loader.snb import datagen, shapes, staging, tables
 from rowhop_loader.snb.build import build
 from rowhop_loader.snb.datagen import DataSet
@@ -31,6 +35,18 @@ Updates: TypeAlias = Annotated[
 Parameters: TypeAlias = Annotated[
     Path | None,
     Option("The folder of substitution parameters.", default_text="found with the data"),
+]
+
+SHIPPED = ("tuned", "textbook", "age")
+ImplementationName: TypeAlias = Annotated[
+    str,
+    Option(
+        f"Whose tables and SQL to use: {', '.join(SHIPPED)}, or a folder of your own.",
+        metavar="NAME|DIR",
+        path_unless=SHIPPED,
+        follows_load=True,
+        compared=False,  # A run records the name and the files, wherever their folder is.
+    ),
 ]
 
 
@@ -52,6 +68,7 @@ class LoadRequest(LoadOptions):
             form="key only",
         ),
     ] = None
+    implementation: ImplementationName = "tuned"
 
     def __post_init__(self) -> None:
         if self.layout == "citus":
@@ -93,32 +110,55 @@ def sample(scale: float, data_home: Path, progress: Progress) -> Path:
     return request.out
 
 
-def load(dsn: str, request: LoadRequest, files: Opened) -> Loaded:
-    data, steps, file_bytes = files.data, files.steps, staging.total_bytes(files.data)
-    with pipeline.started(dsn, tables.SCHEMA, request, steps) as loading:
-        request.check_space(_BYTES_PER_FILE_BYTE * file_bytes)
-        for warning in data.warnings:
-            steps.progress.note(warning)
-        with loading.building(**_sort_memory(file_bytes)) as pool:
-            built = build(loading, pool, data)
+def load(dsn: str, request: LoadRequest, files: Opened, schema: str = tables.SCHEMA) -> Loaded:
+    """Load the kit's own tables and routines."""
+
+    def install_elsewhere(conn: Connection, _: Manifest) -> None:
+        if schema != tables.SCHEMA:
+            install_routines(conn, tables.SCHEMA, partial(re.sub, r"\bsnb\.", f"{schema}."))
+
+    with started(dsn, schema, request, files) as loading:
+        with loading.building(**_sort_memory(staging.total_bytes(files.data))) as pool:
+            built = build(loading, pool, files.data)
             loaded = loading.publish(
                 pool,
                 tables.ALL,
-                source={
-                    "path": str(files.path.resolve()),
-                    "serializer": data.serializer.name,
-                    "date_formatter": data.date_formatter,
-                    "updates": data.updates and str(data.updates),
-                    "parameters": data.parameters and str(data.parameters),
-                    "unpacked": None if files.folder == files.path else str(files.folder),
-                    "synthetic": data.synthetic,
-                    "ranges_by": built.ranges_by,
-                },
-                rows={name: built.rows[stem] for name, stem in shapes.COUNTED.items()},
-                warnings=data.warnings,
+                source=source(files) | {"ranges_by": built.ranges_by},
+                rows=counted(built.rows),
+                warnings=files.data.warnings,
+                then=install_elsewhere,
             )
-        _tidy_unpacked(request, data, loaded.manifest, loading.earlier)
+        tidy_unpacked(request, files.data, loaded.manifest, loading.earlier)
     return loaded
+
+
+@contextmanager
+def started(
+    dsn: str, schema: str, request: LoadRequest, files: Opened
+) -> Iterator[pipeline.Loading]:
+    with pipeline.started(dsn, schema, request, files.steps) as loading:
+        request.check_space(_BYTES_PER_FILE_BYTE * staging.total_bytes(files.data))
+        for warning in files.data.warnings:
+            files.steps.progress.note(warning)
+        yield loading
+
+
+def source(files: Opened) -> Facts:
+    data = files.data
+    return {
+        "path": str(files.path.resolve()),
+        "serializer": data.serializer.name,
+        "date_formatter": data.date_formatter,
+        "updates": data.updates and str(data.updates),
+        "parameters": data.parameters and str(data.parameters),
+        "unpacked": None if files.folder == files.path else str(files.folder),
+        "synthetic": data.synthetic,
+        "ranges_by": None,
+    }
+
+
+def counted(rows_by_stem: dict[str, int]) -> dict[str, int]:
+    return {name: rows_by_stem[stem] for name, stem in shapes.COUNTED.items()}
 
 
 def _sort_memory(file_bytes: int) -> dict[str, str]:
@@ -146,13 +186,13 @@ def _unpacked(path: Path, data_home: Path, steps: Steps) -> Iterator[Path]:
         raise
 
 
-def _tidy_unpacked(
+def tidy_unpacked(
     request: LoadRequest, data: DataSet, loaded: Manifest, earlier: Manifest | None
 ) -> None:
     """Delete the kit's own copies that no run will read: the new tables, and the earlier set."""
     if loaded.source["unpacked"]:
-        for source in data.sources.values():
-            for part in source.parts:
+        for table in data.sources.values():
+            for part in table.parts:
                 part.path.unlink()
     if earlier and earlier.source.get("unpacked"):
         old = Path(earlier.source["unpacked"])
