@@ -80,7 +80,9 @@ def test_a_bad_insert_is_refused_and_leaves_nothing(unchanged, graph, code):
         unchanged.calls(graph.inserts)
     assert raised.value.code == code
     with database.connect(unchanged.dsn) as conn:
-        reset.ensure_fresh(conn, unchanged.dsn, Silent())  # Raises if any row has changed.
+        reset.freshness().ensure_fresh(
+            conn, unchanged.dsn, Silent()
+        )  # Raises if any row has changed.
 
 
 def test_empty_text_is_stored_as_null_and_repeated_tags_count_once(db):

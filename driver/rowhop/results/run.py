@@ -239,6 +239,7 @@ class Run(Measurements, _Identity):
     options: Facts
     changed_options: Facts = Field(default_factory=dict)
     queries: dict[str, str]
+    implementation: str | None = None
     data: Data
     server: Server
     driver: Facts

@@ -28,7 +28,13 @@ def differences(first: Run, second: Run) -> Differences:
     listings = (*_LISTINGS, *(f"{first.workload}.{name}." for name in first.listed_settings))
     if _lists_only_changed_settings(first) and _lists_only_changed_settings(second):
         listings += ("server.settings.",)
-    differing = dict(_differing(_settings(first), _settings(second), "", listings))
+    both = [_settings(run) for run in (first, second)]
+    if first.implementation != second.implementation:
+        # Other tables have other checksums, indexes and files. The input's rows tell its data.
+        for run, one in zip((first, second), both, strict=True):
+            workload = {k: v for k, v in run.workload_settings().items() if k != "files"}
+            one |= {"data": run.data.rows, "sql": {}, run.workload: workload}
+    differing = dict(_differing(both[0], both[1], "", listings))
     differing |= {key: (None, value) for key, value in _changed_since(first, second)}
     differing |= {key: (value, None) for key, value in _changed_since(second, first)}
     if type(first) is type(second):
@@ -76,6 +82,7 @@ def _settings(run: Run) -> dict[str, object]:
     return {
         **without_stand_ins(compared_options(run.options, RunOptions)),
         "pooler": asdict(run.pooler),
+        "implementation": run.implementation,
         "layout": run.data.layout,
         "data": run.data.fingerprint,
         "sql": run.data.definitions,

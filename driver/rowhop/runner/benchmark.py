@@ -82,6 +82,10 @@ class Benchmark(Protocol[L, W]):
         """The schema that a run with these options locks and reads, if that is not `schema`."""
         return self.schema
 
+    def load_command(self, options: W) -> str:
+        """What loads the data for a run with these options."""
+        return f"rowhop {self.schema} load"
+
     def extra_files(self, options: W) -> Sequence[str]:
         """What a run writes into its folder besides the files of every run."""
         return ()

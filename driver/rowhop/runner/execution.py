@@ -32,11 +32,12 @@ def execute(
     extra_files = benchmark.extra_files(workload_options)
     destination = Destination.choose(benchmark.name, options, extra_files)
     with database.exclusive(dsn, schema or benchmark.name) as conn:
-        loaded = manifest.require(conn, schema) if schema else _NOTHING_LOADED
+        load_command = benchmark.load_command(workload_options)
+        loaded = manifest.require(conn, schema, load_command) if schema else _NOTHING_LOADED
         context = Context(conn, dsn, loaded, options, destination.folder, progress)
         with benchmark.prepare(context, workload_options) as job:
             warnings = [*job.warnings, *loaded.warnings]
-            warnings += definitions.warnings(conn, schema, loaded) if schema else []
+            warnings += definitions.warnings(conn, schema, job.loaded) if schema else []
             for text in [*warnings, *job.notes]:
                 progress.note(text)
             job = replace(job, warnings=warnings, listeners=job.listeners.joined(listeners))

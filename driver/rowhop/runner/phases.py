@@ -343,9 +343,10 @@ def _cost(job: Job, options: RunOptions, used: dict[str, float | None], attempte
 
 
 def _slowest(job: Job, own_sql: own_queries.OwnQueries, tally: Tally) -> Iterator[SlowCall]:
+    setup = job.setup.statements(local=False)
     for statement in job.workload.statements:
         for call in tally.operations[statement.operation].slowest:
-            sql = own_sql.as_sql(statement, call.arguments)
+            sql = "; ".join([*setup, own_sql.as_sql(statement, call.arguments)])
             yield SlowCall(
                 operation=statement.operation,
                 service_us=(call.service_ns + 500) // 1000,

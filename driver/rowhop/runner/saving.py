@@ -41,7 +41,7 @@ def save(run: Run | Facts, files: Mapping[str, str], progress: Progress) -> Run:
         return run.replace(status="failed", error=cause)
     try:
         for name, text in files.items():
-            (folder / name).parent.mkdir(exist_ok=True)
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / name).write_text(text, "utf-8")
     except OSError as error:
         (folder / name).unlink(missing_ok=True)

@@ -10,11 +10,17 @@ from rowhop_loader.manifest import Manifest
 
 
 def loaded(dsn: str) -> dict[str, Manifest]:
-    """The manifest of each loaded benchmark. One that runs on another's data is left out."""
+    """A manifest of each loaded benchmark. One that runs on another's data is left out."""
     with database.connect(dsn) as conn:
-        manifests = {name: m for name in registry.names() if (m := manifest.find(conn, name))}
+        every, names = manifest.every(conn), registry.names()
+        # An implementation's schema has the benchmark's name, an underscore and its own.
+        owners = {
+            schema: schema if schema in names else schema.partition("_")[0] for schema in every
+        }
+        by_owner = {owner: every[schema] for schema, owner in owners.items()}
+        manifests = {name: by_owner[name] for name in names if name in by_owner}
         if not manifests:
-            names = [name for name in registry.names() if registry.find(name).schema == name]
+            names = [name for name in names if registry.find(name).schema == name]
             raise ServerError(
                 f"No data is loaded in database {conn.info.dbname}, so there is nothing to check. "
                 f"Load some with {' or '.join(f'`rowhop {name} load`' for name in names)}."
@@ -23,4 +29,7 @@ def loaded(dsn: str) -> dict[str, Manifest]:
 
 
 def check(dsn: str, progress: Progress) -> list[Finding]:
-    return [f for name in loaded(dsn) for f in registry.find(name).check_data(dsn, progress)]
+    findings = [f for name in loaded(dsn) for f in registry.find(name).check_data(dsn, progress)]
+    if not findings:
+        raise ServerError("The loaded data comes with no checks, so none was made.")
+    return findings

@@ -7,6 +7,7 @@ from rowhop.results import folders
 from rowhop.studies.audit import bundle
 from rowhop.suites.snb import ldbc_files
 from rowhop.suites.snb.choice import choose
+from rowhop.suites.snb.implementation import Implementation
 from rowhop.suites.snb.options import SnbOptions
 from rowhop.suites.snb.workload import plan
 from rowhop_core.errors import InputError
@@ -18,6 +19,13 @@ def check_folder(folder: Path, options: RunOptions, pace: SnbOptions) -> None:
     folders.check_folder(folder, ["report.html", "report.md", "charts", bundle.NAME])
     folders.check_run_folder(folder / "full-speed", options)
     folders.check_run_folder(folder / "run", options, ldbc_files.file_names(pace.ldbc_name))
+
+
+def check_crash_test(implementation: Implementation) -> None:
+    inserts = [name for name, one in implementation.statements.items() if not one.read_only]
+    if not inserts:
+        raise InputError("An audit's crash test needs inserts, and this implementation has none.")
+    implementation.look_up_insert(inserts[0])
 
 
 def check_inputs(path: Path, data: DataSet, options: RunOptions, pace: SnbOptions) -> None:
@@ -40,4 +48,5 @@ def check_inputs(path: Path, data: DataSet, options: RunOptions, pace: SnbOption
         "parameters": str(data.parameters),
     }
     as_if_loaded = Manifest("plain", "", source, {"persons": persons}, {}, {}, {})
-    plan.make(options, pace, as_if_loaded, choose(pace.implementation).statements)
+    implementation = choose(pace.implementation)
+    plan.make(options, pace, as_if_loaded, implementation.statements, implementation.lacks)

@@ -76,6 +76,7 @@ class AuditRequest:
             high=FOREVER_S,
         ),
     ] = 10
+    implementation: loading.ImplementationName = "tuned"
 
 
 class _StopError(Exception):
@@ -87,7 +88,10 @@ def audit(
 ) -> Audit:
     """`server` is the private one, or a connection string. A step that fails ends the audit."""
     folder = options.out or Path("results", records.new_run_id("audit"))
-    pace = SnbOptions(request.tcr, request.rate, ldbc_results=True)
+    pace = SnbOptions(
+        request.tcr, request.rate, ldbc_results=True, implementation=request.implementation
+    )
+    implementation = choose(request.implementation)
     preflight.check_folder(folder, options, pace)
     for path in (request.data, request.validation):
         if path and not path.exists():
@@ -97,14 +101,17 @@ def audit(
     pricing = system.read_pricing(request.pricing) if request.pricing else None
     private = server if isinstance(server, PrivateServer) else None
     dsn = private.start(progress).dsn() if private else str(server)
+    if private:
+        preflight.check_crash_test(implementation)
     log_from = private.log.stat().st_size if private else 0
     check_server(dsn, options)
-    implementation, options = choose(pace.implementation), replace(options, out=folder)
+    options = replace(options, out=folder)
     steps = _Steps(implementation, dsn, private, options, pace, request, progress)
     started_at, refusal = datetime.now(UTC).isoformat(timespec="seconds"), None
     with ExitStack() as lock:
         load = steps.load(lock)
         with database.connect(steps.dsn) as conn:
+            implementation.set_up(conn)
             unsafe_settings = durability.unsafe_settings(conn, implementation.schema)
         steps.result = report = Audit(
             format_version=FORMAT_VERSION,

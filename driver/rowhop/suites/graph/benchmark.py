@@ -39,6 +39,8 @@ class Traverse(Benchmark[snb_loading.LoadRequest, TraverseOptions]):
     disclaimer = Snb.disclaimer
 
     def load(self, dsn: str, options: snb_loading.LoadRequest, progress: Progress) -> Load:
+        if options.implementation != "tuned":
+            raise InputError("The traversals read the tuned tables. Leave `implementation` out.")
         return Snb().load(dsn, options, progress)
 
     def prepare(self, context: Context, options: TraverseOptions) -> AbstractContextManager[Job]:
@@ -58,7 +60,7 @@ class Traverse(Benchmark[snb_loading.LoadRequest, TraverseOptions]):
             reads,
             description,
             paths.SOURCES,
-            lambda: reset.ensure_fresh(context.conn, context.dsn, context.progress),
+            lambda: reset.freshness().ensure_fresh(context.conn, context.dsn, context.progress),
             composition=None if options.strategy == "server" else reads,
             warnings=[notice.SYNTHETIC] if context.loaded.source["synthetic"] else [],
             notice=_NOTICE,

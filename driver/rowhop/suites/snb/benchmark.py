@@ -17,9 +17,10 @@ from rowhop.suites.snb.options import SnbOptions
 from rowhop.suites.snb.results import SnbLoad, SnbRun
 from rowhop.suites.snb.workload import fit
 from rowhop.suites.snb.workload import plan as planning
+from rowhop_core import database
 from rowhop_core.errors import InputError
 from rowhop_core.progress import Progress, Steps
-from rowhop_loader import consistency, pipeline
+from rowhop_loader import consistency, manifest, pipeline
 from rowhop_loader.snb import load as loading
 from rowhop_loader.snb import sizes
 
@@ -36,7 +37,7 @@ class Snb(Benchmark[loading.LoadRequest, SnbOptions]):
 
         The update streams and parameters found with it are remembered for later runs.
         """
-        implementation = choose()
+        implementation = choose(options.implementation)
         if options.path and options.path.is_file():  # Unpacking takes long, so refuse before it.
             with pipeline.started(dsn, implementation.schema, options, Steps(progress)):
                 pass
@@ -47,6 +48,8 @@ class Snb(Benchmark[loading.LoadRequest, SnbOptions]):
         return SnbLoad.of(
             loaded,
             scale_factor=sizes.scale_factor(loaded.manifest.rows["persons"], synthetic=synthetic),
+            implementation=implementation.name,
+            schema_name=implementation.schema,
             source=source,
             synthetic=synthetic,
             notice=notice.NOT_LDBC_RESULTS,
@@ -57,18 +60,26 @@ class Snb(Benchmark[loading.LoadRequest, SnbOptions]):
         """Run the Interactive workload and report its latencies."""
         conn, dsn, progress = context.conn, context.dsn, context.progress
         implementation = choose(options.implementation)
-        plan = planning.make(context.options, options, context.loaded, implementation.statements)
+        freshness = implementation.freshness
+        plan = planning.make(
+            context.options,
+            options,
+            context.loaded,
+            implementation.statements,
+            implementation.lacks,
+        )
         schedule, writes = plan.workload.schedule, bool(plan.workload.schedule.inserts)
         connections = len({statement.read_only for statement in plan.workload.statements})
         route, warnings = context.admit(connections, open_files=len(schedule.stream_files))
-        loaded = implementation.ensure_fresh(conn, dsn, progress)
+        implementation.ready(conn)
+        loaded = freshness.ensure_fresh(conn, dsn, progress)
         planning.fit_to_data(plan, fit.LoadedData(conn, implementation))
         warnings += implementation.warnings(conn)
         official_files = ldbc_files.LdbcFiles(context.folder, options.ldbc_name, options.ldbc_unit)
 
         def before_writing() -> None:
             if writes:
-                implementation.before_writing(conn)
+                freshness.before_writing(conn)
 
         def add_details(measured: Measured) -> Measured:
             run = measured.run
@@ -78,16 +89,19 @@ class Snb(Benchmark[loading.LoadRequest, SnbOptions]):
                 ratio = round((shorts.succeeded if shorts else 0) / reads.succeeded, 4)
             detailed = run.extended(
                 SnbRun,
+                implementation=implementation.name,
+                implementation_folder=implementation.folder_used,
                 snb=plan.mix.replace(short_reads_per_complex_read=ratio),
                 warnings=run.warnings + _empty_reads(run),
                 notice=notice.for_run(plan.mix),
             )
             files = official_files.files(scheduled=plan.workload.scheduled)
+            files |= {f"implementation/{name}": one for name, one in implementation.texts.items()}
             return replace(measured, run=detailed, files=measured.files | files)
 
         def after_writing(run: Run) -> None:
             if writes:
-                implementation.after_writing(conn, dsn, progress, hurry=run.status != "complete")
+                freshness.after_writing(conn, dsn, progress, hurry=run.status != "complete")
 
         yield Job(
             self.name,
@@ -106,6 +120,9 @@ class Snb(Benchmark[loading.LoadRequest, SnbOptions]):
             notes=plan.notes,
             add_details=add_details,
             after_saving=after_writing,
+            validate_command=f"rowhop snb validate{implementation.flags}",
+            own_checksums=implementation.own_checksums,
+            setup=implementation.setup,
         )
 
     def settle(self, given: Given, progress: Progress) -> Given:
@@ -128,16 +145,39 @@ class Snb(Benchmark[loading.LoadRequest, SnbOptions]):
     def schema_for(self, options: SnbOptions) -> str:
         return choose(options.implementation).schema
 
+    def load_command(self, options: SnbOptions) -> str:
+        return f"rowhop snb load{choose(options.implementation).flags}"
+
     def extra_files(self, options: SnbOptions) -> Sequence[str]:
-        return ldbc_files.file_names(options.ldbc_name) if options.ldbc_results else []
+        names = ldbc_files.file_names(options.ldbc_name) if options.ldbc_results else []
+        return [*names, "implementation"] if choose(options.implementation).texts else names
 
     def check_data(self, dsn: str, progress: Progress) -> list[consistency.Finding]:
-        return choose().check_consistency(dsn, progress)
+        with database.connect(dsn) as conn:
+            manifests = manifest.every(conn)
+        findings = choose().check_consistency(dsn, progress) if self.schema in manifests else []
+        for schema, loaded in manifests.items():
+            if schema.startswith(f"{self.schema}_") and "implementation" in loaded.source:
+                findings += _check_folder(schema, loaded.source["implementation"], dsn, progress)
+        return findings
 
     def commands(self) -> Iterable[click.Command]:
         from rowhop.suites.snb import commands  # They run this benchmark, and so import it.
 
         return commands.ALL
+
+
+def _check_folder(
+    schema: str, given: str, dsn: str, progress: Progress
+) -> list[consistency.Finding]:
+    try:
+        implementation = choose(given)
+    except InputError as error:
+        progress.note(f"Schema {schema} is not checked. {error}")
+        return []
+    return (
+        implementation.check_consistency(dsn, progress) if implementation.schema == schema else []
+    )
 
 
 def _empty_reads(run: Run) -> list[str]:

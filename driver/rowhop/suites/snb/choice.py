@@ -1,11 +1,30 @@
 """Chooses the implementation that a command works on."""
 
+from importlib.resources import files
+from pathlib import Path
+
+from rowhop.suites.snb.folder import files as folders
+from rowhop.suites.snb.folder.implementation import FromFolder
 from rowhop.suites.snb.implementation import Implementation
-from rowhop.suites.snb.options import SnbOptions
 from rowhop.suites.snb.tuned import Tuned
+from rowhop_core.errors import InputError, nearest
+from rowhop_loader.snb.load import SHIPPED
 
-IMPLEMENTATIONS: dict[str, type[Implementation]] = {"tuned": Tuned}
+
+def choose(given: str = Tuned.name) -> Implementation:
+    """`given` is the name of a shipped one, or else a folder."""
+    if given == Tuned.name:
+        return Tuned()
+    return FromFolder(folders.read(folder_of(given)), given, shipped=given in SHIPPED)
 
 
-def choose(name: str = SnbOptions.implementation) -> Implementation:
-    return IMPLEMENTATIONS[name]()
+def folder_of(given: str) -> Path:
+    if given in SHIPPED:
+        return Path(str(files("rowhop_loader") / "sql" / "implementations" / given))
+    if given and Path(given).is_dir():
+        return Path(given)
+    meant = nearest(Path(given).name, SHIPPED)
+    raise InputError(
+        f"There is no implementation {given!r}. "
+        + (f"Did you mean {meant}?" if meant else f"Name a folder, or one of {', '.join(SHIPPED)}.")
+    )

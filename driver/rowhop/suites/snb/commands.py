@@ -23,6 +23,7 @@ from rowhop_core.options import Option, declared
 from rowhop_core.progress import Steps
 
 _OF_THE_MIX = "updates parameters only scale frequencies update_interleave_ms dissipation"
+_IMPLEMENTATION = declared(SnbOptions, "implementation")
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,11 @@ def _implementation(call: Invocation) -> Implementation:
 
 
 @command(
-    searching.SearchRequest, RunOptions, declared(SnbOptions, *_OF_THE_MIX.split()), ServerOptions
+    searching.SearchRequest,
+    RunOptions,
+    declared(SnbOptions, *_OF_THE_MIX.split()),
+    _IMPLEMENTATION,
+    ServerOptions,
 )
 def search(call: Invocation) -> int:
     """Find the highest rate at which 95% of the operations start within a second.
@@ -50,7 +55,10 @@ def search(call: Invocation) -> int:
 
 
 @command(
-    _Replay, declared(RunOptions, "isolation", "timeout_s", "pooler", "queries"), ServerOptions
+    _Replay,
+    declared(RunOptions, "isolation", "timeout_s", "pooler", "queries"),
+    _IMPLEMENTATION,
+    ServerOptions,
 )
 def validate(call: Invocation) -> int:
     """Replay a validation file in the official format, and compare the answers."""
@@ -98,7 +106,7 @@ def validate(call: Invocation) -> int:
     return 1 if mismatches else 0
 
 
-@command(explaining.ExplainRequest, ServerOptions)
+@command(explaining.ExplainRequest, _IMPLEMENTATION, ServerOptions)
 def explain(call: Invocation) -> None:
     """Show the plans inside an operation's routine, such as IC5, as they ran.
 
@@ -110,12 +118,13 @@ def explain(call: Invocation) -> None:
     call.show(asdict(shown), "\n\n".join([*lines, notice.SYNTHETIC] if shown.synthetic else lines))
 
 
-@command(ServerOptions, shows_steps=True)
+@command(_IMPLEMENTATION, ServerOptions, shows_steps=True)
 def reset(call: Invocation) -> None:
     """Remove every row added since the load."""
     dsn, implementation = call.server().dsn, _implementation(call)
     with database.exclusive(dsn, implementation.schema) as conn:
-        removed = implementation.reset(conn, dsn, steps := Steps(call.progress))
+        implementation.ready(conn)
+        removed = implementation.freshness.reset(conn, dsn, steps := Steps(call.progress))
         seconds = time.monotonic() - steps.began
     call.show(
         {"seconds": round(seconds, 3), "removed": removed, "steps": steps.seconds},

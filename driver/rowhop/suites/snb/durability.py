@@ -17,6 +17,7 @@ def damaged_writes(
     implementation: Implementation, conn: Connection, journal: Iterable[tuple[str, Write]]
 ) -> Iterator[tuple[str, str]]:
     """Yields "lost" or "partial", and the call. Nothing overwrites an insert's values."""
+    implementation.set_up(conn)
     unread = iter(journal)
     while chunk := list(islice(unread, _AT_ONCE)):
         for name in {name for name, _ in chunk}:

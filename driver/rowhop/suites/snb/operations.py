@@ -1,5 +1,6 @@
 """The 29 operations: their arguments and result fields, under the official names."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, TypeAlias
@@ -20,6 +21,18 @@ from rowhop.suites.snb.arguments import (
 
 Entity: TypeAlias = Literal["person", "forum", "post", "comment", "message"]
 COMPLEX, SHORT, INSERTS = "complex_reads", "short_reads", "inserts"
+_TYPES = {
+    "bigint": "Id$",
+    "integer": "[cC]ount$|Score$|Year$|Latency$|Length$|^distance",
+    "timestamp with time zone": "Date$",
+    "date": "[bB]irthday$",
+    "boolean": "^is",
+    "double precision": "Weight$",
+    "bigint[]": "IdsIn",
+    "text[]": "s$",
+    "text": "",
+}
+"""The name of a result's field tells its type."""
 
 
 class Argument(NamedTuple):
@@ -45,6 +58,13 @@ class Operation:
     @property
     def result(self) -> list[str]:
         return self.result_fields.split()
+
+    @property
+    def result_types(self) -> list[str]:
+        return [
+            next(kind for kind, fields in _TYPES.items() if re.search(fields, field))
+            for field in self.result
+        ]
 
     def statement(self, sql: str) -> Statement:
         """This operation as SQL that has $1, $2 and so on for its arguments."""

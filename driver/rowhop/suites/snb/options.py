@@ -9,7 +9,7 @@ from rowhop.config.models import HIGHEST_RATE, MOST_CALLS
 from rowhop.suites.snb import scale as scales
 from rowhop_core.errors import InputError
 from rowhop_core.options import Option
-from rowhop_loader.snb.load import Parameters, Updates
+from rowhop_loader.snb.load import ImplementationName, Parameters, Updates
 
 _PACE = "pace"
 
@@ -124,7 +124,7 @@ class SnbOptions:
         Sequence[Path],
         Option("Take options from this file of LDBC's official driver. Flags and presets win."),
     ] = ()
-    implementation: str = "tuned"
+    implementation: ImplementationName = "tuned"
     # Only a properties file sets these.
     read_frequencies: Mapping[str, int] = field(default_factory=dict)
     ldbc_name: str = "rowhop"

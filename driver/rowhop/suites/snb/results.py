@@ -56,13 +56,32 @@ class Mix(Stored):
         return self.frequencies_from or f"of SF{self.frequencies_of_scale}"
 
 
+class FolderUsed(Stored):
+    """An implementation's folder, as it was during a run."""
+
+    path: str | None
+    """None for a shipped one."""
+    checksums: dict[str, str]
+    extensions: list[str]
+    lacks: dict[str, str]
+    notes: list[str]
+
+
 class SnbRun(Run):
     title: ClassVar[str] = "SNB"
+    listed_settings: ClassVar[tuple[str, ...]] = ("files",)
 
+    implementation: str = "tuned"
+    implementation_folder: FolderUsed | None = None
     snb: Mix
 
     def describe(self) -> Iterator[str]:
-        mix = self.snb
+        mix, folder = self.snb, self.implementation_folder
+        if folder:
+            yield f"Implementation {self.implementation}, " + (
+                f"from {folder.path}" if folder.path else "as shipped"
+            )
+            yield from folder.notes
         yield (
             f"{'Synthetic ' if mix.synthetic else ''}SF{mix.scale_factor:g} with the frequencies "
             f"{mix.frequencies_origin}; update interleave {mix.update_interleave_ms} ms, from "
@@ -72,7 +91,9 @@ class SnbRun(Run):
             yield f"{mix.short_reads_per_complex_read:.2f} short reads for each complex read"
 
     def workload_settings(self) -> Facts:
-        return self.snb.model_dump(include=_COMPARED)
+        folder = self.implementation_folder
+        files: Facts = dict(folder.checksums) if folder else {}
+        return self.snb.model_dump(include=_COMPARED) | {"files": files}
 
     def input_differences(self, other: Self) -> Differences:
         differing: Differences = {}
@@ -103,6 +124,8 @@ class SnbRun(Run):
 
 
 class SnbLoad(Load):
+    implementation: str
+    schema_name: str
     scale_factor: Amount
     source: Facts
     synthetic: bool
@@ -117,6 +140,7 @@ class SnbLoad(Load):
             f"{self.layout}{ranges}."
         )
         yield from text.counts(self.rows)
+        yield f"Implementation: {self.implementation}, in schema {self.schema_name}"
         yield f"Update streams: {source['updates'] or 'none found; a run will need --updates'}"
         yield f"Parameters: {source['parameters'] or 'none found; a run will need --parameters'}"
         yield notices.short(synthetic=self.synthetic)

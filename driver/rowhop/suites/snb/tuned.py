@@ -10,25 +10,26 @@ from rowhop.suites.snb.operations import INSERTS, OPERATIONS, Entity
 from rowhop_core.database import Connection
 from rowhop_core.progress import Progress
 from rowhop_loader import consistency, upkeep
+from rowhop_loader.manifest import Loaded
 from rowhop_loader.snb import load as loading
-from rowhop_loader.snb import reset as resetting
-from rowhop_loader.snb import tables
+from rowhop_loader.snb import reset, tables
 
 _SUBSETS = {
-    "post": "SELECT id, created_at FROM snb.message WHERE parent_id IS NULL",
-    "comment": "SELECT id, created_at FROM snb.message WHERE parent_id IS NOT NULL",
-    "country": "SELECT name FROM snb.place WHERE type = 'country'",
-    "first_name": "SELECT first_name AS name FROM snb.person",
+    "post": "SELECT id, created_at FROM {}.message WHERE parent_id IS NULL",
+    "comment": "SELECT id, created_at FROM {}.message WHERE parent_id IS NOT NULL",
+    "country": "SELECT name FROM {}.place WHERE type = 'country'",
+    "first_name": "SELECT first_name AS name FROM {}.person",
 }
 
 
 class Tuned(Implementation):
-    schema = tables.SCHEMA
-    load = staticmethod(loading.load)
-    ensure_fresh = staticmethod(resetting.ensure_fresh)
-    reset = staticmethod(resetting.reset)
-    before_writing = staticmethod(resetting.before_writing)
-    after_writing = staticmethod(resetting.after_writing)
+    name = "tuned"
+
+    def __init__(self, schema: str = tables.SCHEMA) -> None:
+        self.schema, self.freshness = schema, reset.freshness(schema)
+
+    def load(self, dsn: str, request: loading.LoadRequest, files: loading.Opened) -> Loaded:
+        return loading.load(dsn, request, files, self.schema)
 
     @cached_property
     def statements(self) -> dict[str, Statement]:
@@ -39,14 +40,18 @@ class Tuned(Implementation):
         for name, operation in OPERATIONS.items():
             verb = "CALL" if operation.category == INSERTS else "SELECT * FROM"
             places = ", ".join(f"${n + 1}" for n in range(len(operation.arguments)))
-            statements[name] = operation.statement(f"{verb} snb.{routines[name]}({places})")
+            statements[name] = operation.statement(
+                f"{verb} {self.schema}.{routines[name]}({places})"
+            )
         return statements
 
     def warnings(self, conn: Connection) -> list[str]:
         return upkeep.vacuum_warnings(conn, self.schema, tables.ALL)
 
     def rows_of(self, kind: Entity | Named) -> str:
-        return f"({_SUBSETS[kind]}) AS {kind}" if kind in _SUBSETS else f"snb.{kind}"
+        if kind in _SUBSETS:
+            return f"({_SUBSETS[kind].format(self.schema)}) AS {kind}"
+        return f"{self.schema}.{kind}"
 
     def check_consistency(self, dsn: str, progress: Progress) -> list[consistency.Finding]:
         return consistency.check(dsn, self.schema, progress)

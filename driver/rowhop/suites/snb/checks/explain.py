@@ -16,7 +16,6 @@ from rowhop.suites.snb.workload import fit, inputs, updates
 from rowhop_core import database
 from rowhop_core.errors import InputError
 from rowhop_core.options import Option
-from rowhop_loader import manifest
 from rowhop_loader.manifest import Manifest
 from rowhop_loader.snb import folders, streams
 from rowhop_loader.snb.load import Parameters
@@ -54,9 +53,11 @@ def explain(implementation: Implementation, dsn: str, request: ExplainRequest) -
             "Name one of IC1 to IC14, IS1 to IS7 and INS1 to INS8."
         )
     schema, statements = implementation.schema, list(implementation.statements.values())
+    if (reason := implementation.lacks.get(operation.name)) is not None:
+        raise InputError(f"The implementation lacks {operation.name}. {reason}")
     statement = implementation.statements[operation.name]
     with database.exclusive(dsn, schema) as conn:
-        loaded = manifest.require(conn, schema)
+        loaded = implementation.ready(conn)
         with own_queries.installed(conn, dsn, schema, request.queries, statements) as users:
             text = users.sql.get(operation.name, statement.sql)
             data = fit.LoadedData(conn, implementation)

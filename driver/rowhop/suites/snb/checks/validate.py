@@ -67,21 +67,29 @@ def validate(
     schema, statements = implementation.schema, list(implementation.statements.values())
     with database.exclusive(dsn, schema) as conn, ExitStack() as stack:
         route = pooling.choose(conn, dsn, options)
-        loaded = implementation.ensure_fresh(conn, dsn, progress)
+        implementation.ready(conn)
+        loaded = implementation.freshness.ensure_fresh(conn, dsn, progress)
         result = Validation(route, loaded.source["synthetic"])
         _check_fit(fit.LoadedData(conn, implementation), path, head)
         client_dsn = stack.enter_context(pooling.client_dsn(dsn, route, options.clients))
         users_sql = own_queries.installed(conn, dsn, schema, options.queries, statements)
         replaced = stack.enter_context(users_sql).sql
         result.own_queries = list(replaced)
-        target = Target(client_dsn, options.isolation, options.timeout_s, route, replaced)
+        target = Target(
+            client_dsn,
+            options.isolation,
+            options.timeout_s,
+            route,
+            replaced,
+            setup=implementation.setup,
+        )
         sessions = stack.enter_context(closing(Sessions(target, statements)))
         writing = False
         with Steps(progress).timed("validate"):
             for case in chain(head, cases):
                 statement = implementation.statements[case.operation.name]
                 if not writing and not statement.read_only:
-                    implementation.before_writing(conn)
+                    implementation.freshness.before_writing(conn)
                     writing = True
                 result.checked[case.operation.name] += 1
                 progress.advance(1)
@@ -92,7 +100,7 @@ def validate(
                         result.first_mismatches.append(mismatch)
         stack.close()
         if writing:
-            implementation.after_writing(conn, dsn, progress)
+            implementation.freshness.after_writing(conn, dsn, progress)
     return result
 
 

@@ -40,15 +40,25 @@ class Plan:
 
 
 def make(
-    run: RunOptions, options: SnbOptions, loaded: Manifest, statements: Mapping[str, Statement]
+    run: RunOptions,
+    options: SnbOptions,
+    loaded: Manifest,
+    statements: Mapping[str, Statement],
+    lacks: Mapping[str, str] | None = None,
 ) -> Plan:
     """Reads files only, so it can refuse before anything in the database is touched."""
-    selected = selection.select(options.only)
+    wanted = selection.select(options.only)
+    selected = selection.available(wanted, options.only, lacks or {})
     reads, shorts, inserts = (
         [op for op in in_category(category) if op.name in selected]
         for category in (COMPLEX, SHORT, INSERTS)
     )
     warnings = [notice.SYNTHETIC] if loaded.source["synthetic"] else []
+    if left_out := [name for name in wanted if name not in selected]:
+        warnings.append(
+            f"The mix is partial: this implementation cannot run {', '.join(left_out)}. Its "
+            "throughput does not compare with that of the full mix."
+        )
     persons = loaded.rows["persons"]
     factor = sizes.scale_factor(persons, synthetic=loaded.source["synthetic"])
     if options.scale and not sizes.agree(options.scale, factor):
