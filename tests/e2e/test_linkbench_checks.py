@@ -104,12 +104,14 @@ def assert_as_loaded(db):
         loaded = manifest.require(conn, "linkbench")
     assert not loaded.kit_wrote
     assert not consistency.changed_tables(db.dsn, "linkbench", loaded)
-    assert db.sql("SELECT last_value, is_called FROM linkbench.nodetable_id_seq") == [(201, False)]
+    next_id = db.sql("SELECT last_value, is_called FROM linkbench.nodetable_id_seq")
+    assert next_id == [(loaded.source["nodes"] + 1, False)]
 
 
 @pytest.mark.any_server
 def test_copies_of_the_routines_pass_on_partitions_and_a_changed_routine_fails(db, tmp_path):
-    db.load_linkbench("current", graph={"nodes": 200, "max_degree": 30}, partitions=2)
+    # Its hub has links to the ids that the next nodes get.
+    db.load_linkbench("current", graph={"nodes": 40, "max_degree": 200}, partitions=2)
     folder_of(tmp_path, **{path.stem: path.read_text() for path in SQL.glob("*/linkbench/*.sql")})
     passed = invoke(db, commands.validate, "--queries", tmp_path, "--json")
     assert passed["mismatches"] == 0

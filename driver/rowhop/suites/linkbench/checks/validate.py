@@ -149,5 +149,7 @@ class _Trial:
         if new_id is None or new_id <= last_id:
             return Difference(None, "result", f"a new id, above {last_id}", new_id)
         after.add_node(new_id, *case.arguments)
-        left = model.read_part(self._conn, [*story.ids, new_id], story.link_types)
+        left = model.read_part(self._conn, story.ids, story.link_types)
+        # Only its row: links may have led to the new id before it was a node.
+        left.nodes |= model.read_part(self._conn, [new_id], ()).nodes
         return next(answers.of_tables(after, left), None)
