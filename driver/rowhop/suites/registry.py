@@ -19,7 +19,7 @@ _SHIPPED = {
     "snb": ("snb.benchmark:Snb", "The workload derived from LDBC SNB Interactive v1."),
     "linkbench": ("linkbench.benchmark:Linkbench", "LinkBench's load and request phases."),
     "traverse": ("graph.benchmark:Traverse", "Multi-hop traversals of the loaded SNB data."),
-    "ssca": ("graph.benchmark:Ssca", "SSCA-style kernels on an R-MAT graph."),
+    "ssca": ("graph.benchmark:Ssca", "SSCA-style kernels on an R-MAT graph, or on your own."),
     "script": ("script.benchmark:ScriptBenchmark", "Your pgbench scripts, on your own tables."),
 }
 
