@@ -4,16 +4,20 @@
 -- INS1
 SELECT (first_name, last_name, gender, birthday, created_at, location_ip, browser_used, city_id)
         = ($2, $3, $4, $5, $6, $7, $8, $9)
-    AND array_remove($10, '') <@ ARRAY(SELECT language FROM person_language WHERE person_id = $1)
-    AND array_remove($11, '') <@ ARRAY(SELECT email FROM person_email WHERE person_id = $1)
-    AND $12 <@ ARRAY(SELECT tag_id FROM person_interest WHERE person_id = $1)
+    AND array_remove($10::text[], '')
+        <@ ARRAY(SELECT language FROM person_language WHERE person_id = $1)
+    AND array_remove($11::text[], '')
+        <@ ARRAY(SELECT email FROM person_email WHERE person_id = $1)
+    AND $12::bigint[] <@ ARRAY(SELECT tag_id FROM person_interest WHERE person_id = $1)
     AND NOT EXISTS (
-        SELECT ($13)[i][1], ($13)[i][2] FROM generate_subscripts($13, 1) AS i
+        SELECT pairs[i][1], pairs[i][2]
+        FROM CAST($13 AS bigint[]) AS pairs, generate_subscripts(pairs, 1) AS i
         EXCEPT
         SELECT university_id, class_year FROM study_at WHERE person_id = $1
     )
     AND NOT EXISTS (
-        SELECT ($14)[i][1], ($14)[i][2] FROM generate_subscripts($14, 1) AS i
+        SELECT pairs[i][1], pairs[i][2]
+        FROM CAST($14 AS bigint[]) AS pairs, generate_subscripts(pairs, 1) AS i
         EXCEPT
         SELECT company_id, work_from FROM work_at WHERE person_id = $1
     )
@@ -28,7 +32,7 @@ SELECT created_at = $3 FROM likes WHERE person_id = $1 AND message_id = $2;
 
 -- INS4
 SELECT (title, created_at, moderator_id) = ($2, $3, $4)
-    AND $5 <@ ARRAY(SELECT tag_id FROM forum_tag WHERE forum_id = $1)
+    AND $5::bigint[] <@ ARRAY(SELECT tag_id FROM forum_tag WHERE forum_id = $1)
 FROM forum
 WHERE id = $1;
 
@@ -42,14 +46,14 @@ SELECT (
     ) IS NOT DISTINCT FROM (
         nullif($2, ''), $3, $4, $5, nullif($6, ''), nullif($7, ''), $8, $9, $10, $11
     )
-    AND $12 <@ ARRAY(SELECT tag_id FROM message_tag WHERE message_id = $1)
+    AND $12::bigint[] <@ ARRAY(SELECT tag_id FROM message_tag WHERE message_id = $1)
 FROM message
 WHERE id = $1;
 
 -- INS7
 SELECT (created_at, location_ip, browser_used, content, length, creator_id, country_id, parent_id)
         IS NOT DISTINCT FROM ($2, $3, $4, nullif($5, ''), $6, $7, $8, coalesce(nullif($9, -1), $10))
-    AND $11 <@ ARRAY(SELECT tag_id FROM message_tag WHERE message_id = $1)
+    AND $11::bigint[] <@ ARRAY(SELECT tag_id FROM message_tag WHERE message_id = $1)
 FROM message
 WHERE id = $1;
 
