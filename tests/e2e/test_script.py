@@ -19,8 +19,6 @@ from tests.conftest import dropped_afterwards
 from tests.support.pgbench import pgbench
 from tests.support.runs import assert_adds_up
 
-pytestmark = pytest.mark.any_server
-
 # A sequence is not rolled back, so `conflict(n)` fails on just its first n calls.
 TABLES = """
 DROP SCHEMA public CASCADE; CREATE SCHEMA public;
@@ -101,6 +99,7 @@ def session(db, text, protocol="prepared", mode="none", **preset):
 
 @pytest.mark.parametrize("mode", ["none", "transaction"])
 @pytest.mark.parametrize("protocol", ["prepared", "extended", "simple"])
+@pytest.mark.any_server
 def test_a_script_writes_what_it_writes_in_pgbench(db, protocol, mode):
     assert pgbench("-t2", "-Dstart=3", "-Dtable=log", db.dsn, script=EVERYTHING) == (0, "")
     theirs = rows(db, "DELETE FROM log RETURNING a, b")
@@ -118,6 +117,7 @@ def test_values_stay_text_in_prepared_statements(db):
 
 
 @pytest.mark.parametrize("mode", ["none", "transaction"])
+@pytest.mark.any_server
 def test_a_pipeline_has_a_transaction_for_each_part_and_the_values_of_each_line(db, mode):
     insert = "\\set n :n + 1\nINSERT INTO log (a, b) VALUES (:n, txid_current());\n"
     large = f"SELECT length('{'x' * 900_000}');\n"  # More than the socket takes at once.
@@ -157,6 +157,7 @@ def test_a_retry_repeats_only_the_failed_transaction_with_the_same_values(db, bo
 
 @pytest.mark.parametrize("mode", ["none", "transaction"])
 @pytest.mark.parametrize("body", ["{}", "BEGIN; {} END;", "\\startpipeline\n{}\n\\endpipeline"])
+@pytest.mark.any_server
 def test_a_conflict_at_the_commit_is_no_success(db, body, mode):
     arguments = [1]
     with session(db, body.format("INSERT INTO log (a) VALUES ('late');"), mode=mode) as play:
@@ -193,6 +194,7 @@ def test_a_conflict_is_not_retried_where_that_would_repeat_a_commit(db, body, mo
         ("SELECT 1;\nBEGIN;\nSELECT 2;", "line 2: this transaction is never ended"),
         ("\\set n 1\nSELECT :n\nFORM log x;", "line 3: syntax error"),
         ("\\set n 1\nSELECT nope FROM log WHERE id = :n;", 'line 2: column "nope"'),
+        ("\\sleep 20\n\\sleep 10000 ms", "line 2: .* Raise --timeout"),
         ("\nTABLE pgbench_accounts;", "line 2: .*pgbench -i"),
     ],
 )
@@ -235,6 +237,7 @@ def books_agree(db, successes):
     return count == successes and len(set(totals)) == 1
 
 
+@pytest.mark.any_server
 def test_the_built_in_scripts_run_and_each_counted_success_is_in_the_history(db):
     assert pgbench("-i", "-s2", "-I", "dtGp", db.dsn)[0] == 0
     for name in ("tpcb-like", "simple-update", "select-only"):
@@ -263,9 +266,10 @@ def test_the_built_in_scripts_run_and_each_counted_success_is_in_the_history(db)
 
 def test_latency_covers_sleeps_and_the_timeout_ends_one(db):
     Path("short.sql").write_text("\\sleep 20 ms\nSELECT generate_series(1, 500);\n\\sleep 30ms")
-    Path("long.sql").write_text("BEGIN; INSERT INTO log DEFAULT VALUES;\n\\sleep 31\nEND;")
-    Path("no sql.sql").write_text("\\set n 1")
-    done = run(db, file=["short.sql", "long.sql", "no sql.sql"], clients=2, requests=15)
+    Path("long.sql").write_text("BEGIN; INSERT INTO log DEFAULT VALUES;\n\\sleep :n\nEND;")
+    Path("no sql.sql").write_text("\\set m 1")
+    files = ["short.sql", "long.sql", "no sql.sql"]
+    done = run(db, file=files, define="n=31", clients=2, requests=15)
     short, long, no_sql = done.operations.values()
     assert short.service_us.min >= 50_000
     assert short.rows == 500 * short.count
@@ -296,6 +300,17 @@ def test_every_transaction_has_its_level_behind_a_shared_pooler(db, pgbouncer):
     counts = rows(db, "SELECT a, b, count(*) FROM log GROUP BY a, b ORDER BY a")
     assert counts == [("read committed", "30s", 20), ("serializable", "30s", 40)]
     assert "A script's own isolation level overrules --isolation: s.sql, line 2." in done.warnings
+
+
+def test_a_definition_that_pgbench_would_read_as_sql_gets_a_warning(db):
+    text = "SELECT :column FROM log;\nSELECT FROM log WHERE a = :word AND id = :n;"
+    defined = {"column": "id", "word": "hello", "n": "5"}
+    with database.connect(db.dsn) as conn:
+        script = Script("s", "s.sql", 1, text, reading.parse(text, "s.sql"))
+        scripts = checking.checked(conn, [script], defined)
+        [warning] = checking.warnings(conn, scripts, defined, "prepared")
+        assert warning.endswith("use -M simple: s.sql, line 1.")
+        assert checking.warnings(conn, scripts, defined, "simple") == []
 
 
 def test_a_comparison_notices_another_script_variable_or_index(db):

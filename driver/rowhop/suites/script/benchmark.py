@@ -21,7 +21,6 @@ from rowhop_core.progress import Progress
 from rowhop_loader.pipeline import LoadOptions
 
 _FOLDER = "scripts"
-_PLACES_SHOWN = 5
 
 
 class ScriptBenchmark(Benchmark[LoadOptions, ScriptOptions]):
@@ -50,6 +49,7 @@ class ScriptBenchmark(Benchmark[LoadOptions, ScriptOptions]):
         conn, seed = context.conn, context.options.seed
         route, warnings = context.admit(connections_each=1)
         scripts = options.scripts or reading.read_all(options.files)
+        checking.check_sleeps(scripts, context.options.timeout_s)
         defined = dict(map(definition, options.definitions))
         if "scale" not in defined and any(map(_reads_scale, scripts)):
             defined["scale"] = str(_scale(conn, scripts))
@@ -57,7 +57,7 @@ class ScriptBenchmark(Benchmark[LoadOptions, ScriptOptions]):
         seeds = {"random_seed": seed, "default_seed": default_seed}
         preset = {name: str(values.wrapped(number)) for name, number in seeds.items()} | defined
         scripts = checking.checked(conn, scripts, preset)
-        warnings += _warnings(scripts, options)
+        warnings += checking.warnings(conn, scripts, defined, options.protocol)
         sessions = Scripts(scripts, preset, options.protocol)
         statements = [Dialogue(s.name, "script", "", (), False, sessions=sessions) for s in scripts]
 
@@ -115,18 +115,3 @@ def _scale(conn: Connection, scripts: Sequence[Script]) -> int:
     if names_tables and scalar(conn, "SELECT to_regclass('pgbench_branches')"):
         return int(scalar(conn, "SELECT count(*) FROM pgbench_branches"))
     return 1
-
-
-def _warnings(scripts: Sequence[Script], options: ScriptOptions) -> Iterator[str]:
-    if options.protocol != "simple" and (places := checking.sent_as_text(scripts)):
-        yield (
-            "These statements cannot be prepared before the run, so they are sent as text with "
-            f"their variables filled in, and are planned each time: {_listed(places)}."
-        )
-    if places := checking.own_isolation(scripts):
-        yield f"A script's own isolation level overrules --isolation: {_listed(places)}."
-
-
-def _listed(places: Sequence[str]) -> str:
-    more = len(places) - _PLACES_SHOWN
-    return "; ".join(places[:_PLACES_SHOWN]) + (f"; and {more} more" if more > 0 else "")

@@ -1,22 +1,25 @@
 """Checks scripts against each other and against the server, without running any of their SQL."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from psycopg import pq
 from psycopg.pq.abc import PGresult
 
 from rowhop.suites.script import expressions
+from rowhop.suites.script.options import Protocol
 from rowhop.suites.script.program import (
     Assign,
     Command,
     Pipeline,
     Query,
     Script,
+    Sleep,
     Sql,
     refusal,
 )
+from rowhop.suites.script.values import DECIMAL
 from rowhop_core.database import Connection
 from rowhop_core.errors import nearest
 
@@ -26,7 +29,19 @@ _MAKES_OBJECTS = re.compile(
     r"(?is)^(create|alter|do|call|import)\b|^select\b.*\binto\b|search_path|^set schema"
 )
 _SETS_LEVEL = re.compile(
-    r"(?i)isolation\s+level|^(reset|discard)\s+all|(set|set_config\W*)\s*\w*transaction_isolation"
+    r"(?is)isolation\s+level|^(reset|discard)\s+all"
+    r"|(^(re)?set\b|set_config).{1,30}transaction_isolation"
+)
+_LITERAL = re.compile(rf"(?i)[-+]?{DECIMAL}|true|false")
+_PLACES_SHOWN = 5
+_OWN_LEVEL = "A script's own isolation level overrules --isolation"
+_SENT_AS_TEXT = (
+    "These statements cannot be prepared before the run, so they are sent as text with their "
+    "variables filled in, and are planned each time"
+)
+_SENT_AS_VALUE = (
+    "The text of a -D is sent as a value. If it is meant as SQL, as pgbench would take it by "
+    "default, use -M simple"
 )
 
 
@@ -63,24 +78,43 @@ def checked(conn: Connection, scripts: Sequence[Script], preset: Mapping[str, st
     return [replace(script, commands=tuple(server.commands_of(script))) for script in scripts]
 
 
-def sent_as_text(scripts: Sequence[Script]) -> list[str]:
-    """The places of the statements that cannot be prepared."""
-    return [
-        f"{script.path}, line {sql.line}"
-        for script in scripts
-        for sql in script.statements
-        if not sql.preparable
-    ]
+def check_sleeps(scripts: Sequence[Script], timeout_s: float) -> None:
+    for script in scripts:
+        total_s = 0.0
+        for command, always_runs in script.walk():
+            if always_runs and isinstance(command, Sleep) and type(command.expression) is int:
+                total_s += command.expression * command.unit_ns / 1e9
+                if total_s >= timeout_s:
+                    cause = (
+                        f"the script sleeps for {total_s:g} s, but may take only {timeout_s:g} s"
+                    )
+                    raise refusal(script.path, command.line, cause, "Raise --timeout.")
 
 
-def own_isolation(scripts: Sequence[Script]) -> list[str]:
-    """The places of the statements that choose an isolation level."""
-    return [
-        f"{script.path}, line {sql.line}"
-        for script in scripts
-        for sql in script.statements
-        if _SETS_LEVEL.search(sql.filled({}))
-    ]
+def warnings(
+    conn: Connection, scripts: Sequence[Script], defined: Mapping[str, str], protocol: Protocol
+) -> list[str]:
+    """For scripts that `checked` has returned."""
+
+    def could_be_sql(sql: Sql) -> bool:
+        texts = {use.name: defined.get(use.name, "1") for use in sql.uses}
+        if not sql.preparable or all(map(_LITERAL.fullmatch, texts.values())):
+            return False
+        return not _failed(_described(conn, sql.filled(texts)))
+
+    rules: dict[str, Callable[[Sql], object]] = {}
+    rules[_OWN_LEVEL] = lambda sql: _SETS_LEVEL.search(sql.filled({}))
+    if protocol != "simple":
+        rules[_SENT_AS_TEXT] = lambda sql: not sql.preparable
+        rules[_SENT_AS_VALUE] = could_be_sql
+    found = []
+    for text, applies in rules.items():
+        places = [f"{s.path}, line {q.line}" for s in scripts for q in s.statements if applies(q)]
+        if (more := len(places) - _PLACES_SHOWN) > 0:
+            places[_PLACES_SHOWN:] = [f"and {more} more"]
+        if places:
+            found.append(f"{text}: {'; '.join(places)}.")
+    return found
 
 
 def _united(lists: Sequence[Sequence[_Names]]) -> _Names:

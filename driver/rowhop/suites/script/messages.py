@@ -1,8 +1,9 @@
 """A script's statements in the form in which they are sent, and what their results show."""
 
 import hashlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from psycopg import pq
 from psycopg.pq.abc import PGconn, PGresult
@@ -33,11 +34,25 @@ class Message:
         variables = tuple(use.name for use in sql.uses)
         return Message(sql, text, name if protocol == "prepared" else None, variables)
 
-    def parameters(self, variables: Variables) -> list[bytes | None]:
-        return [
-            b"%d" % value if type(value) is int else None if value is None else as_text(value)
-            for value in map(variables.get, self.variables)
-        ]
+    def sender(self, pg: PGconn, variables: Variables, *, pipelined: bool) -> Callable[[], None]:
+        """What sends it with the values that the variables have at the time."""
+        if self.numbered is None:
+            if pipelined:
+                return lambda: pg.send_query_params(self.text(variables), None)
+            return lambda: pg.send_query(self.text(variables))
+        send = pg.send_query_prepared if self.name else pg.send_query_params
+        statement, names, get = self.name or self.numbered, self.variables, variables.get
+
+        def send_with_values() -> None:
+            texts: list[bytes | None] = []
+            for name in names:
+                if type(value := get(name)) is int:  # The usual case, without a call.
+                    texts.append(b"%d" % value)
+                else:
+                    texts.append(None if value is None else as_text(value))
+            send(statement, texts)
+
+        return send_with_values if names else partial(send, statement, None)
 
     def text(self, variables: Variables) -> bytes:
         names = (use.name for use in self.sql.uses if use.name in variables)
@@ -50,15 +65,6 @@ class Queued:
 
     message: Message
     variables: Variables
-
-    def send(self, pg: PGconn) -> None:
-        message = self.message
-        if message.name:
-            pg.send_query_prepared(message.name, message.parameters(self.variables))
-        elif message.numbered is None:
-            pg.send_query_params(message.text(self.variables), None)
-        else:
-            pg.send_query_params(message.numbered, message.parameters(self.variables))
 
 
 class Framing:

@@ -40,6 +40,7 @@ _COPYING = (pq.ExecStatus.COPY_IN, pq.ExecStatus.COPY_OUT)
 _IDLE = int(pq.TransactionStatus.IDLE)
 _ENDED = -1
 _NO_ROW, _TOO_MANY_ROWS = "02000", "21000"
+_WRONG_TYPE = ("22P02", "22003")  # Malformed for a type, or out of its range.
 _IS_NAME = re.compile(NAME).fullmatch
 
 
@@ -75,7 +76,7 @@ class _Step:
     command: Command
     evaluate: Evaluate = lambda _: None
     messages: Sequence[Message] = ()
-    alone: Message | None = None
+    send: Callable[[], None] | None = None
     """Set for the usual query: one statement, whose commit would leave the session idle."""
 
 
@@ -195,8 +196,10 @@ class ScriptSession:
         for message in messages:
             if message.name and message.numbered is not None:
                 self._session.prepare_text(message.name, message.numbered, place)
-        is_usual = len(messages) == 1 and not (self._framing or messages[0].sql.chains)
-        return _Step(command, messages=messages, alone=messages[0] if is_usual else None)
+        if len(messages) > 1 or self._framing or messages[0].sql.chains:
+            return _Step(command, messages=messages)
+        send = messages[0].sender(self._pg, self._variables, pipelined=False)
+        return _Step(command, messages=messages, send=send)
 
     def _go_on(self) -> int | None:
         """Runs up to the script's next wait. At its end, returns the number of rows."""
@@ -226,33 +229,27 @@ class ScriptSession:
         try:
             while index < count:
                 step = steps[index]
-                command = step.command
-                index += 1
+                command, index = step.command, index + 1
                 if type(command) is Assign:
                     variables[command.name] = step.evaluate(variables)
-                elif type(command) is Query and pipeline is None:
+                elif type(command) is Query:
+                    if pipeline is not None:
+                        pipeline += [Queued(message, variables.copy()) for message in step.messages]
+                        continue
                     if pg.transaction_status == _IDLE:
                         self._may_restart_at(index - 1)
                     results.clear()
-                    if not (message := step.alone):
-                        yield from self._send_query(step.messages)
-                    else:
-                        if message.name:
-                            pg.send_query_prepared(message.name, message.parameters(variables))
-                        elif message.numbered is None:
-                            pg.send_query(message.text(variables))
-                        else:
-                            pg.send_query_params(message.numbered, message.parameters(variables))
+                    if step.send:
+                        step.send()
                         if pg.flush():
                             yield 0  # After a pause, the loop sends the rest.
                         yield None
                         if self._failure:
                             raise self._session.error(self._failure)
+                    else:
+                        yield from self._send_query(step.messages)
                     if command.store:
                         self._store(command)
-                elif isinstance(command, Query):
-                    assert pipeline is not None
-                    pipeline += [Queued(message, variables.copy()) for message in step.messages]
                 elif isinstance(command, Jump):
                     index = index if step.evaluate(variables) else command.target
                 elif isinstance(command, Sleep):
@@ -263,18 +260,22 @@ class ScriptSession:
                 still_open = "a transaction" if pipeline is None else "a pipeline"
                 raise ScriptError(f"the script has ended with {still_open} open")
         except (ScriptError, CallError) as error:
-            line = self._failed_line or steps[index - 1].command.line
-            code = error.code if isinstance(error, CallError) else FATAL
-            failure = CallError(code, f"{path}, line {line}: {error}")
-            if code in CONFLICTS and self._committed:
-                failure = CallError(
-                    code, f"{failure} (not tried again, since a part had committed)"
-                )
-                failure.repeatable = False
+            failure = self._explained(error, path, steps[index - 1])
             self._failure, self._failed_line = None, 0
-            if code != CONNECTION_LOST and pg.transaction_status != _IDLE:
+            if failure.code != CONNECTION_LOST and pg.transaction_status != _IDLE:
                 yield from self._roll_back()
             raise failure from None
+
+    def _explained(self, error: ScriptError | CallError, path: str, step: _Step) -> CallError:
+        code = error.code if isinstance(error, CallError) else FATAL
+        text = f"{path}, line {self._failed_line or step.command.line}: {error}"
+        if code in CONFLICTS and self._committed:
+            text += " (not tried again, since a part had committed)"
+        elif code in _WRONG_TYPE and any(message.variables for message in step.messages):
+            text += " (if a variable got the wrong type, add a cast or use -M simple)"
+        failure = CallError(code, text)
+        failure.repeatable = not self._committed
+        return failure
 
     def _may_restart_at(self, index: int) -> None:
         self._restart, self._committed = (index, self._variables.copy(), self._row_count), False
@@ -318,7 +319,7 @@ class ScriptSession:
             pg.enter_pipeline_mode()
             for queued in batch:
                 if queued:
-                    queued.send(pg)
+                    queued.message.sender(pg, queued.variables, pipelined=True)()
                 else:
                     pg.pipeline_sync()
                     self._syncs += 1
