@@ -13,7 +13,7 @@ from rowhop_loader import sql_tokens
 class Routine:
     name: str
     signature: str
-    """With its schema and its argument types, ready for a statement."""
+    """With its schema and its argument types, ready for a statement under any search_path."""
     language: str
     key: str | None
     """The name of its first argument, or `$1`, if that is a bigint."""
@@ -42,9 +42,7 @@ class Routine:
 def of_schema(conn: Connection, schema: str) -> list[Routine]:
     rows = conn.execute(
         """
-        SELECT p.proname, format('%%I.%%I(%%s)', %(schema)s::text, p.proname,
-                oidvectortypes(p.proargtypes)),
-            l.lanname,
+        SELECT p.proname, (pg_identify_object(p.tableoid, p.oid, 0)).identity, l.lanname,
             CASE WHEN p.proargtypes[0] = 'bigint'::regtype AND coalesce(p.proargmodes[1], 'i') = 'i'
                 THEN coalesce(nullif(p.proargnames[1], ''), '$1') END,
             coalesce(p.proconfig, '{}'), coalesce(pg_get_function_sqlbody(p.oid), p.prosrc),
