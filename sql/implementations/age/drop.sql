@@ -1,0 +1,1 @@
+SELECT drop_graph('@schema@', true);
