@@ -1,14 +1,19 @@
 """The plans of the statements inside a call, collected by auto_explain as they run."""
 
-import re
-from collections.abc import Sequence
+import secrets
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import replace
 
 import psycopg
+from psycopg.rows import TupleRow
 
 from rowhop.engine.contract import Statement
+from rowhop.runner import calls
 from rowhop_core import database
 from rowhop_core.database import Connection
 from rowhop_core.errors import ServerError
+from rowhop_loader import routines, sql_tokens
 
 _WARMING_CALLS = 6  # PostgreSQL may change to a generic plan after five.
 _SETTINGS = {
@@ -29,29 +34,58 @@ def collect(
 
     Gives the number of rows, and the plans in the order in which their statements ended.
     """
-    types, plans = statement.parameter_types, list[str]()
-    query = re.sub(
-        r"\$(\d+)", lambda at: f"%({at[1]})s::{types[int(at[1]) - 1]}", text.replace("%", "%%")
-    )
-
-    def call() -> int:
-        with conn.transaction(force_rollback=True):
-            numbered = {str(number): value for number, value in enumerate(arguments, start=1)}
-            return max(0, conn.execute(query, numbered).rowcount)
+    plans, called = list[str](), replace(statement, sql=text)
 
     def note(notice: psycopg.errors.Diagnostic) -> None:
         if (message := notice.message_primary or "").startswith("duration:"):
             plans.append(message)
 
-    with conn.transaction(force_rollback=True):
+    def call(prefix: str = "") -> psycopg.Cursor[TupleRow]:
+        with conn.transaction(force_rollback=True):
+            return conn.execute(prefix + execute)
+
+    with conn.transaction(force_rollback=True), _prepared(conn, called, arguments) as execute:
         for _ in range(_WARMING_CALLS):
-            call()
-        _switch_on(conn)
+            rows = max(0, call().rowcount)
+        try:
+            with conn.transaction():
+                _switch_on(conn)
+        except ServerError:
+            if _calls_routines(conn, text):
+                raise
+            return rows, ["\n".join(line for (line,) in call("EXPLAIN (ANALYZE, BUFFERS) "))]
         conn.add_notice_handler(note)
         try:
-            return call(), plans
+            call()
         finally:
             conn.remove_notice_handler(note)
+        return rows, plans
+
+
+@contextmanager
+def _prepared(conn: Connection, statement: Statement, arguments: Sequence[object]) -> Iterator[str]:
+    """The SQL that executes it. A run prepares its statements too, which changes their plans."""
+    if next(sql_tokens.tokens(statement.sql)).word == "call":
+        yield calls.as_sql(statement, arguments)
+        return
+    name, types = f"rowhop_{secrets.token_hex(8)}", statement.parameter_types
+    conn.execute(f"PREPARE {name} ({', '.join(types)}) AS\n{statement.sql}")
+    places = ", ".join(f"${number + 1}" for number in range(len(types)))
+    try:
+        yield calls.as_sql(replace(statement, sql=f"EXECUTE {name} ({places})"), arguments)
+    finally:
+        with suppress(psycopg.Error):
+            conn.execute(f"DEALLOCATE {name}")
+
+
+def _calls_routines(conn: Connection, text: str) -> bool:
+    """EXPLAIN would show such a call, and none of the plans inside it."""
+    query = (
+        "SELECT 1 FROM pg_proc AS p JOIN pg_language AS l ON l.oid = p.prolang WHERE"
+        " proname = ANY (%s) AND lanname NOT IN ('c', 'internal')"
+        " AND pronamespace <> 'pg_catalog'::regnamespace"
+    )
+    return bool(database.scalar(conn, query, list(routines.called_names(text))))
 
 
 def _switch_on(conn: Connection) -> None:

@@ -69,7 +69,8 @@ def explain(implementation: Implementation, dsn: str, request: ExplainRequest) -
                         cause = error.diag.message_primary
                         raise InputError(f"{operation.name}: {cause}.") from None
                     continue  # It is there already, or its parent is not yet.
-                call = users.as_sql(statement, arguments)
+                setup = implementation.setup.statements(local=False)
+                call = ";\n".join([*setup, users.as_sql(statement, arguments)])
                 return Explained(call, rows, shown, loaded.source["synthetic"])
     raise InputError(
         f"No arguments for {operation.name} were found at or after --row {request.row}. "
