@@ -4,6 +4,7 @@ import zlib
 from collections.abc import Collection
 from datetime import UTC, datetime
 from pathlib import Path
+from urllib.parse import quote, unquote
 
 import numpy as np
 from hdrh.codec import HdrCookieException, HdrLengthException
@@ -34,7 +35,7 @@ class IntervalLog:
         max_ms = int(values_us.max()) / 1000
         encoded = self._histogram.encode()
         self._histogram.clear()
-        self._file.write(f"Tag={tag},{start_s:.3f},{length_s:.3f},{max_ms:.3f},{encoded}\n")
+        self._file.write(f"Tag={quote(tag)},{start_s:.3f},{length_s:.3f},{max_ms:.3f},{encoded}\n")
 
     def flush(self) -> None:
         self._file.flush()
@@ -48,7 +49,7 @@ def read(path: Path, tags: Collection[str]) -> dict[str, list[int]]:
     values: dict[str, list[int]] = {tag: [] for tag in tags}
     with path.open(encoding="ascii", errors="replace") as file:
         for number, line in enumerate(file, start=1):
-            tag = line.partition(",")[0].removeprefix("Tag=")
+            tag = unquote(line.partition(",")[0].removeprefix("Tag="))
             if tag not in values or not line.endswith("\n"):
                 continue
             try:

@@ -4,7 +4,6 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from urllib.parse import quote
 
 from rowhop.suites.script import expressions, sql_text
 from rowhop.suites.script.program import (
@@ -70,8 +69,7 @@ def _read(path: Path) -> Script:
     elif "@" in path.name and not path.exists():
         raise InputError(f"There is no file {path}. A weight after @ must be a whole number.")
     text = re.sub(r"\r\n?", "\n", delimited.settings_text(path))
-    # The histograms' log takes only ASCII names, without spaces or commas.
-    name = quote(path.stem, safe="@+=()", errors="replace")
+    name = path.stem.encode(errors="replace").decode()
     return Script(name, str(path), weight, text, parse(text, str(path)))
 
 
