@@ -194,7 +194,11 @@ class _Steps:
             return
         with self._step(2, "validation"):
             done = validate.validate(
-                self.implementation, self.dsn, self.options, path, self.progress
+                self.implementation,
+                self.dsn,
+                self.options,
+                validate.ValidationRequest(path),
+                self.progress,
             )
         first = done.first_mismatches[:10]
         self.result.validation = Validation(
@@ -202,7 +206,9 @@ class _Steps:
             checked=done.checked.total(),
             mismatches=done.mismatches.total(),
             lacking=done.lacking,
-            first_mismatches=[f"line {m.line}: {m.operation}: {m.difference.field}" for m in first],
+            first_mismatches=[
+                f"line {m.case.line}: {m.case.operation.name}: {m.difference.field}" for m in first
+            ],
         )
 
     def acid(self) -> None:

@@ -18,6 +18,11 @@ def choose(given: str = Tuned.name) -> Implementation:
     return FromFolder(folders.read(folder_of(given)), given, shipped=given in SHIPPED)
 
 
+def shipped_as(shipped: str, name: str) -> Implementation:
+    """Under another name, and so in another schema."""
+    return FromFolder(folders.read(folder_of(shipped), name), shipped, shipped=True)
+
+
 def folder_of(given: str) -> Path:
     if given in SHIPPED:
         return Path(str(files("rowhop_loader") / "sql" / "implementations" / given))

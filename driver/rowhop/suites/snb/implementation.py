@@ -25,6 +25,7 @@ class Implementation(Protocol):
     """Every `conn` that its methods get holds the lock on `schema`, unless it only reads."""
 
     name: str
+    description: str
     schema: str
     """Holds its manifest and its routines. An audit discloses the indexes and comments there."""
     freshness: Freshness

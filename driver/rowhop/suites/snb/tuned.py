@@ -3,9 +3,13 @@
 from functools import cached_property
 from importlib.resources import files
 from pathlib import Path
+from typing import TypeVar
+
+from psycopg.rows import class_row
 
 from rowhop.engine.contract import Statement
 from rowhop.suites.snb.implementation import Implementation, Named
+from rowhop.suites.snb.landmarks import Around, Backdrop, Landmarks
 from rowhop.suites.snb.operations import INSERTS, OPERATIONS, Entity
 from rowhop_core.database import Connection
 from rowhop_core.progress import Progress
@@ -13,6 +17,8 @@ from rowhop_loader import consistency, upkeep
 from rowhop_loader.manifest import Loaded
 from rowhop_loader.snb import load as loading
 from rowhop_loader.snb import reset, tables
+
+T = TypeVar("T")
 
 _SUBSETS = {
     "post": "SELECT id, created_at FROM {}.message WHERE parent_id IS NULL",
@@ -24,6 +30,9 @@ _SUBSETS = {
 
 class Tuned(Implementation):
     name = "tuned"
+    description = (
+        "The default: partitioned, clustered tables with derived data, and tuned routines."
+    )
 
     def __init__(self, schema: str = tables.SCHEMA) -> None:
         self.schema, self.freshness = schema, reset.freshness(schema)
@@ -52,6 +61,17 @@ class Tuned(Implementation):
         if kind in _SUBSETS:
             return f"({_SUBSETS[kind].format(self.schema)}) AS {kind}"
         return f"{self.schema}.{kind}"
+
+    def landmarks(self, conn: Connection) -> Landmarks:
+        def one(kind: type[T], macro: str, person: int) -> T:
+            with conn.configured(), conn.cursor(row_factory=class_row(kind)) as cursor:
+                [row] = cursor.execute(tables.sql("landmarks", macro, self.schema), {"id": person})
+                return row
+
+        rows = conn.execute(tables.sql("landmarks", "persons", self.schema))
+        persons = list(dict.fromkeys(person for (person,) in rows))
+        starts = [one(Around, "around", person) for person in persons]
+        return Landmarks(starts, one(Backdrop, "backdrop", persons[0]))
 
     def check_consistency(self, dsn: str, progress: Progress) -> list[consistency.Finding]:
         return consistency.check(dsn, self.schema, progress)

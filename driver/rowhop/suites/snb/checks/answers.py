@@ -10,6 +10,7 @@ from rowhop_core.fields import epoch_ms
 
 _AFFILIATIONS = ("friendUniversities", "friendCompanies")
 _UNORDERED = ("friendEmails", "friendLanguages", "tagNames", *_AFFILIATIONS)
+_MINUTES = "minutesLatency"
 _ABSENT = "(no such field)"
 
 
@@ -32,10 +33,24 @@ def official_form(operation: Operation, rows: Rows) -> list[Row]:
     ]
 
 
-def first_difference(operation: Operation, expected: list[Row], rows: Rows) -> Difference | None:
+def has_one_order(operation: Operation, rows: list[Row]) -> bool:
+    """IS7 may give the replies that one person wrote at one instant in any order."""
+    if operation.name != "IS7":
+        return True
+    return len({(row["commentCreationDate"], row["replyAuthorId"]) for row in rows}) == len(rows)
+
+
+def first_difference(
+    operation: Operation, expected: list[Row], rows: Rows, *, exact: bool = False
+) -> Difference | None:
+    """Unless it is `exact`, IC7's minutes may be one off, as LDBC allows for a leap second."""
     actual = official_form(operation, rows)
     if len(expected) != len(actual):
         return Difference(None, "number of rows", len(expected), len(actual))
+    for wanted, returned in zip(expected, actual, strict=True):
+        one, other = wanted.get(_MINUTES), returned.get(_MINUTES)
+        if not exact and type(one) is int and type(other) is int and abs(one - other) <= 1:
+            returned[_MINUTES] = one
     if operation.name == "IC14":
         # Paths of equal weight may come in any order, but the weights keep theirs.
         weights = (
@@ -58,8 +73,6 @@ def _compare(expected: list[Row], actual: list[Row]) -> Difference | None:
 def _same(field: str, one: object, other: object) -> bool:
     if field in _UNORDERED and isinstance(one, list) and isinstance(other, list):
         return sorted(map(_canonical, one)) == sorted(map(_canonical, other))
-    if field == "minutesLatency" and isinstance(one, int) and isinstance(other, int):
-        return abs(one - other) <= 1  # For the leap second of 2012.
     return one == other and isinstance(one, bool) == isinstance(other, bool)
 
 

@@ -1,38 +1,68 @@
-"""Replays a validation file against the loaded data, through the driver's own call path."""
+"""Replays cases against the loaded data, through the driver's own call path."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
+from typing import Annotated
+
+import psycopg
 
 from rowhop.config.models import Route, RunOptions
 from rowhop.engine.connections import Sessions
 from rowhop.engine.contract import Statement
-from rowhop.engine.session import CONNECTION_LOST, CallError, Target
-from rowhop.runner import own_queries
+from rowhop.engine.session import CANCELLED, CONNECTION_LOST, CallError, Target
+from rowhop.runner import calls, own_queries, validated
 from rowhop.server import pooling
-from rowhop.suites.snb.checks import answers, validation_file
+from rowhop.suites.snb.checks import answers, file_fit, reference, validation_file
 from rowhop.suites.snb.checks.answers import Difference
+from rowhop.suites.snb.checks.scene import Question
 from rowhop.suites.snb.checks.validation_file import Case
 from rowhop.suites.snb.implementation import Implementation
-from rowhop.suites.snb.operations import OPERATIONS
-from rowhop.suites.snb.workload import fit
+from rowhop.suites.snb.operations import INSERTS, OPERATIONS
+from rowhop.suites.snb.workload import fit, selection
 from rowhop_core import database
+from rowhop_core.database import Connection
 from rowhop_core.errors import InputError, ServerError
-from rowhop_core.fields import epoch_ms
+from rowhop_core.options import Option
 from rowhop_core.progress import Progress, Steps
 
 _SAMPLED_LINES = 300
-_ENOUGH_TO_JUDGE = 10
 _MISMATCHES_KEPT = 1000
 
 
 @dataclass(frozen=True)
+class ValidationRequest:
+    file: Annotated[Path | None, Option("A validation file.", form="argument")] = None
+    only: Annotated[
+        str | None,
+        Option(
+            "Check only these operations, such as IC1,IS3,INS8, or these groups: complex, short, "
+            "reads, inserts. The inserts that their answers depend on still run.",
+            metavar="OPS",
+            comma_separated=True,
+        ),
+    ] = None
+    create: Annotated[
+        Path | None,
+        Option("Save the cases and the kit's answers as a new validation file.", metavar="FILE"),
+    ] = None
+
+    def __post_init__(self) -> None:
+        if self.create and self.file:
+            raise InputError("--create makes a validation file. Do not name one to replay too.")
+        if self.create and self.create.exists():
+            raise InputError(f"--create: {self.create} exists. Remove it, or name another file.")
+        if self.create and not self.create.parent.is_dir():
+            raise InputError(f"--create: there is no folder {self.create.parent}. Make it first.")
+
+
+@dataclass(frozen=True)
 class Mismatch:
-    line: int
-    operation: str
+    case: Case
     difference: Difference
 
 
@@ -40,107 +70,168 @@ class Mismatch:
 class Validation:
     route: Route
     synthetic: bool
+    wanted: tuple[str, ...]
+    """The operations that --only chose, as far as the implementation has them."""
+    answered_by: str | None = None
+    """Without a file, the implementation whose answers were expected."""
+    stopped_at: Case | None = None
+    """An insert of the file that the implementation lacks."""
     own_queries: list[str] = field(default_factory=list)
     checked: Counter[str] = field(default_factory=Counter)
     mismatches: Counter[str] = field(default_factory=Counter)
     first_mismatches: list[Mismatch] = field(default_factory=list)
+    timed_out: set[str] = field(default_factory=set)
+    """Without a file, a read that runs out of time once is not tried again."""
+    read_back: set[str] = field(default_factory=set)
+    """The inserts that a read has followed."""
 
     @property
     def lacking(self) -> list[str]:
-        """The operations that the file never calls."""
+        """The operations that no case checked."""
         return [name for name in OPERATIONS if not self.checked[name]]
+
+    @property
+    def passed(self) -> list[str]:
+        """An insert passes only if no read fails, since any of them may show what it lost."""
+        inserts = set() if self.mismatches else self.read_back
+        return [
+            name
+            for name in self.wanted
+            if self.checked[name]
+            and not self.mismatches[name]
+            and (name in inserts or not _is_insert(name))
+        ]
 
 
 def validate(
     implementation: Implementation,
     dsn: str,
     options: RunOptions,
-    path: Path,
+    request: ValidationRequest,
     progress: Progress,
     on_mismatch: Callable[[Mismatch], None] = lambda _: None,
 ) -> Validation:
-    """Replay the file. Its inserts are committed, since later lines depend on them."""
-    cases = validation_file.cases(path)  # Read once: it may be a pipe.
-    head = list(islice(cases, _SAMPLED_LINES))
-    if not head:
-        raise InputError(f"{path} is empty, so there is nothing to validate. Get a fresh copy.")
+    """The inserts are committed, since later cases depend on them."""
+    wanted = selection.available(selection.named(request.only), request.only, implementation.lacks)
+    cases = validation_file.cases(request.file) if request.file else iter(())
+    head = list(islice(cases, _SAMPLED_LINES))  # The file is read once: it may be a pipe.
+    if request.file and not head:
+        raise InputError(
+            f"{request.file} is empty, so there is nothing to validate. Get a fresh copy."
+        )
     schema, statements = implementation.schema, list(implementation.statements.values())
     with database.exclusive(dsn, schema) as conn, ExitStack() as stack:
         route = pooling.choose(conn, dsn, options)
         implementation.ready(conn)
         loaded = implementation.freshness.ensure_fresh(conn, dsn, progress)
-        result = Validation(route, loaded.source["synthetic"])
-        _check_fit(fit.LoadedData(conn, implementation), path, head)
-        client_dsn = stack.enter_context(pooling.client_dsn(dsn, route, options.clients))
-        users_sql = own_queries.installed(conn, dsn, schema, options.queries, statements)
-        replaced = stack.enter_context(users_sql).sql
-        result.own_queries = list(replaced)
-        target = Target(
-            client_dsn,
-            options.isolation,
-            options.timeout_s,
-            route,
-            replaced,
-            setup=implementation.setup,
+        result = Validation(route, loaded.source["synthetic"], wanted)
+        own = stack.enter_context(
+            own_queries.installed(conn, dsn, schema, options.queries, statements)
         )
+        result.own_queries = list(own.sql)
+        if request.file:
+            file_fit.check(fit.LoadedData(conn, implementation), request.file, head)
+        else:
+            checked = reference.Checked(implementation, conn, dsn, loaded, bool(own.sql))
+            keep = partial(_needed, wanted, implementation.lacks)
+            head, result.answered_by = reference.cases(checked, keep, progress)
+            if request.create:
+                validation_file.write(request.create, head)
+        client_dsn = stack.enter_context(pooling.client_dsn(dsn, route, options.clients))
+        level, setup = options.isolation, implementation.setup
+        target = Target(client_dsn, level, options.timeout_s, route, own.sql, setup=setup)
         sessions = stack.enter_context(closing(Sessions(target, statements)))
-        writing = False
-        with Steps(progress).timed("validate"):
-            for case in chain(head, cases):
-                statement = implementation.statements[case.operation.name]
-                if not writing and not statement.read_only:
-                    implementation.freshness.before_writing(conn)
-                    writing = True
-                result.checked[case.operation.name] += 1
-                progress.advance(1)
-                if difference := _replay(sessions, statement, case):
-                    result.mismatches[case.operation.name] += 1
-                    on_mismatch(mismatch := Mismatch(case.line, case.operation.name, difference))
-                    if len(result.first_mismatches) < _MISMATCHES_KEPT:
-                        result.first_mismatches.append(mismatch)
+        replay = _Replay(implementation, conn, sessions, result, on_mismatch)
+        with Steps(progress).timed("validate", None if request.file else len(head)):
+            replay.every(chain(head, cases), progress)
         stack.close()
-        if writing:
+        if replay.inserted:
             implementation.freshness.after_writing(conn, dsn, progress)
+        checksums = {**implementation.own_checksums, **own.operation_checksums}
+        validated.remember(conn, schema, checksums, result.passed, +result.mismatches)
+    if not result.checked:
+        cause = "No case is of an operation that --only and the implementation both have"
+        if stop := result.stopped_at:
+            cause = (
+                f"{request.file}, line {stop.line}: the implementation lacks {stop.operation.name}"
+            )
+        raise InputError(f"{cause}, so nothing was checked. Try without a file, or without --only.")
     return result
 
 
-def _replay(sessions: Sessions, statement: Statement, case: Case) -> Difference | None:
-    try:
-        rows = sessions.by_access[statement.read_only].call(statement, case.arguments)
-    except CallError as error:
-        if error.code == CONNECTION_LOST:
-            raise ServerError(f"The connection was lost at line {case.line}: {error}") from None
-        return Difference(None, "outcome", "success", f"error {error.code}: {error}")
-    return answers.first_difference(case.operation, case.expected, rows)
+def _needed(
+    wanted: Collection[str], lacks: Collection[str], asked: list[Question]
+) -> Iterator[Question]:
+    """The wanted calls, the reads that show wanted inserts, and the inserts before any of those."""
+    runnable = selection.runnable(lacks)
+    asked = [one for one in asked if one.operation in runnable and one.after in (None, *runnable)]
+    kept = [one.operation in wanted or one.after in wanted for one in asked]
+    last = max((number for number, is_kept in enumerate(kept) if is_kept), default=-1)
+    for question, is_kept in zip(asked[: last + 1], kept, strict=False):
+        if is_kept or _is_insert(question.operation):
+            yield question
 
 
-def _check_fit(data: fit.LoadedData, path: Path, head: list[Case]) -> None:
-    """Refuse a file of which most facts are foreign. A few wrong ones are just mismatches."""
-    added = {case.arguments[0] for case in head if case.operation.creates}
-    named = {
-        (mention.entity, mention.id): mention
-        for case in reversed(head)
-        for mention in fit.mentions(path, case.line, case.operation, case.arguments)
-        if mention.id not in added
-    }
-    # Data sets of different sizes share most person ids, but not the dates of their messages.
-    dated = {id_: when for case in head for id_, when in _dated_messages(case) if id_ not in added}
-    rows = data.select("id, created_at", "message", "WHERE id = ANY (%s::bigint[])", list(dated))
-    stored = {id_: epoch_ms(when) for id_, when in rows}
-    for what, wrong, total in (
-        ("ids that its calls name are not there", len(data.absent(named.values())), named),
-        ("messages in its answers are not there", len(dated.items() - stored.items()), dated),
-    ):
-        if len(total) >= _ENOUGH_TO_JUDGE and wrong > len(total) / 2:
-            raise InputError(
-                f"{path} does not fit the loaded data: {wrong} of the first {len(total)} {what}. "
-                "Use the validation file that was made for this data set, or load that one's."
-            )
+@dataclass
+class _Replay:
+    implementation: Implementation
+    conn: Connection
+    sessions: Sessions
+    result: Validation
+    on_mismatch: Callable[[Mismatch], None]
+    inserted: set[str] = field(default_factory=set)
+
+    def every(self, cases: Iterable[Case], progress: Progress) -> None:
+        result, statements = self.result, self.implementation.statements
+        for case in cases:
+            progress.advance(1)
+            name = case.operation.name
+            is_wanted = name in result.wanted or case.after in result.wanted
+            if _is_insert(name) and name not in statements:
+                result.stopped_at = case  # Any later answer may depend on it.
+                return
+            if _is_insert(name):
+                if not self.inserted:
+                    self.implementation.freshness.before_writing(self.conn)
+                self.inserted.add(name)
+            elif not is_wanted or name in result.timed_out:
+                continue
+            else:
+                result.read_back |= self.inserted if case.after is None else {case.after}
+            difference = self._difference(statements[name], case)
+            if is_wanted or difference:
+                result.checked[name] += 1
+            if difference:
+                result.mismatches[name] += 1
+                self.on_mismatch(mismatch := Mismatch(case, difference))
+                if len(result.first_mismatches) < _MISMATCHES_KEPT:
+                    result.first_mismatches.append(mismatch)
+
+    def _difference(self, statement: Statement, case: Case) -> Difference | None:
+        try:
+            rows = self.sessions.by_access[statement.read_only].call(statement, case.arguments)
+        except CallError as error:
+            if error.code == CONNECTION_LOST:
+                raise ServerError(f"The connection was lost at line {case.line}: {error}") from None
+            if error.code == CANCELLED and self.result.answered_by:
+                self.result.timed_out.add(statement.operation)
+            place = self._place_of_error(statement, case) if error.code != CANCELLED else None
+            outcome = f"error {error.code}: {error}" + (f" ({place})" if place else "")
+            return Difference(None, "outcome", "success", outcome)
+        exact = self.result.answered_by is not None
+        return answers.first_difference(case.operation, case.expected, rows, exact=exact)
+
+    def _place_of_error(self, statement: Statement, case: Case) -> str | None:
+        """The driver's sessions keep no details of an error, so the call is made again."""
+        if not self.implementation.texts or statement.operation in self.result.own_queries:
+            return None
+        try:
+            with self.conn.transaction(force_rollback=True):
+                calls.execute(self.conn, statement, case.arguments)
+        except psycopg.DatabaseError as error:
+            return self.implementation.place_of_error(statement.operation, error)
+        return None
 
 
-def _dated_messages(case: Case) -> Iterator[tuple[int, int]]:
-    for row in case.expected:
-        for kind in ("message", "comment"):
-            id_, when = row.get(f"{kind}Id"), row.get(f"{kind}CreationDate")
-            if isinstance(id_, int) and isinstance(when, int) and abs(id_) < 2**63:
-                yield id_, when
+def _is_insert(name: str) -> bool:
+    return OPERATIONS[name].category == INSERTS

@@ -1,7 +1,8 @@
-"""Reads the official driver's validation files: `<arguments JSON>|<answer JSON>` on each line."""
+"""Reads and writes the official validation files: `<arguments JSON>|<answer JSON>` on each line."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from datetime import date
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -9,6 +10,7 @@ from rowhop.suites.snb import arguments as kinds
 from rowhop.suites.snb.operations import INSERTS, OPERATIONS, ROW_LIMITS, Argument, Operation
 from rowhop_core import delimited
 from rowhop_core.errors import bad_line
+from rowhop_core.fields import epoch_ms
 
 MAX_LINE_BYTES = 64 << 20
 
@@ -43,6 +45,8 @@ class Case(NamedTuple):
     arguments: list[Any]
     expected: list[dict[str, object]]
     """The rows of the answer; none for an insert."""
+    after: str | None = None
+    """For a read that the kit made up, the kind of insert that it is there to show."""
 
 
 def cases(path: Path) -> Iterator[Case]:
@@ -60,6 +64,30 @@ def cases(path: Path) -> Iterator[Case]:
                 raise bad_line(path, line, cause) from None
             except (ValueError, RecursionError) as error:
                 raise bad_line(path, line, str(error)) from None
+
+
+def write(path: Path, made: Iterable[Case]) -> None:
+    with path.open("x", encoding="utf-8", newline="\n") as file:
+        file.writelines(f"{as_line(case)}\n" for case in made)
+
+
+def as_line(case: Case) -> str:
+    operation, given = case.operation, dict[str, object]()
+    for key, argument, value in zip(
+        keys_of(operation), operation.arguments, case.arguments, strict=True
+    ):
+        if argument.kind is kinds.PAIRS:
+            value = [{"organizationId": one, "year": year} for one, year in value]
+        given[key] = epoch_ms(value) if isinstance(value, date) else value
+    if operation.name in ROW_LIMITS:
+        given["limit"] = ROW_LIMITS[operation.name]
+    answer: object = "-1" if operation.category == INSERTS else case.expected
+    if operation.one_row and case.expected:
+        answer = case.expected[0]
+    parts = (
+        json.dumps(part, ensure_ascii=False, separators=(",", ":")) for part in (given, answer)
+    )
+    return "|".join(part.replace("|", "\\u007c") for part in parts)
 
 
 def _case(line: int, given: object, answer: object) -> Case:

@@ -84,8 +84,8 @@ def name_of(path: Path) -> str:
     return name
 
 
-def read(path: Path) -> Folder:
-    name, texts = name_of(path), dict[str, str]()
+def read(path: Path, name: str | None = None) -> Folder:
+    name, texts = name or name_of(path), dict[str, str]()
 
     def sql_in(within: str) -> Iterator[SqlFile]:
         for file in map(sql_files.read, sql_files.in_folder(path / within)):

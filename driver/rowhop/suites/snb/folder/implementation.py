@@ -35,6 +35,7 @@ class FromFolder(Implementation):
     def __init__(self, folder: Folder, given: str, *, shipped: bool) -> None:
         self._folder, self._shipped = folder, shipped
         self.name, self.schema, self.lacks = folder.name, folder.schema, folder.lacks
+        self.description = folder.declared.description
         self.flags = f" --implementation {shlex.quote(given)}"
         self._found_by = given if shipped else str(folder.path.resolve())
         failure = (

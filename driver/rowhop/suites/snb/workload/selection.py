@@ -1,6 +1,6 @@
 """Which operations `--only` selects."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from rowhop.suites.snb.operations import COMPLEX, INSERTS, OPERATIONS, SHORT, in_category
 from rowhop_core.errors import InputError
@@ -25,9 +25,13 @@ def available(chosen: Sequence[str], only: str | None, lacks: Mapping[str, str])
     for name in chosen:
         if name in asked_for and (needed := sorted(_with_parents({name}) & lacks.keys())):
             raise InputError(f"--only: the implementation lacks {needed[0]}. {lacks[needed[0]]}")
-    if kept := tuple(name for name in chosen if not _with_parents({name}) & lacks.keys()):
+    if kept := tuple(name for name in chosen if name in runnable(lacks)):
         return kept
     raise InputError("--only: the implementation has none of these operations. Choose others.")
+
+
+def runnable(lacks: Collection[str]) -> list[str]:
+    return [name for name in OPERATIONS if _with_parents({name}).isdisjoint(lacks)]
 
 
 def named(only: str | None) -> tuple[str, ...]:
