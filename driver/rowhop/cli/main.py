@@ -10,6 +10,7 @@ from rowhop.suites import registry
 _SHARED = {
     "demo": ("demo", "Load and run two benchmarks at a small size, and write one report."),
     "server": ("server", "Start, stop or find the private PostgreSQL under $ROWHOP_HOME."),
+    "implementation": ("implementation", "List the designs of SNB's tables and SQL, or copy one."),
     "check": ("check", "Check the loaded data, isolation, or recovery from a crash."),
     "audit": ("audit", "Run every step of an audit, and write a disclosure report."),
     "matrix": ("matrix", "Make many runs from one file, and summarise them."),
