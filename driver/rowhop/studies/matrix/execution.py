@@ -76,7 +76,7 @@ def execute(
         def make(variant: Variant, place: Path) -> None:
             server, benchmark = servers.prepare(variant), variant.benchmark
             load, options, workload_options = chosen[variant.name]
-            slot = (servers.dsn_of(variant), benchmark.schema)
+            slot = (servers.dsn_of(variant), benchmark.schema_for(workload_options))
             if load and loaded.get(slot) != variant.load:
                 may_replace = server.is_disposable or request.replace or slot in loaded
                 benchmark.load(server.dsn, replace(load, replace=may_replace), progress)
@@ -113,7 +113,7 @@ def options_of(
     if variant.load and not benchmark.schema:
         raise InputError(
             f"{origin}: {variant.workload} runs on your own tables, and has no load. Remove "
-            "[load], or give it to another workload alone, as in [snb.load]."
+            "[load], or give it to another workload alone, as in [linkbench.load]."
         )
     to_load, to_run = (
         Given.nothing_of(*kinds).with_keys(table, f"{origin}, [{part}]", path.parent)
@@ -127,6 +127,12 @@ def options_of(
             raise InputError(
                 f"{origin}: there is no {value}. Correct load.{to_load.options[name].key}."
             )
+    for name in (name for name, one in to_run.options.items() if one.option.follows_load):
+        chosen = [{name: given.values[name]} for given in (to_load, to_run) if name in given]
+        if chosen and chosen[0] != chosen[-1]:
+            raise InputError(f"{origin}: load.{name} and run.{name} differ. Give only one.")
+        for value in chosen:
+            to_load, to_run = to_load.overruled_by(value), to_run.overruled_by(value)
     try:
         load = to_load.build(benchmark.load_options) if variant.load else None
         return load, *execution.chosen(benchmark, to_run, progress)

@@ -148,6 +148,10 @@ class Snb(Benchmark[loading.LoadRequest, SnbOptions]):
     def load_command(self, options: SnbOptions) -> str:
         return f"rowhop snb load{choose(options.implementation).flags}"
 
+    def input_checksums(self, options: SnbOptions) -> Sequence[str]:
+        folder = choose(options.implementation).folder_used
+        return list(folder.checksums.values()) if folder else []
+
     def extra_files(self, options: SnbOptions) -> Sequence[str]:
         names = ldbc_files.file_names(options.ldbc_name) if options.ldbc_results else []
         return [*names, "implementation"] if choose(options.implementation).texts else names
