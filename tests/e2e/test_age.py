@@ -77,6 +77,12 @@ def test_every_operation_agrees_with_the_model_twice(age, growth_files):
         assert not result["mismatches"]
 
 
+def test_it_passes_the_validation_without_a_file(age):
+    result = age.json("snb", "validate", *AGE)
+    assert result["checked"] > 500
+    assert not result["mismatches"]
+
+
 def test_the_mix_runs_serializable_and_leaves_the_graph_consistent(age):
     run = rowhop.run("snb", implementation="age", clients=4, operations=1500, warmup=0)
     assert (run.status, run.failed, run.isolation) == ("complete", 0, "serializable")
