@@ -9,13 +9,13 @@ from pathlib import Path
 
 import click
 
+import rowhop
 from benchmarks import figures
 from benchmarks.figures import short
 from benchmarks.stage import Stage
 from rowhop.results.run import Operation as Calls
 from rowhop.suites.snb.choice import choose
 from rowhop.suites.snb.operations import COMPLEX, OPERATIONS, in_category
-from rowhop.suites.snb.results import SnbRun
 from rowhop_core import database
 from rowhop_core.errors import RowhopError
 from rowhop_loader.snb import folders
@@ -46,27 +46,30 @@ class _Side:
     load_s: float
     size_mb: float
 
-    def run(self, *options: object) -> SnbRun:
-        command = ["snb", "run", "--implementation", self.given, *options]
-        run = SnbRun.model_validate(self.stage.rowhop(*command, on=_DATABASE).json)
-        if run.failed:
-            raise RowhopError(f"{run.failed} calls of {self.given} failed. See {run.folder}.")
+    def run(self, **options: object) -> rowhop.Run:
+        """In this process: starting a command for each would take longer than most runs."""
+        with tempfile.TemporaryDirectory(dir=self.stage.folder) as folder:
+            dsn, out = self.stage.dsn(_DATABASE), Path(folder, "run")
+            run = rowhop.run("snb", implementation=self.given, dsn=dsn, out=out, **options)
+        errors = [run.error, *(calls.first_error for calls in run.operations.values())]
+        if error := next(filter(None, errors), None):
+            raise RowhopError(f"A run of {self.given} failed: {error}")
         return run
 
-    def counted(self, only: str, warmup: int, calls: int, *options: object) -> dict[str, Calls]:
+    def counted(self, only: str, warmup: int, calls: int, **options: object) -> dict[str, Calls]:
         """One client makes so many calls, which are the same for every implementation."""
-        counts = ["--warmup-operations", warmup, "--operations", calls]
-        return self.run("--only", only, "-c", 1, *counts, *options).operations
+        run = self.run(only=only, clients=1, warmup_operations=warmup, operations=calls, **options)
+        return run.operations
 
     def complex_read(self, name: str, parameters: Path) -> Calls:
         """Whole passes over the parameters, so that a slow side and a fast one get the same."""
         rows = len((parameters / _parameter_file(name)).read_bytes().splitlines()) - 1
-        first = self.counted(name, 0, rows, "--parameters", parameters)[name]
+        first = self.counted(name, 0, rows, parameters=parameters)[name]
         pass_s = rows * (first.service_us.mean or 1) / 1e6
         passes = min(int(_SECONDS_FOR_A_READ / pass_s), _MOST_PASSES)
         if not passes:  # Beside calls this slow, a new connection's first ones cost little more.
             return first
-        return self.counted(name, rows, passes * rows, "--parameters", parameters)[name]
+        return self.counted(name, rows, passes * rows, parameters=parameters)[name]
 
     def make_ready(self) -> None:
         self.stage.rowhop("snb", "reset", "--implementation", self.given, on=_DATABASE)
@@ -75,7 +78,7 @@ class _Side:
 
     def mix(self, clients: int, seconds: float) -> float:
         self.make_ready()
-        run = self.run("--max-speed", "-c", clients, "-T", seconds, "--warmup", seconds / 5)
+        run = self.run(clients=clients, duration=seconds, warmup=seconds / 5)
         if run.ended_early:
             raise RowhopError("The update stream ran out. Use fewer --seconds, or a longer one.")
         return run.throughput_ops_s

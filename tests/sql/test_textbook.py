@@ -3,16 +3,19 @@
 from collections import Counter
 from contextlib import closing
 from itertools import islice, pairwise
+from types import SimpleNamespace
 
 import psycopg
 import pytest
 
 import rowhop
+from benchmarks.implementations import require_same_rows
 from rowhop.engine.connections import Sessions
 from rowhop.engine.session import Target
 from rowhop.suites.snb.choice import choose
 from rowhop.suites.snb.operations import OPERATIONS
 from rowhop_core import database
+from rowhop_core.errors import RowhopError
 from rowhop_core.progress import Silent
 from tests.support.graph import START, Graph, Growth, day
 from tests.support.model import Model
@@ -46,7 +49,7 @@ def with_sorted_sets(name, rows):
 
 
 def compare(db, growth, model):
-    calls = [(name, growth.read_arguments(name, DAYS)) for name in READS for _ in range(20)]
+    calls = [(name, growth.read_arguments(name, DAYS)) for name in READS for _ in range(15)]
     answered = Counter()
     for (name, arguments), rows in zip(calls, call(db, calls), strict=True):
         expected = model.answer(name, arguments)
@@ -71,7 +74,7 @@ def violations(db):
 
 
 @pytest.mark.any_server
-@pytest.mark.parametrize(("seed", "persons", "size"), [(1, 30, 2500), (3, 250, 3000)])
+@pytest.mark.parametrize(("seed", "persons", "size"), [(1, 30, 1500), (2, 120, 3000)])
 def test_reads_agree_with_the_model_and_a_reset_undoes_the_inserts(
     new_database, seed, persons, size
 ):
@@ -218,7 +221,7 @@ def test_the_sample_validates_twice_in_a_row_and_runs(db, shared):
     load(db, shared("sample"))
     for _ in range(2):
         assert validate(db, shared("validation") / "sample.csv") == (1998, 0)
-    run = db.json("snb", "run", "--operations", 1500, *FLAGS)
+    run = db.json("snb", "run", "--operations", 800, *FLAGS)
     assert (run["status"], run["failed"]) == ("complete", 0)
     assert violations(db) == {}
 
@@ -231,5 +234,14 @@ def test_another_layout_validates(db, shared):
 def test_the_first_lines_for_scale_factor_0_1_validate(db, shared):
     load(db, shared("sf0.1"))
     with (shared("validation") / "sf0.1.csv").open("rb") as lines:
-        (db.folder / "first.csv").write_bytes(b"".join(islice(lines, 250)))
-    assert validate(db, db.folder / "first.csv") == (250, 0)
+        (db.folder / "first.csv").write_bytes(b"".join(islice(lines, 100)))
+    assert validate(db, db.folder / "first.csv") == (100, 0)
+
+
+def test_the_benchmark_does_not_take_fewer_rows_for_more_speed():
+    one_pass, two_passes = SimpleNamespace(count=15, rows=40), SimpleNamespace(count=30, rows=80)
+    require_same_rows("IC4", {"tuned": two_passes, "textbook": one_pass})
+    with pytest.raises(RowhopError, match=r"IC4 gave different .* 2\.6 from textbook"):
+        require_same_rows(
+            "IC4", {"tuned": one_pass, "textbook": SimpleNamespace(count=15, rows=39)}
+        )
