@@ -10,6 +10,7 @@ from typing import TypeVar, get_args
 import click
 
 from benchmarks import driver_cpu, gate, gate_runs, graph_reads, growth, linkbench, snb, snb_reads
+from benchmarks import implementations as side_by_side
 from benchmarks import stage as staging
 from benchmarks.ldbc_peer import LdbcPeer
 from benchmarks.linkbench_peer import LinkbenchPeer
@@ -18,6 +19,7 @@ from rowhop.config.models import Isolation
 from rowhop.suites.linkbench.settings.workload import PROFILES
 from rowhop.terminal import entry
 from rowhop_core.home import home
+from rowhop_loader.snb.load import SHIPPED
 
 F = TypeVar("F", bound=Callable[..., object])
 
@@ -115,6 +117,24 @@ def snb_curated_reads(peer: Path, data: Path, repeats: int, sample: int) -> bool
 def snb_worst(peer: Path, data: Path, repeats: int) -> bool:
     """The same for loners, hubs and unreachable pairs."""
     return snb_reads.worst(LdbcPeer(_stage(), peer, data), repeats)
+
+
+@main.command()
+@click.option("--data", type=_FOLDER, required=True, help="With update streams and parameters.")
+@click.option(
+    "--implementation",
+    "names",
+    type=click.Choice(SHIPPED),
+    multiple=True,
+    default=list(SHIPPED),
+    help="Repeat it for several.  [default: all whose extensions the server has]",
+)
+@_repeats
+@click.option("--clients", type=_COUNT, default=4, show_default=True, help="For the mix.")
+@_seconds(8)
+def implementations(data: Path, names: list[str], repeats: int, clients: int, seconds: int) -> None:
+    """Load time, size, latencies and throughput of SNB's implementations, as Markdown."""
+    side_by_side.compare(_stage(), data, names, repeats, clients, seconds)
 
 
 @main.command()
