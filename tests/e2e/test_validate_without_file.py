@@ -53,6 +53,8 @@ def both(server, new_database, template, monkeypatch):
 
 def slips_of(sql):
     code = re.sub(r"--.*", "", sql)
+    if re.search(r"ORDER BY [^()]*$", code) and "LIMIT" not in code:
+        yield f"{code} LIMIT 25"
     for pattern, new in SLIPS.items():
         for match in re.finditer(pattern, code):
             yield code[: match.start()] + match.expand(new) + code[match.end() :]
@@ -62,6 +64,10 @@ def test_the_saved_cases_replay_and_catch_every_slip_in_a_bound_an_order_or_a_li
     made = as_json("snb", "validate", "--create", "cases.csv", *MINE)
     assert (made["mismatches"], made["lacking"], made["answered_by"]) == (0, [], "tuned")
     assert both.value("SELECT count(*) FROM snb.person WHERE NOT bulk_loaded") == 0
+    not_vacuumed = (
+        "relnamespace = 'snb'::regnamespace AND relname = 'added_message' AND relpages > 0"
+    )
+    assert both.sql(f"SELECT relname FROM pg_class WHERE {not_vacuumed}") == []
     lines = Path("cases.csv").read_text().splitlines()
     assert {line.count("|") for line in lines} == {1}  # The official reader cuts at every one.
     assert len(lines) == made["checked"] == as_json("snb", "validate", "cases.csv")["checked"]
@@ -104,16 +110,27 @@ def test_a_wrong_order_and_a_wrong_bound_are_named_by_operation_and_field(both):
 @pytest.mark.parametrize(
     ("insert", "old", "new", "read"),
     [
-        ("ins3", "VALUES ($1, $2, $3)", "SELECT $1, $2, $3 WHERE false", "IC7"),
-        ("ins6", "unnest($12)", "unnest($12[:1])", "IC4"),
+        ("INS1", "unnest(tag_ids)", "unnest(tag_ids) WHERE false", "IC10"),
+        ("INS3", "VALUES ($1, $2, $3)", "SELECT $1, $2, $3 WHERE false", "IC7"),
     ],
 )
 def test_a_lost_write_is_named_with_the_read_that_shows_it(both, insert, old, new, read):
-    edit(insert, old, new)
+    edit(insert.lower(), old, new)
+    Path("mine/written.sql").unlink()
     result = as_json("snb", "validate", "--only", insert, *MINE, status=1)
-    first = result["first_mismatches"][0]
-    assert (first["operation"], first["after"]) == (read, insert.upper())
-    assert both.value("SELECT document -> 'validated' FROM snb_mine.manifest") == []
+    assert result["first_mismatches"][0]["operation"] == read
+    assert insert in result["suspected_inserts"]
+    assert insert not in both.value("SELECT document ->> 'validated' FROM snb_mine.manifest")
+
+
+def test_what_no_read_returns_is_looked_up_and_what_nothing_shows_does_not_pass(both):
+    edit("ins4", "unnest($5)", "unnest($5[:0])")
+    Path("mine/implementation.toml").write_text('lacks.IC7 = "Later."')
+    status, printed = command("snb", "validate", "--only", "INS2,INS4", *MINE)
+    assert status == 1
+    assert re.search(r'INS4\(.*written.sql: expected "whole", got "incomplete"', printed)
+    assert "No read showed INS2" in printed
+    assert "INS" not in both.value("SELECT document ->> 'validated' FROM snb_mine.manifest")
 
 
 def test_a_read_that_never_ends_costs_one_timeout(both):

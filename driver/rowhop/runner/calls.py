@@ -34,6 +34,12 @@ def execute(
     return conn.execute(query, {str(n): value for n, value in enumerate(arguments, start=1)})
 
 
+def with_casts(statement: Statement) -> str:
+    """Its SQL, for a caller that does not give the parameters' types."""
+    types = statement.parameter_types
+    return _with_values(statement.sql, len(types), lambda n: f"(${n}::{types[n - 1]})")
+
+
 def _with_values(text: str, count: int, value: Callable[[int], str]) -> str:
     """A `$1` in a comment or a string is no parameter."""
     places = {f"${number}": number for number in range(1, count + 1)}

@@ -76,6 +76,10 @@ class Freshness:
             self.reset(conn, dsn, Steps(progress))
         return self._manifest(conn)
 
+    def vacuum(self, conn: Connection, dsn: str) -> None:
+        with bulk.open_pool(dsn, self.schema) as pool:
+            upkeep.vacuum(conn, pool, self.schema, list(self._manifest(conn).fingerprint))
+
     def before_writing(self, conn: Connection) -> None:
         """Record that the writes which follow are the kit's own, for `ensure_fresh` to undo."""
         self._note(conn, kit_wrote=True, damaged=self._manifest(conn).damaged)

@@ -223,6 +223,17 @@ ROW_LIMITS = {
     **dict.fromkeys(["IC1", "IC2", "IC3", "IC5", "IC7", "IC8", "IC9", "IC12"], 20),
     **dict.fromkeys(["IC4", "IC6", "IC10", "IC11", "IS2"], 10),
 }
+SHOWN_BY = {
+    "INS1": ["IS1", "IC1", "IC10", "IC11"],
+    "INS2": ["IC7"],
+    "INS3": ["IC7"],
+    "INS4": ["IS6", "IC5"],
+    "INS5": ["IC5"],
+    "INS6": ["IS2", "IS4", "IS5", "IS6", "IC3", "IC4", "IC6", "IC10"],
+    "INS7": ["IS2", "IS4", "IS5", "IS7", "IC3", "IC8"],
+    "INS8": ["IS3", "IC13"],
+}
+"""For each insert, reads that together return all that any read can show of it."""
 NO_PARENT = -1
 """INS7's unused parent."""
 

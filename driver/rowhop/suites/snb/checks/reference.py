@@ -54,7 +54,10 @@ def cases(
         parameters = checked.loaded.source["parameters"]
         asked = list(keep(list(questions.every(landmarks, parameters and Path(parameters)))))
         with Steps(progress).timed("answer", len(asked)), conn.transaction(force_rollback=True):
-            return list(_answered(judge, conn, asked, progress)), name
+            answered = list(_answered(judge, conn, asked, progress))
+        # Even a write that is rolled back slows the reads of its page, and this may be a baseline.
+        judge.freshness.vacuum(conn, checked.dsn)
+        return answered, name
 
 
 def _answered(

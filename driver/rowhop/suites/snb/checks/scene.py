@@ -62,6 +62,8 @@ class Scene:
         self._centre, self._loner = self._new_ids(2)
         self._friends, self._second = self._new_ids(_FRIENDS), self._new_ids(_SECOND)
         self._tail, self._couple = self._new_ids(_TAIL), self._new_ids(2)
+        self._layers = [self._couple[:1], *(self._new_ids(5) for _ in range(3)), self._new_ids(1)]
+        """Each person knows all of the next layer, so the ends have 125 shortest paths."""
         self._forums = self._new_ids(_FORUMS)
         self._active = [self._centre, *self._friends, *self._second, *self._tail]
         self._readers = [self._centre, *self._friends[:2], *self._second[:2], self._tail[0]]
@@ -78,7 +80,8 @@ class Scene:
             yield from self._likes(name, [m for m in self._messages if m.is_post is of_posts])
 
     def _persons(self) -> Iterator[Question]:
-        backdrop, everybody = self._backdrop, [*self._active, self._loner, *self._couple]
+        backdrop, everybody = self._backdrop, [*self._active, self._loner, self._couple[1]]
+        everybody += [person for layer in self._layers for person in layer]
         for number, person in enumerate(everybody):
             # Most live in the last country, and so count as visitors to the other two.
             city = self._one_of([*backdrop.city_ids, *backdrop.city_ids[-1:] * 7])
@@ -110,11 +113,13 @@ class Scene:
         pairs += [(one, f) for one in second for f in self._random.sample(friends[:12], 2)]
         pairs += [*pairwise(friends[:5]), *pairwise(second[:5]), (second[1], tail[0])]
         pairs += [*pairwise([second[0], *tail, self._hub]), (self._couple[0], self._couple[1])]
+        pairs += [pair for layers in pairwise(self._layers) for pair in product(*layers)]
         for pair in pairs:
             yield Question("INS8", [*self._random.sample(pair, 2), self._one_of(self._days[:2])])
         ends = [centre, friends[0], second[7], tail[0], tail[-1], self._loner, self._couple[0]]
         yield from _reads("INS8", "IS3", [*ends, self._hub])
         yield from _reads("INS8", "IC13", [centre, self._hub, self._couple[1]], ends)
+        yield from _reads("INS8", "IC14", self._layers[0], self._layers[-1])
         # What a person's insert stored shows only from a friend's side.
         yield from _reads("INS1", "IC1", [*self._readers, *tail[1:], *ends[-2:]], [_FIRST_NAME])
         yield from _reads("INS1", "IC1", [centre, tail[1]], [_FIRST_NAME.lower()])
@@ -173,12 +178,14 @@ class Scene:
         self._messages += loaded
         popular = [m for m in self._messages if m.author == self._centre][:3]
         parents, replies, taken = list(loaded), list[int](), set[tuple[int, int, int]]()
+        # The first replies go to the loaded messages, and then more to one post than any limit.
+        planned = [*popular[:1] * 30, *loaded]
         for author in (
             [self._tail[-1]] * len(loaded) + self._active + [*self._friends, *readers] * 4
         ):
             of_readers = [m for m in self._messages if m.author in readers]
             choices = [popular, of_readers, self._messages[-8:], self._messages, self._messages]
-            parent = loaded.pop() if loaded else self._one_of(self._one_of(choices))
+            parent = planned.pop() if planned else self._one_of(self._one_of(choices))
             day = self._random.randrange(parent.day, _DAYS)
             if (parent.id, author, day) in taken:  # IS7 gives such replies no order.
                 continue

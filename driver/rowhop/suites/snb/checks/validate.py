@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import ExitStack, closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
@@ -22,7 +22,7 @@ from rowhop.suites.snb.checks.answers import Difference
 from rowhop.suites.snb.checks.scene import Question
 from rowhop.suites.snb.checks.validation_file import Case
 from rowhop.suites.snb.implementation import Implementation
-from rowhop.suites.snb.operations import INSERTS, OPERATIONS
+from rowhop.suites.snb.operations import INSERTS, OPERATIONS, SHOWN_BY
 from rowhop.suites.snb.workload import fit, selection
 from rowhop_core import database
 from rowhop_core.database import Connection
@@ -41,7 +41,8 @@ class ValidationRequest:
         str | None,
         Option(
             "Check only these operations, such as IC1,IS3,INS8, or these groups: complex, short, "
-            "reads, inserts. The inserts that their answers depend on still run.",
+            "reads, inserts. Inserts bring the reads that show them, and reads the inserts that "
+            "they depend on.",
             metavar="OPS",
             comma_separated=True,
         ),
@@ -71,7 +72,7 @@ class Validation:
     route: Route
     synthetic: bool
     wanted: tuple[str, ...]
-    """The operations that --only chose, as far as the implementation has them."""
+    """Those that --only chose and the reads that show them, if the implementation has them."""
     answered_by: str | None = None
     """Without a file, the implementation whose answers were expected."""
     stopped_at: Case | None = None
@@ -83,7 +84,11 @@ class Validation:
     timed_out: set[str] = field(default_factory=set)
     """Without a file, a read that runs out of time once is not tried again."""
     read_back: set[str] = field(default_factory=set)
-    """The inserts that a read has followed."""
+    """The inserts that were followed by a read that shows them."""
+    suspects: set[str] = field(default_factory=set)
+    """The inserts that may be why a read went wrong."""
+    looks_up: bool = False
+    """Whether each insert was also looked up in the tables, by the crash test's query."""
 
     @property
     def lacking(self) -> list[str]:
@@ -92,15 +97,16 @@ class Validation:
 
     @property
     def passed(self) -> list[str]:
-        """An insert passes only if no read fails, since any of them may show what it lost."""
-        inserts = set() if self.mismatches else self.read_back
         return [
             name
             for name in self.wanted
-            if self.checked[name]
-            and not self.mismatches[name]
-            and (name in inserts or not _is_insert(name))
+            if self.checked[name] and name not in self.failed
+            if name in self.read_back or not _is_insert(name)
         ]
+
+    @property
+    def failed(self) -> set[str]:
+        return {*+self.mismatches, *self.suspects}
 
 
 def validate(
@@ -113,6 +119,10 @@ def validate(
 ) -> Validation:
     """The inserts are committed, since later cases depend on them."""
     wanted = selection.available(selection.named(request.only), request.only, implementation.lacks)
+    reads = {
+        read for name in wanted for read in SHOWN_BY.get(name, ())
+    } - implementation.lacks.keys()
+    wanted = tuple(name for name in OPERATIONS if name in wanted or name in reads)
     cases = validation_file.cases(request.file) if request.file else iter(())
     head = list(islice(cases, _SAMPLED_LINES))  # The file is read once: it may be a pipe.
     if request.file and not head:
@@ -135,6 +145,7 @@ def validate(
             checked = reference.Checked(implementation, conn, dsn, loaded, bool(own.sql))
             keep = partial(_needed, wanted, implementation.lacks)
             head, result.answered_by = reference.cases(checked, keep, progress)
+            result.looks_up = True
             if request.create:
                 validation_file.write(request.create, head)
         client_dsn = stack.enter_context(pooling.client_dsn(dsn, route, options.clients))
@@ -148,7 +159,7 @@ def validate(
         if replay.inserted:
             implementation.freshness.after_writing(conn, dsn, progress)
         checksums = {**implementation.own_checksums, **own.operation_checksums}
-        validated.remember(conn, schema, checksums, result.passed, +result.mismatches)
+        validated.remember(conn, schema, checksums, result.passed, result.failed)
     if not result.checked:
         cause = "No case is of an operation that --only and the implementation both have"
         if stop := result.stopped_at:
@@ -162,10 +173,10 @@ def validate(
 def _needed(
     wanted: Collection[str], lacks: Collection[str], asked: list[Question]
 ) -> Iterator[Question]:
-    """The wanted calls, the reads that show wanted inserts, and the inserts before any of those."""
+    """The wanted calls, and the inserts before any of them."""
     runnable = selection.runnable(lacks)
     asked = [one for one in asked if one.operation in runnable and one.after in (None, *runnable)]
-    kept = [one.operation in wanted or one.after in wanted for one in asked]
+    kept = [one.operation in wanted for one in asked]
     last = max((number for number, is_kept in enumerate(kept) if is_kept), default=-1)
     for question, is_kept in zip(asked[: last + 1], kept, strict=False):
         if is_kept or _is_insert(question.operation):
@@ -180,13 +191,15 @@ class _Replay:
     result: Validation
     on_mismatch: Callable[[Mismatch], None]
     inserted: set[str] = field(default_factory=set)
+    wrong_by_itself: set[str] = field(default_factory=set)
+    """The reads that failed before any insert."""
 
     def every(self, cases: Iterable[Case], progress: Progress) -> None:
         result, statements = self.result, self.implementation.statements
         for case in cases:
             progress.advance(1)
             name = case.operation.name
-            is_wanted = name in result.wanted or case.after in result.wanted
+            is_wanted = name in result.wanted
             if _is_insert(name) and name not in statements:
                 result.stopped_at = case  # Any later answer may depend on it.
                 return
@@ -196,9 +209,13 @@ class _Replay:
                 self.inserted.add(name)
             elif not is_wanted or name in result.timed_out:
                 continue
-            else:
-                result.read_back |= self.inserted if case.after is None else {case.after}
             difference = self._difference(statements[name], case)
+            shown = {insert for insert in self.inserted if name in SHOWN_BY[insert]}
+            result.read_back |= shown
+            if difference and not self.inserted:
+                self.wrong_by_itself.add(name)
+            elif difference and name not in self.wrong_by_itself:
+                result.suspects |= shown
             if is_wanted or difference:
                 result.checked[name] += 1
             if difference:
@@ -218,8 +235,26 @@ class _Replay:
             place = self._place_of_error(statement, case) if error.code != CANCELLED else None
             outcome = f"error {error.code}: {error}" + (f" ({place})" if place else "")
             return Difference(None, "outcome", "success", outcome)
+        if not statement.read_only:
+            return self._look_up(statement, case) if self.result.looks_up else None
         exact = self.result.answered_by is not None
         return answers.first_difference(case.operation, case.expected, rows, exact=exact)
+
+    def _look_up(self, statement: Statement, case: Case) -> Difference | None:
+        """This sees what no read returns. The queries are optional, and may be out of date."""
+        try:
+            query = replace(statement, sql=self.implementation.look_up_insert(statement.operation))
+            with self.conn.transaction(force_rollback=True):
+                row = calls.execute(self.conn, query, case.arguments).fetchone()
+        except (InputError, psycopg.ProgrammingError):
+            self.result.looks_up = False
+            return None
+        state = "absent" if row is None else "whole" if row[0] else "incomplete"
+        return (
+            None
+            if state == "whole"
+            else Difference(None, "its rows, by written.sql", "whole", state)
+        )
 
     def _place_of_error(self, statement: Statement, case: Case) -> str | None:
         """The driver's sessions keep no details of an error, so the call is made again."""

@@ -10,7 +10,7 @@ from rowhop.report import text
 from rowhop.suites.snb import notice
 from rowhop.suites.snb.checks.validate import Mismatch, Validation, ValidationRequest
 from rowhop.suites.snb.implementation import Implementation
-from rowhop.suites.snb.operations import INSERTS
+from rowhop.suites.snb.operations import INSERTS, SHOWN_BY
 
 _SHOWN_FOR_EACH = 3
 
@@ -64,6 +64,7 @@ def as_json(result: Validation, implementation: Implementation) -> dict[str, obj
             for wrong in result.first_mismatches
         ],
         "implementation": implementation.name,
+        "suspected_inserts": sorted(result.suspects),
         "answered_by": result.answered_by,
         "stopped_at_line": result.stopped_at and result.stopped_at.line,
         "pooler": asdict(result.route),
@@ -84,9 +85,19 @@ def lines(
     if wrong and not request.file:
         counts = (f"{n} {k:,} of {result.checked[n]:,}" for n, k in (+result.mismatches).items())
         yield f"Wrong: {', '.join(counts)}."
-        if after := result.first_mismatches[0].case.after:
-            first = result.first_mismatches[0].case.operation.name
-            yield f"Start with the first: either {first} reads wrongly, or {after} wrote wrongly."
+    if result.suspects:
+        yield (
+            "Start with the first mismatch. Some came only after the inserts, so the fault may lie "
+            f"in {', '.join(sorted(result.suspects))}."
+        )
+    inserts = [name for name in SHOWN_BY if result.checked[name]]
+    if unread := [name for name in inserts if name not in result.read_back]:
+        yield f"No read showed {', '.join(unread)}, which therefore cannot count as validated."
+    if inserts and result.answered_by and not result.looks_up:
+        yield (
+            "Without a working written.sql, what no read returns was not checked: the tags of "
+            "forums and comments, and a message's address, browser, language and length."
+        )
     if result.timed_out:
         yield f"Not tried again after a --timeout: {', '.join(sorted(result.timed_out))}."
     if result.answered_by:
@@ -104,7 +115,7 @@ def lines(
     elif not result.lacking:
         yield f"The {'file covers' if request.file else 'cases cover'} all 29 operations."
     elif request.only:
-        yield f"Checked only: {', '.join(result.checked)}."
+        yield f"Checked only, with any reads that show the inserts: {', '.join(result.checked)}."
     if request.create:
         yield f"The cases are in {request.create}."
     yield from (f"{name} ran your own SQL." for name in result.own_queries)
