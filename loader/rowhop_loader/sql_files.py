@@ -18,6 +18,7 @@ from rowhop_loader import sql_tokens
 T = TypeVar("T")
 
 _CREATES_ROUTINE = re.compile(r"create (?:or replace )?(?:function|procedure) (?:\S+ \. )?(\S+) \(")
+_NAMES_SCHEMA = re.compile(r"(?:create (?:or replace )?|comment on )\w+ (\S+) \.")
 _ENDS_TRANSACTION = re.compile(r"(begin|start|commit|end|abort|rollback|prepare transaction)\b")
 _CALLS = re.compile(r"[( ]*(select|with|values|table|insert|update|delete|merge|call)\b")
 _OPENING_WORDS = 8
@@ -37,6 +38,12 @@ class Part:
     def routine(self) -> str | None:
         """The name of the function or procedure that it creates."""
         match = _CREATES_ROUTINE.match(self.opening)
+        return match[1] if match else None
+
+    @property
+    def schema(self) -> str | None:
+        """The schema that it names for the routine that it creates or comments on."""
+        match = _NAMES_SCHEMA.match(self.opening)
         return match[1] if match else None
 
     @property
@@ -79,6 +86,9 @@ class SqlFile:
             line, counted = line + self.text.count("\n", counted, start), start
             opening = " ".join(token.word for token in tokens[:_OPENING_WORDS])
             parts.append(part := Part(self.path, line, self.text[start : tokens[-1].end], opening))
+            if command := next((token for token in tokens if token.word == "\\"), None):
+                lines_down = self.text.count("\n", start, command.start)
+                raise part.refusal("psql's backslash commands do not work here.", lines_down)
             if match := _ENDS_TRANSACTION.match(opening):
                 word = match[1].upper()
                 raise part.refusal(f"remove {word}. The kit runs the file in its own transaction.")
@@ -94,7 +104,7 @@ def read(path: Path) -> SqlFile:
 
 def in_folder(folder: Path) -> list[Path]:
     """Its files of SQL, without the hidden ones that editors and file managers leave there."""
-    paths = sorted(folder.iterdir()) if folder.is_dir() else []
+    paths = sorted(folder.iterdir(), key=_numbers_as_numbers) if folder.is_dir() else []
     return [path for path in paths if path.suffix.lower() == ".sql" and path.name[0] != "."]
 
 
@@ -117,6 +127,10 @@ def create_in_any_order(
         if len(failed) == len(waiting):
             raise blame(*failed[0])
         waiting = [item for item, _ in failed]
+
+
+def _numbers_as_numbers(path: Path) -> str:
+    return re.sub(r"\d+", lambda number: number[0].zfill(20), path.name)
 
 
 def _split(text: str) -> Iterator[list[sql_tokens.Token]]:

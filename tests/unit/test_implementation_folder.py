@@ -55,6 +55,11 @@ def test_files_as_windows_saves_them_are_the_same_files(mine):
         ("queries/is4_message.sql", "SELECT 1;\nSELECT 2;", "line 2: an operation is one"),
         ("queries/is4_message.sql", "CREATE INDEX ON t (a)", "belong in load/"),
         ("queries/is4_message.sql", "CREATE FUNCTION f() RETURN 1", "no routine is named after"),
+        ("queries/h.sql", "CREATE OR REPLACE FUNCTION snb.h() RETURN 1", "snb, which is not yours"),
+        ("load/9.sql", "SELECT 1;\n\\timing on", "line 2: psql's backslash"),
+        ("load/9_index.sql.txt", "SELECT 1", "would never run"),
+        ("load/more/index.sql", "SELECT 1", "would never run"),
+        ("implementation.toml", "[settings]\nextensions = []", "Move it to the top"),
         ("indexes.sql", "SELECT 1", "would never run"),
         ("reset.sql", "", "no SQL in reset.sql"),
         ("implementation.toml", 'extension = ["a"]', "Did you mean 'extensions'"),
@@ -65,6 +70,7 @@ def test_files_as_windows_saves_them_are_the_same_files(mine):
     ],
 )
 def test_a_fault_in_the_folder_needs_no_server_to_be_found(mine, name, text, refusal):
+    (mine / name).parent.mkdir(exist_ok=True)
     (mine / name).write_text(text)
     with pytest.raises(InputError, match=refusal):
         choose(str(mine))
@@ -75,3 +81,13 @@ def test_a_wrong_name_or_folder_gets_a_remedy(tmp_path):
         choose("texbook")
     with pytest.raises(InputError, match="rowhop implementation new"):
         choose(str(tmp_path))
+
+
+def test_a_folder_with_a_shipped_name_is_never_passed_over(mine, monkeypatch):
+    monkeypatch.chdir(mine.parent)
+    copy = mine.rename("textbook")
+    assert choose("./textbook").folder_used == choose("textbook").folder_used
+    (copy / "load" / "10_index.sql").write_text("CREATE INDEX ON person (gender)")
+    with pytest.raises(InputError, match="name of a shipped implementation"):
+        choose("textbook")
+    assert list(choose(str(copy.rename("mine"))).texts)[1].startswith("load/1_")

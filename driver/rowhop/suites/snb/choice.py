@@ -13,9 +13,19 @@ from rowhop_loader.snb.load import SHIPPED
 
 def choose(given: str = Tuned.name) -> Implementation:
     """`given` is the name of a shipped one, or else a folder."""
+    if given in SHIPPED and Path(given, "load").is_dir():
+        given = f"./{given}"  # A user who has such a folder may mean it.
     if given == Tuned.name:
         return Tuned()
-    return FromFolder(folders.read(folder_of(given)), given, shipped=given in SHIPPED)
+    folder = folders.read(folder_of(given))
+    if given not in SHIPPED and folder.name in SHIPPED:
+        if folder.texts != folders.read(folder_of(folder.name)).texts:
+            raise InputError(
+                f"The folder {given} has the name of a shipped implementation, but other SQL. "
+                "Rename it, so that neither can be taken for the other."
+            )
+        given = folder.name
+    return FromFolder(folder, given, shipped=given in SHIPPED)
 
 
 def shipped_as(shipped: str, name: str) -> Implementation:

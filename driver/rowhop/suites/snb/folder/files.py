@@ -18,6 +18,7 @@ from rowhop_loader.sql_files import Part, SqlFile
 
 SETTINGS_FILE = "implementation.toml"
 _AT_THE_TOP = ("reset.sql", "drop.sql", "written.sql", "consistency.sql")
+_MEANT_TO_RUN = re.compile(r".*\.sql(\.txt)?", re.IGNORECASE)
 _LONGEST_NAME = 40
 # The kit makes schemas of its own whose names end so.
 _RESERVED = re.compile(r"tuned|answers|(.*_)?(loading|queries)")
@@ -97,7 +98,8 @@ def read(path: Path, name: str | None = None) -> Folder:
         declared = _declared(path / SETTINGS_FILE)
         texts[SETTINGS_FILE] = delimited.settings_text(path / SETTINGS_FILE).replace("\r\n", "\n")
     load, at_the_top = list(sql_in("load")), {file.path.name.lower(): file for file in sql_in("")}
-    if not any(file.parts for file in load):
+    statements = {file.path: len(file.parts) for file in [*load, *at_the_top.values()]}
+    if not any(statements[file.path] for file in load):
         raise InputError(
             f"{path} is no implementation: it has no SQL in load/. Start from a copy that "
             "`rowhop implementation new DIR` makes. To replace single operations, use --queries."
@@ -105,7 +107,7 @@ def read(path: Path, name: str | None = None) -> Folder:
     operations, helpers, problems = dict[str, SqlFile](), list[SqlFile](), list[str]()
     for file in [*sql_in("queries"), *sql_in("procedures")]:
         operation = own_files.operation_named_by(file.path, OPERATIONS)
-        _check_contents(file, operation)
+        _check_contents(file, operation, _schema(name))
         if operation is None:
             helpers.append(file)
         elif (other := operations.setdefault(operation, file)) is not file:
@@ -123,7 +125,11 @@ def _schema(name: str) -> str:
 
 
 def _declared(path: Path) -> Declared:
-    declared = presets.validated(Declared, presets.load_toml(path), path)
+    document = presets.load_toml(path)
+    for name, table in document.items():
+        if isinstance(table, dict) and (keys := sorted(table.keys() & Declared.model_fields)):
+            raise InputError(f"{path}: {keys[0]} stands below [{name}]. Move it to the top.")
+    declared = presets.validated(Declared, document, path)
     for name in declared.settings:
         if _SET_BY_OPTIONS.fullmatch(name.lower()):
             raise InputError(
@@ -134,7 +140,7 @@ def _declared(path: Path) -> Declared:
     return declared
 
 
-def _check_contents(file: SqlFile, operation: str | None) -> None:
+def _check_contents(file: SqlFile, operation: str | None, schema: str) -> None:
     if not file.parts:
         remedy = f", or name {operation} under [lacks] and remove the file" if operation else ""
         raise InputError(f"{file.path} holds no SQL. Put some in it{remedy}.")
@@ -150,6 +156,10 @@ def _check_contents(file: SqlFile, operation: str | None) -> None:
             raise part.refusal(
                 "expected one query, write or CALL, or else only CREATE FUNCTION and CREATE "
                 "PROCEDURE. Tables, types and indexes belong in load/."
+            )
+        if part.schema not in (None, schema):
+            raise part.refusal(
+                f"it names schema {part.schema}, which is not yours. Leave that out."
             )
     if operation and not own_files.entry_routine(file, operation):
         raise first.refusal(f"no routine is named after {operation}, like {operation.lower()}_x.")
@@ -169,6 +179,14 @@ def _omissions(folder: Folder) -> Iterator[str]:
     for name, file in folder.at_the_top.items():
         if name not in _AT_THE_TOP:
             yield f"{file.path} would never run. Move it into load/, or out of the folder."
+    for within in ("load", "queries", "procedures"):
+        for stray in sorted((path / within).rglob("*")):
+            name = stray.relative_to(path).as_posix()
+            if _MEANT_TO_RUN.fullmatch(name) and "/." not in name and name not in folder.texts:
+                yield f"{stray} would never run. Make it {within}/….sql, or remove it."
+    for stray in path.iterdir():
+        if stray.name.lower().removesuffix(".txt") == SETTINGS_FILE and not toml.exists():
+            yield f"{stray} would never be read. Name it {SETTINGS_FILE}."
     inserts = [one for one in in_category(INSERTS) if one.name in folder.operations]
     if inserts and not folder.parts_of("reset.sql"):
         yield f"{path} has inserts but no SQL in reset.sql. Write there what undoes them."

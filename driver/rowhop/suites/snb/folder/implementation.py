@@ -1,12 +1,14 @@
 """Serves the driver from a folder of SQL."""
 
 import shlex
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
 import psycopg
 
 from rowhop.engine.contract import Statement
+from rowhop.runner import calls
 from rowhop.suites.snb.folder import operations
 from rowhop.suites.snb.folder.files import SETTINGS_FILE, Folder
 from rowhop.suites.snb.implementation import Implementation, Named
@@ -106,9 +108,14 @@ class FromFolder(Implementation):
         loaded = super().ready(conn)
         differing = loaded.source.get("load_files", {}).items() ^ self._load_checksums.items()
         if differing:
+            changed: str | None = min(differing)[0]
+        else:
+            installed = {name for (name,) in conn.execute("SELECT extname FROM pg_extension")}
+            changed = SETTINGS_FILE if set(self._folder.declared.extensions) - installed else None
+        if changed:
             raise InputError(
                 f"The tables in schema {self.schema} were not made by {self._folder.path} as it "
-                f"is now: {min(differing)[0]} differs. Load again with `rowhop snb load "
+                f"is now: {changed} differs. Load again with `rowhop snb load "
                 f"{shlex.quote(loaded.source['path'])} --replace{self.flags}`."
             )
         self.set_up(conn)
@@ -162,7 +169,9 @@ class FromFolder(Implementation):
                 f"The crash test needs {self._folder.path / 'written.sql'} with a query for each "
                 f"of {', '.join(inserts)}, and it has {len(queries)}. See the textbook's."
             )
-        return queries[inserts.index(operation)].text
+        return calls.with_casts(
+            replace(self.statements[operation], sql=queries[inserts.index(operation)].text)
+        )
 
     def sql_folders(self) -> dict[str, Path]:
         return {f"{self.name}/{name}": self._folder.path / name for name in self.texts}
