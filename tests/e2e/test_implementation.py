@@ -156,10 +156,15 @@ def test_a_changed_table_and_query_load_validate_and_run_beside_tuned(both, file
         "snb_mine",
     }
 
+    Path("mine/consistency.sql").unlink()
+    assert "consistent, but snb_mine was not checked" in command("check", "consistency")[1]
+
     edit("ic2", "LIMIT 20", "LIMIT 10 + 10")
     edited = rowhop.run("snb", **SHORT_RUN)
     assert any("The SQL of IC2 has not been validated" in warning for warning in edited.warnings)
-    assert "snb.files.queries/ic2_" in command("compare", mine.folder, edited.folder)[1]
+    compared = command("compare", mine.folder, edited.folder)[1]
+    assert "snb.files.queries/ic2_" in compared
+    assert "The SQL of IC2 has not been validated" in compared
 
 
 @pytest.mark.parametrize(

@@ -34,6 +34,7 @@ def consistency(call: Invocation) -> int:
     dsn = call.server().dsn
     findings = checking.check(dsn, call.progress)
     synthetic = any(loaded.source.get("synthetic") for loaded in checking.loaded(dsn).values())
+    unchecked = checking.unchecked(dsn, findings)
     violations = sum(finding.violations for finding in findings)
     call.show(
         {
@@ -42,9 +43,10 @@ def consistency(call: Invocation) -> int:
             "checks": {
                 f.name: {"violations": f.violations, "example": f.example} for f in findings
             },
+            "unchecked": unchecked,
             "synthetic": synthetic,
         },
-        "\n".join(check_reports.consistency(findings, synthetic=synthetic)),
+        "\n".join(check_reports.consistency(findings, unchecked, synthetic=synthetic)),
     )
     return 1 if violations else 0
 

@@ -10,7 +10,7 @@ from typing import Literal, TypeAlias
 from rowhop.results import figures, lateness, settings, statistics, work
 from rowhop.results.figures import Sides
 from rowhop.results.lateness import OnTime
-from rowhop.results.run import Run
+from rowhop.results.run import NOT_VALIDATED, Run
 from rowhop.results.statistics import Design, Estimate, Measured, Risks
 from rowhop.results.work import Work
 from rowhop_core.errors import InputError
@@ -248,10 +248,14 @@ def _warnings(baseline: Side, other: Side) -> Iterator[str]:
     differing = settings.differences_among(runs)
     if any(key.startswith("data.") for key in differing):
         yield "The data differs between these runs, so they did not do the same work."
+    if len({tuple(run.server.durability_off) for run in runs}) > 1:
+        yield "Only some of these runs had durability off, which makes their writes look fast."
     if _operations_differ(runs):
         yield "These runs chose different operations, so their throughputs do not compare."
     yield from runs[0].comparison_warnings(runs)
     for side in (baseline, other):
+        unproven = (text for run in side.runs for text in run.warnings if NOT_VALIDATED in text)
+        yield from (f"{side.name}: {text}" for text in dict.fromkeys(unproven))
         if keys := settings.differences_among(side.runs):
             yield (
                 f"The runs of {side.name} differ in their settings, yet count as repeats: "

@@ -18,6 +18,8 @@ Seconds: TypeAlias = Annotated[float, Field(gt=-1e12, lt=1e12)]
 """From the start of the measuring window."""
 
 FORMAT_VERSION = 1
+NOT_VALIDATED = "has not been validated"
+"""The words by which a comparison knows the warning of SQL whose answers nobody has checked."""
 ON_TIME_RULE = 0.95
 DURABILITY = ("fsync", "synchronous_commit", "full_page_writes")
 

@@ -6,6 +6,7 @@ A `checksums` mapping has, for each operation that runs the user's SQL, a checks
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 
+from rowhop.results.run import NOT_VALIDATED
 from rowhop_core.database import Connection
 from rowhop_loader import manifest
 from rowhop_loader.manifest import Manifest
@@ -31,7 +32,7 @@ def warnings(
     own = [name for name in operations if name in checksums]
     if unproven := [name for name in own if _entry(name, checksums) not in loaded.validated]:
         return [
-            f"The SQL of {', '.join(unproven)} has not been validated on this load, and a wrong "
+            f"The SQL of {', '.join(unproven)} {NOT_VALIDATED} in this database, and a wrong "
             f"answer is often a fast one. Check it with `{command}`."
         ]
     return []

@@ -10,7 +10,9 @@ from rowhop.suites.snb import notice
 from rowhop_loader.consistency import Finding
 
 
-def consistency(findings: Sequence[Finding], *, synthetic: bool) -> Iterator[str]:
+def consistency(
+    findings: Sequence[Finding], unchecked: Sequence[str], *, synthetic: bool
+) -> Iterator[str]:
     if not findings:
         yield "The loaded benchmarks have no checks of their data."
         return
@@ -18,7 +20,8 @@ def consistency(findings: Sequence[Finding], *, synthetic: bool) -> Iterator[str
     for f in findings:
         outcome = f"FAILED: {f.violations:,} wrong, such as {f.example}" if f.violations else "ok"
         yield f"{f.name:<{width}}  {outcome}"
-    yield f"The data is {'not ' if any(f.violations for f in findings) else ''}consistent."
+    verdict = f"The data is {'not ' if any(f.violations for f in findings) else ''}consistent"
+    yield verdict + (f", but {', '.join(unchecked)} was not checked." if unchecked else ".")
     if synthetic:
         yield notice.SYNTHETIC
 

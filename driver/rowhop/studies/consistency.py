@@ -29,7 +29,11 @@ def loaded(dsn: str) -> dict[str, Manifest]:
 
 
 def check(dsn: str, progress: Progress) -> list[Finding]:
-    findings = [f for name in loaded(dsn) for f in registry.find(name).check_data(dsn, progress)]
-    if not findings:
-        raise ServerError("The loaded data comes with no checks, so none was made.")
-    return findings
+    return [f for name in loaded(dsn) for f in registry.find(name).check_data(dsn, progress)]
+
+
+def unchecked(dsn: str, findings: list[Finding]) -> list[str]:
+    """The loaded schemas that no check is named after. A copy that only gives answers is none."""
+    with database.connect(dsn) as conn:
+        schemas = manifest.every(conn).keys() - {one.name.partition(".")[0] for one in findings}
+    return sorted(schema for schema in schemas if not schema.endswith("_answers"))
