@@ -72,6 +72,18 @@ FAULTS = {
             " DELETE FROM linkbench.nodetable WHERE id = $1 RETURNING true",
             "linktable rows",
         ),
+        "multiget_link": (edited("multiget_link", "(id2s)", "(id2s[1:127])"), "number of rows"),
+    },
+    "sizes that a small load lacks": {
+        "get_links_list": (
+            "SELECT * FROM (SELECT * FROM linkbench.linktable WHERE id1 = $1 AND link_type = $2"
+            " AND visibility = 1 ORDER BY time DESC LIMIT 10001) AS newest"
+            " WHERE time BETWEEN $3 AND $4 ORDER BY time DESC OFFSET $5 LIMIT 10000",
+            "number of rows",
+        ),
+        "count_link": (f"SELECT least(({COUNT} AND visibility = 1), 10000)", "count"),
+        "multiget_link": (edited("multiget_link", "AS l;", "AS l LIMIT 1000;"), "number of rows"),
+        "get_node": (edited("get_node", "time, n.data", "time, substr(n.data, 1, 65535)"), "data"),
     },
 }
 

@@ -11,8 +11,11 @@ from rowhop.suites.linkbench.checks.model import ListKey
 from rowhop.suites.linkbench.workload.statements import LATEST, LIST_LIMIT, STATEMENTS
 from rowhop_core.database import Connection
 from rowhop_loader.linkbench.graph import FIRST_LINK_TYPE, GraphSpec
+from rowhop_loader.linkbench.payloads import MAX_NODE_BYTES
 
 _HUBS, _SAMPLED = 3, 20
+_USUAL_MOST_IDS = 128
+"""Of a MULTIGET_LINK in the profiles. A workload of the user's may ask for more."""
 _FAR = 2**42
 """Ids so far past the graph's last are unused, and too large for an `integer`."""
 _NOW_S = 1_900_000_000
@@ -91,7 +94,7 @@ def stories(conn: Connection, graph: GraphSpec) -> list[Story]:
         *(_life_of_a_link(key, unused + 1) for key in written),
         *(story for key in written for story in _loaded_link(conn, key)),
         _ties(unused),
-        *_long_list(conn, hubs, unused),
+        _long_list(unused),
         _life_of_nodes([*(id1 for id1, _ in hubs[:1]), *nodes[:3]], unused),
     ]
 
@@ -185,11 +188,12 @@ def _loaded_link(conn: Connection, key: ListKey) -> Iterator[Story]:
 def _ties(id1: int) -> Story:
     """A list whose order by time is neither that of its ids nor that of its writes."""
     key, later_ms = (id1, FIRST_LINK_TYPE), [1, 2, 1, 0, 3, 1, 2, -1]
-    id2s = [id1 + number for number in range(len(later_ms))]
+    id2s = [*range(id1, id1 + len(later_ms) - 1), 0]  # Runs draw 0 too, which is no node's id.
     cases = [
         Case("adding a new link", "ADD_LINK", (*key, id2, bytes([number]), _NOW_MS + later))
         for number, (id2, later) in enumerate(zip(id2s, later_ms, strict=True))
     ]
+    cases.append(Case("a link to itself and one to id 0", "MULTIGET_LINK", (*key, id2s)))
     cases += _windows("ties in time", key, _NOW_MS + 1)
     cases.append(Case("hiding a link", "DELETE_LINK", (*key, id2s[4])))
     cases += _windows("a hidden link", key, _NOW_MS + 3)
@@ -198,24 +202,37 @@ def _ties(id1: int) -> Story:
     return Story([*cases, *last, *_looks("an emptied list", key, id2s)], tuple(id2s), key[1:])
 
 
-def _long_list(conn: Connection, hubs: list[ListKey], id1: int) -> Iterator[Story]:
-    """Where no list reaches the limit, one is made: runs let the hot lists grow."""
+def _long_list(id1: int) -> Story:
+    """Made here, since a small load has none over the limit, and runs let the hot lists grow."""
     length, key = LIST_LIMIT + 5, (id1, FIRST_LINK_TYPE)
-    if not hubs or model.count_link(conn, *hubs[0]) < length:
-        yield Story(
-            [
-                Case("a list over the limit", "GET_LINKS_LIST", (*key, 0, LATEST, offset))
-                for offset in (0, 1)
-            ],
-            preparation=f"INSERT INTO linkbench.linktable SELECT {id1}, n, {FIRST_LINK_TYPE}, 1,"
-            f" '', {_NOW_MS} + n / 3, 0 FROM generate_series(1, {length}) AS n;"
-            f" INSERT INTO linkbench.counttable VALUES ({id1}, {FIRST_LINK_TYPE}, {length}, 0, 0)",
-        )
+    what, id2s = "a list over the limit", [*range(1, length + 1)]
+    last_of_page_ms = _NOW_MS + id2s[-LIST_LIMIT] // 3
+    cases = [
+        Case(f"{_USUAL_MOST_IDS} ids", "MULTIGET_LINK", (*key, id2s[:_USUAL_MOST_IDS])),
+        *_looks(what, key, id2s),
+        Case(f"{what}, an offset of 1", "GET_LINKS_LIST", (*key, 0, LATEST, 1)),
+        Case(f"{what}, its second page", "GET_LINKS_LIST", (*key, 0, last_of_page_ms, 1)),
+        Case(f"adding to {what}", "ADD_LINK", (*key, id1, b"", _NOW_MS)),
+        Case(f"updating the oldest link of {what}", "UPDATE_LINK", (*key, 1, b"old", _NOW_MS)),
+        Case(f"hiding the oldest link of {what}", "DELETE_LINK", (*key, 1)),
+    ]
+    preparation = (
+        f"INSERT INTO linkbench.linktable SELECT {id1}, n, {FIRST_LINK_TYPE}, 1,"
+        f" '', {_NOW_MS} + n / 3, 0 FROM generate_series(1, {length}) AS n;"
+        f" INSERT INTO linkbench.counttable VALUES ({id1}, {FIRST_LINK_TYPE}, {length}, 0, 0)"
+    )
+    return Story(cases, (id1, 1), key[1:], preparation)
 
 
 def _life_of_nodes(nodes: list[int], unused: int) -> Story:
     payloads = [_AWKWARD, b"", bytes(range(256)) * 40]
     cases = [Case("adding a node", "ADD_NODE", (data, _NOW_S)) for data in payloads]
+    largest = _AWKWARD.rjust(MAX_NODE_BYTES, b"x")
+    cases.append(Case("adding the largest payload", "ADD_NODE", (largest, _NOW_S)))
+    for node in nodes[:1]:
+        for what, data in (("the largest payload", largest), ("an empty payload", b"")):
+            cases.append(Case(f"updating a node to {what}", "UPDATE_NODE", (node, data, _NOW_S)))
+            cases.append(Case(f"a node with {what}", "GET_NODE", (node,)))
     for node in (*nodes, unused):
         what = "a missing node" if node == unused else "a node"
         for write in [
