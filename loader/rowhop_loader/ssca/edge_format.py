@@ -2,6 +2,7 @@
 
 import csv
 import re
+import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -20,6 +21,10 @@ _SEPARATORS = ("\t", ";", ",", "|", None)
 _WHOLE = re.compile(r"[-+]?[0-9]+")
 NUMERIC_ID = re.compile(r"[-+]?[0-9]+(\.0|(\.[0-9]+)?[eE]\+?[0-9]{1,2})?")
 """Also as pandas, R and numpy write a whole number: 7.0, 1e+05, 7.000e+00."""
+PADDED_ID = re.compile(r"\s*[-+]?0[0-9]")
+"""As a number, 007 would be the same vertex as 7."""
+_NAMES_OF_ROW_NUMBERS = ("", "Unnamed: 0")
+"""As pandas and R head a first column that numbers the rows."""
 _SHEET_ERROR = re.compile(r"#(N/A|DIV/0!|REF!|VALUE!|NAME\?|NUM!)")
 _NUMBER = re.compile(r"[-+]?[0-9.,]*[0-9]([eE][-+]?[0-9]+)?")
 _MARKED_ID = re.compile(r"\s*[#%]\w")
@@ -87,6 +92,8 @@ class Format:
     """The edges follow this line, which is 0 if there is no header."""
     width: int
     columns: Columns
+    end_names: frozenset[str]
+    """What a header calls the source and the target, unless these are numbers."""
     text_ids: bool
     notes: list[str]
     """What the user should know of how the file was understood."""
@@ -136,7 +143,7 @@ def detect(path: Path, options: EdgeList) -> Format:
         columns = _chosen_columns(place, options.columns, names, len(first))
     else:
         columns = _usual_columns(place, names, len(first))
-        if unread := [name for at, name in enumerate(names) if at not in columns]:
+        if unread := [name for at, name in enumerate(names) if name and at not in columns]:
             notes.append(f"Columns that are not read: {', '.join(unread)}. --columns picks others.")
     if options.weight_factor and columns.weight is None:
         raise InputError(f"{place}: no column of weights is read. Leave out --weight-factor.")
@@ -149,11 +156,14 @@ def detect(path: Path, options: EdgeList) -> Format:
     ids = [row[at] for _, row in sample for at in ends if at < len(row)]
     if text_ids := options.text_ids or not _are_numbers(ids):
         _refuse_marked_ids(path, separator, len(first))
-    return Format(path, separator, header_line, len(first), columns, text_ids, notes)
+    end_names = frozenset(names[at] for at in ends if names and not _NUMBER.fullmatch(names[at]))
+    return Format(path, separator, header_line, len(first), columns, end_names, text_ids, notes)
 
 
 def _are_numbers(ids: Sequence[str]) -> bool:
-    """A few words among numbers are mistakes. Numbers too long for a bigint serve as names."""
+    """A few words among numbers are mistakes. Numbers that a bigint would change are names."""
+    if any(map(PADDED_ID.match, ids)):
+        return False
     too_long = any(_WHOLE.fullmatch(one) and not -(2**63) <= int(one[:30]) < 2**63 for one in ids)
     return not too_long and (all(map(NUMERIC_ID.fullmatch, ids[:2])) or _mostly(NUMERIC_ID, ids))
 
@@ -215,6 +225,8 @@ def _has_header(
     number, first = sample[0]
     if options.columns and not re.fullmatch(r"[0-9, ]*", options.columns):
         return True
+    if first[:3] == ["", "0", "1"]:  # pandas, for row numbers and columns without names.
+        return True
     if len(first) < 2 or any(map(_NUMBER.fullmatch, first)):
         return False
     below = ([row[at] for _, row in sample[1:] if at < len(row)] for at in range(len(first)))
@@ -223,7 +235,8 @@ def _has_header(
     ):
         return True
     ends = set(first[:2])
-    if any(field.strip() in ends for _, row in rows(path, separator, number) for field in row[:2]):
+    later = ({field.strip() for field in row[:2]} for _, row in rows(path, separator, number))
+    if any(pair & ends and pair != ends for pair in later):  # Joined files repeat their header.
         return False
     raise InputError(
         f"{path}, line {number}: {first[0]!r} and {first[1]!r} could name columns or vertices. "
@@ -252,16 +265,27 @@ def _chosen_columns(place: str, chosen: str, names: Sequence[str], width: int) -
 def _usual_columns(place: str, names: Sequence[str], width: int) -> Columns:
     if not names and width <= len(Columns._fields):
         return Columns(*range(width))
-    weights, ends = _named(_WEIGHT, names), [*_named(_SOURCE, names), *_named(_TARGET, names)]
-    unexplained = [at for at in range(width) if at not in (*weights, *_named(_TIME, names))]
-    if len(ends) == 2 and _named(_SOURCE, names) == ends[:1]:
-        # Beside a column of weights, no other can be mistaken for them.
-        if len(weights) == 1 or (not weights and len(unexplained) == 2):
-            return Columns(*ends, *weights)
-    elif len(unexplained) == 2 and len(weights) <= 1:
-        return Columns(*unexplained, *weights)
-    listed = f" ({', '.join(names)})" if names else ""
+    sources, targets, weights = (_named(kind, names) for kind in (_SOURCE, _TARGET, _WEIGHT))
+    row_numbers = [0] if names and names[0] in _NAMES_OF_ROW_NUMBERS else []
+    explained = (*weights, *row_numbers, *_named(_TIME, names))
+    others = [at for at in range(width) if at not in explained]
+    both_named = len(sources) == len(targets) == 1
+    # Beside a column of weights, no other can be mistaken for them.
+    if both_named and len(weights) == 1:
+        return Columns(*sources, *targets, *weights)
+    if len(others) == 2 and max(map(len, (sources, targets, weights))) <= 1:
+        is_reversed = others[0] in targets or others[1] in sources
+        return Columns(*sorted(others, reverse=is_reversed), *weights)
+    listed = f" ({', '.join(filter(None, names))})" if names else ""
+    if both_named:
+        ends = shlex.quote(",".join(names[at] for at in (*sources, *targets)))
+        raise InputError(
+            f"{place}: it is not clear whether one of the columns{listed} has the weights. Give "
+            f"--columns {ends} for random weights, or add the weights' column as a third."
+        )
+    example = "SOURCE,TARGET" if names else "1,2"
     raise InputError(
         f"{place}: it is not clear which of the {width} columns{listed} are the source, the target "
-        "and any weight. Name them, as in --columns 1,2,3, or --columns 1,2 for random weights."
+        f"and any weight. Give their numbers, from 1, as in --columns {example} for random "
+        "weights, or add the weights' column as a third."
     )

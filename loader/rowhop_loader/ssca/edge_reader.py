@@ -18,7 +18,8 @@ from rowhop_loader.ssca.edge_format import Format
 MAX_WEIGHT = 10**7
 """Below any recent time, whether in seconds or written as 20240131."""
 _EDGES_PER_BATCH = 1 << 16
-_RANDOM_WEIGHTS = "For random weights, name only the source and the target, as in --columns 1,2"
+_AROUND_A_NAME = ' \t"\ufeff'
+"""Each of several joined files may begin with a byte order mark."""
 
 
 class _BadFieldError(Exception):
@@ -29,6 +30,10 @@ class EdgeReader:
     def __init__(self, form: Format, weight_factor: float | None, seed: int) -> None:
         self._form, self._seed = form, seed
         self._factor = None if weight_factor is None else Decimal(str(weight_factor))
+        self._without_weights = (
+            "For random weights, name only the source and the target, as in "
+            f"--columns {form.columns.source + 1},{form.columns.target + 1}"
+        )
         self.numbers: dict[str, int] = {}
         """For ids that are text, the number of each, from 0 in the order of the file."""
 
@@ -36,6 +41,7 @@ class EdgeReader:
         """Sources, targets and weights."""
         form = self._form
         width, (source_at, target_at, weight_at) = form.width, form.columns
+        names = form.end_names
         vertex: Callable[[str], int] = self._numbered if form.text_ids else _whole_id
         weight = lru_cache(maxsize=1 << 16)(self._weight)
         rows = edge_format.rows(form.path, form.separator, form.header_line)
@@ -45,6 +51,8 @@ class EdgeReader:
                 try:
                     if len(row) != width:
                         _check_width(row, width)
+                    if names and row[target_at].strip(_AROUND_A_NAME) in names:
+                        _check_is_no_header(row[source_at], row[target_at], names)
                     sources.append(vertex(row[source_at]))
                     targets.append(vertex(row[target_at]))
                     if weight_at is not None:
@@ -68,16 +76,16 @@ class EdgeReader:
             if value <= 0:
                 raise _BadFieldError(
                     f"the weight {shown} is not above 0, as the lengths of K3's paths must be. "
-                    + _RANDOM_WEIGHTS
+                    + self._without_weights
                 )
         except ArithmeticError:
             raise _BadFieldError(
-                f"the weight {shown} is not a number such as 3 or 0.5. {_RANDOM_WEIGHTS}"
+                f"the weight {shown} is not a number such as 3 or 0.5. {self._without_weights}"
             ) from None
         if value > MAX_WEIGHT:
             raise _BadFieldError(
                 f"{shown} makes a weight above {MAX_WEIGHT:,}, and may be a time. "
-                f"{_RANDOM_WEIGHTS}. If it is a weight, scale it down with --weight-factor"
+                f"{self._without_weights}. If it is a weight, scale it down with --weight-factor"
             )
         if self._factor is None and value != int(value):
             raise _BadFieldError(
@@ -93,6 +101,11 @@ class EdgeReader:
 
 
 def _whole_id(text: str) -> int:
+    if text < "1" and edge_format.PADDED_ID.match(text):  # The comparison spares most ids the rest.
+        raise _BadFieldError(
+            f"the id {text.strip()[:40]!r} begins with a zero, which it would lose as a number. "
+            "Remove the zero, or read all ids as names with --text-ids"
+        )
     try:
         # Python reads 1_2 as 12.
         if -(2**63) <= (number := int(text)) < 2**63 and "_" not in text:
@@ -107,6 +120,14 @@ def _whole_id(text: str) -> int:
         f"the id {text.strip()[:40]!r} is not a whole number of at most 64 bits, as most are. "
         "Correct the line, or read all ids as names with --text-ids"
     )
+
+
+def _check_is_no_header(source: str, target: str, names: frozenset[str]) -> None:
+    if {source.strip(_AROUND_A_NAME), target.strip(_AROUND_A_NAME)} == names:
+        raise _BadFieldError(
+            "this repeats the header, as where files were joined. Remove the line, or if it is an "
+            "edge, give the columns other names"
+        )
 
 
 def _check_width(row: list[str], width: int) -> None:
