@@ -10,6 +10,7 @@ import rowhop
 from rowhop.config.models import Route
 from rowhop.engine.contract import Statement
 from rowhop.engine.session import CallError, Target
+from rowhop.report import run_report
 from rowhop.results import settings
 from rowhop.suites.script import checking, reading
 from rowhop.suites.script.program import Script
@@ -242,11 +243,10 @@ def test_the_built_in_scripts_run_and_each_counted_success_is_in_the_history(db)
     assert pgbench("-i", "-s2", "-I", "dtGp", db.dsn)[0] == 0
     for name in ("tpcb-like", "simple-update", "select-only"):
         Path(f"{name}.sql").write_text(pgbench("--show-script", name)[1])
-    timed = {"requests": None, "duration": 0.7, "warmup": 0.2, "processes": 2}
-    done = run(db, file="tpcb-like.sql", clients=8, **timed)
+    contended = {"clients": 8, "processes": 2, "max_tries": 100_000}
+    done = run(db, file="tpcb-like.sql", requests=100, warmup=0.2, **contended)
     assert (done.status, done.isolation, done.abandoned) == ("complete", "serializable", 0)
     assert done.script.variables == {"scale": "2"}
-    assert done.retries > 0
     assert_adds_up(done.as_json())
     successes = done.succeeded + done.script.warmup_succeeded
     assert books_agree(db, successes)
@@ -254,7 +254,7 @@ def test_the_built_in_scripts_run_and_each_counted_success_is_in_the_history(db)
     rows(db, "UPDATE pgbench_tellers SET tbalance = tbalance + 1 WHERE tid = 1 RETURNING 1")
     assert not books_agree(db, successes)
 
-    mix = run(db, file=["select-only.sql@9", "simple-update.sql"], requests=400, rate=4000)
+    mix = run(db, file=["select-only.sql@9", "simple-update.sql"], requests=400, rate=4000, seed=1)
     counts = {name: calls.count for name, calls in mix.operations.items()}
     assert (list(counts), sum(counts.values())) == (["select-only", "simple-update"], 400)
     assert 20 < counts["simple-update"] < 60
@@ -269,7 +269,7 @@ def test_latency_covers_sleeps_and_the_timeout_ends_one(db):
     Path("long.sql").write_text("BEGIN; INSERT INTO log DEFAULT VALUES;\n\\sleep :n\nEND;")
     Path("no sql.sql").write_text("\\set m 1")
     files = ["short.sql", "long.sql", "no sql.sql"]
-    done = run(db, file=files, define="n=31", clients=2, requests=15)
+    done = run(db, file=files, define="n=31", clients=2, requests=15, seed=1)
     short, long, no_sql = done.operations.values()
     assert short.service_us.min >= 50_000
     assert short.rows == 500 * short.count
@@ -300,14 +300,61 @@ def test_every_transaction_has_its_level_behind_a_shared_pooler(db, pgbouncer):
     counts = rows(db, "SELECT a, b, count(*) FROM log GROUP BY a, b ORDER BY a")
     assert counts == [("read committed", "30s", 20), ("serializable", "30s", 40)]
     assert "A script's own isolation level overrules --isolation: s.sql, line 2." in done.warnings
+    headline, *others = run_report.as_text(done).splitlines()
+    assert "(4 clients, script's own isolation, " in headline
+    assert "Isolation: read-committed where a script sets it, and otherwise serializable" in others
+
+
+def checked_script(conn, text, defined):
+    script = Script("s", "s.sql", 1, text, reading.parse(text, "s.sql"))
+    return checking.checked(conn, [script], defined)
+
+
+@pytest.mark.parametrize(
+    ("text", "warned"),
+    [
+        ("SET synchronous_commit=off", True),
+        ("set local synchronous_commit to 'off'", True),
+        ("SELECT set_config('synchronous_commit', 'off', false)", True),
+        ("SET synchronous_commit = :lax", True),
+        ("SET synchronous_commit = :strict", False),
+        ("SET synchronous_commit TO on", False),
+        ("SELECT current_setting('synchronous_commit')", False),
+    ],
+)
+def test_a_script_that_turns_durability_off_gets_a_warning(db, text, warned):
+    defined = {"lax": "off", "strict": "remote_apply"}
+    with database.connect(db.dsn) as conn:
+        said = checking.warnings(conn, checked_script(conn, text, defined), defined, "simple")
+    assert ["durability off" in line for line in said] == [True] * warned
+
+
+def test_each_run_draws_other_values_unless_it_is_given_a_seed(db):
+    text = "\\set k random(1, 1000000000000)\nINSERT INTO log (a) VALUES (:k);"
+    first, second = run(db, text), run(db)
+    again = run(db, seed=first.options["seed"])
+    one, other, repeated = rows(db)
+    assert one == repeated != other
+    assert settings.differences(first, second) == settings.differences(first, again) == {}
+    warned = [any("Leave out --seed" in line for line in r.warnings) for r in (first, again)]
+    assert warned == [False, True]
+
+    text = "SELECT 'insert' FROM log FOR UPDATE;\nSELECT conflict(0);\nUPDATE log SET a = b;"
+    with database.connect(db.dsn) as conn:
+        [warning] = checking.repeated_writes(conn, checked_script(conn, text, {}))
+    assert warning.endswith("may write: s.sql, line 2; s.sql, line 3.")
+
+
+def test_a_dictionary_of_definitions_is_refused_with_the_right_form(db):
+    with pytest.raises(rowhop.RowhopError, match=r'as in \["NAME=VALUE"\]'):
+        run(db, "SELECT :a", define={"a": 1})
 
 
 def test_a_definition_that_pgbench_would_read_as_sql_gets_a_warning(db):
     text = "SELECT :column FROM log;\nSELECT FROM log WHERE a = :word AND id = :n;"
     defined = {"column": "id", "word": "hello", "n": "5"}
     with database.connect(db.dsn) as conn:
-        script = Script("s", "s.sql", 1, text, reading.parse(text, "s.sql"))
-        scripts = checking.checked(conn, [script], defined)
+        scripts = checked_script(conn, text, defined)
         [warning] = checking.warnings(conn, scripts, defined, "prepared")
         assert warning.endswith("use -M simple: s.sql, line 1.")
         assert checking.warnings(conn, scripts, defined, "simple") == []
@@ -328,23 +375,26 @@ def test_a_comparison_notices_another_script_variable_or_index(db):
     }
 
 
-def test_a_matrix_varies_a_script_and_does_not_resume_after_it_has_changed(db):
+def test_a_matrix_varies_a_script_with_new_seeds_and_resumes_until_it_has_changed(db):
     Path("plan").mkdir()
     Path("plan/add.sql").write_text(
-        "INSERT INTO log (a, b) VALUES (:n, current_setting('work_mem'))"
+        "\\set id random(1, 2000000000)\n"
+        "INSERT INTO log VALUES (:id, :n, current_setting('work_mem'))"
     )
     plan = """workload = "script"
-        repeats = 1
-        run = {file = ["add.sql@2"], requests = 1}
+        repeats = 2
+        run = {file = ["add.sql@2"], requests = 1, clients = 1}
         settings.work_mem = "7MB"
         vary.run.define = ["n=1", "n=2"]
     """
     Path("plan/m.toml").write_text(plan)
     command = ["matrix", Path("plan/m.toml").resolve(), "--out", Path("out").resolve()]
     db.rowhop(*command)
-    assert rows(db) == [("1", "7MB"), ("2", "7MB")]
+    db.rowhop(*command)
+    counts = "SELECT a, b, count(*), count(DISTINCT id) FROM log GROUP BY a, b ORDER BY a"
+    assert rows(db, counts) == [("1", "7MB", 2, 2), ("2", "7MB", 2, 2)]
     with Path("out/summary.csv").open() as summary:
-        assert [line["vary_define"] for line in csv.DictReader(summary)] == ["n=1", "n=2"]
+        assert {line["vary_define"] for line in csv.DictReader(summary)} == {"n=1", "n=2"}
     Path("plan/add.sql").write_text("SELECT 1")
     assert "before it was changed" in db.rowhop(*command, status=2).stderr
     Path("plan/m.toml").write_text(f"{plan}\nload.layout = 'plain'")

@@ -145,6 +145,9 @@ def parse_value(one: Declared, value: object, folder: Path = Path()) -> object:
     kind, parsed = value_type(one), []
     for item in items:
         if not isinstance(item, str | Real | PathLike):
+            if is_repeatable(one):
+                form = one.option.metavar or "VALUE"
+                raise click.BadParameter(f'expected a value or a list of them, as in ["{form}"].')
             raise click.BadParameter("expected a string, a number, true or false.")
         # As text, so that 2.5 is no whole number and true is no number at all.
         converted = kind.convert(str(item), None, None)

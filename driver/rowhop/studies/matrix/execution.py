@@ -84,6 +84,8 @@ def execute(
             else:
                 workload_options = benchmark.with_reset(workload_options)
             options = replace(options, out=place, label=variant.name)
+            if not benchmark.schema and "seed" not in variant.run:  # Nothing resets its tables.
+                options = replace(options, seed=options.seed + int(place.name))  # Its repeat.
             execution.execute(benchmark, server.with_settings, options, workload_options, progress)
 
         runs, made = list[tuple[Variant, int, Run]](), 0

@@ -1,5 +1,6 @@
 """The benchmark that runs pgbench's scripts on tables that the user has made."""
 
+import secrets
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -21,6 +22,7 @@ from rowhop_core.progress import Progress
 from rowhop_loader.pipeline import LoadOptions
 
 _FOLDER = "scripts"
+_OWN_ISOLATION = "script's own isolation"
 
 
 class ScriptBenchmark(Benchmark[LoadOptions, ScriptOptions]):
@@ -35,6 +37,8 @@ class ScriptBenchmark(Benchmark[LoadOptions, ScriptOptions]):
             raise InputError("A script has no SQL of the kit's to replace. Leave out --queries.")
         if given.values.get("read_dsns"):
             raise InputError("A script may write, so it runs on the primary. Leave out --read-dsn.")
+        if "seed" not in given:  # Nothing resets the tables, so a run must not repeat the last one.
+            given = given.overruled_by({"seed": secrets.randbits(48), "seed_is_drawn": True})
         return given.overruled_by({"scripts": reading.read_all(given.build(ScriptOptions).files)})
 
     def extra_files(self, options: ScriptOptions) -> Sequence[str]:
@@ -45,7 +49,12 @@ class ScriptBenchmark(Benchmark[LoadOptions, ScriptOptions]):
 
     @contextmanager
     def prepare(self, context: Context, options: ScriptOptions) -> Iterator[Job]:
-        """Run pgbench scripts on your own tables, and report the latency of each script."""
+        """Run pgbench scripts on your own tables, and report the latency of each script.
+
+        Without --seed, each run draws a new seed. For pgbench's -t, give --requests, which counts
+        over all clients; for -s, -D scale=N; for -b NAME, save `pgbench --show-script NAME` as a
+        file. Leave out -n: nothing is vacuumed.
+        """
         conn, seed = context.conn, context.options.seed
         route, warnings = context.admit(connections_each=1)
         scripts = options.scripts or reading.read_all(options.files)
@@ -58,6 +67,9 @@ class ScriptBenchmark(Benchmark[LoadOptions, ScriptOptions]):
         preset = {name: str(values.wrapped(number)) for name, number in seeds.items()} | defined
         scripts = checking.checked(conn, scripts, preset)
         warnings += checking.warnings(conn, scripts, defined, options.protocol)
+        if not options.seed_is_drawn:
+            warnings += checking.repeated_writes(conn, scripts)
+        own_levels = checking.own_levels(scripts, defined)
         sessions = Scripts(scripts, preset, options.protocol)
         statements = [Dialogue(s.name, "script", "", (), False, sessions=sessions) for s in scripts]
 
@@ -71,6 +83,7 @@ class ScriptBenchmark(Benchmark[LoadOptions, ScriptOptions]):
                 "variables": defined,
                 "protocol": options.protocol,
                 "warmup_succeeded": measured.warmup_operations,
+                "own_levels": own_levels,
             }
             # The engine sees only a script's last reply, and has no one statement to show.
             unknown = {"decode_wait_us": None, "inflated_percentiles": None}
@@ -82,6 +95,8 @@ class ScriptBenchmark(Benchmark[LoadOptions, ScriptOptions]):
                 decode_wait_us=None,
                 slowest=[],
             )
+            if own_levels:
+                run = run.replace(isolation=_OWN_ISOLATION, read_isolation=_OWN_ISOLATION)
             texts = {f"{_FOLDER}/{script.name}.sql": script.text for script in scripts}
             run = run.extended(ScriptRun, script=details)
             return replace(measured, run=run, files=measured.files | texts)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from psycopg import pq
 from psycopg.pq.abc import PGresult
 
+from rowhop.results.run import DURABILITY
 from rowhop.suites.script import expressions
 from rowhop.suites.script.options import Protocol
 from rowhop.suites.script.program import (
@@ -32,9 +33,22 @@ _SETS_LEVEL = re.compile(
     r"(?is)isolation\s+level|^(reset|discard)\s+all"
     r"|(^(re)?set\b|set_config).{1,30}transaction_isolation"
 )
+_LEVEL = re.compile(r"(?i)serializable|repeatable\s+read|read\s+(un)?committed")
+_LOWERS_DURABILITY = re.compile(
+    rf"""(?ix) \b (set \s+ ((local|session) \s+)? "? | set_config \s* \( \s* ')
+    ({"|".join(DURABILITY)}) \b
+    (?! [\s'",=]* (to [\s'"]+)? (on|true|yes|1|local|remote_\w+|default) \b)"""
+)
+_WRITES = re.compile(r"\b(insert|delete|merge|(?<!for )(?<!key )update)\b|^(call|do|execute)\b")
 _LITERAL = re.compile(rf"(?i)[-+]?{DECIMAL}|true|false")
 _PLACES_SHOWN = 5
 _OWN_LEVEL = "A script's own isolation level overrules --isolation"
+_NOT_DURABLE = "A script may turn durability off, which makes writes look fast"
+_SAME_WRITES = (
+    "Each run with this --seed draws the same random values, and nothing resets your tables. So "
+    "writes may meet an earlier run's rows, and do less work. Leave out --seed, or restore the "
+    "tables before each run. These statements may write"
+)
 _SENT_AS_TEXT = (
     "These statements cannot be prepared before the run, so they are sent as text with their "
     "variables filled in, and are planned each time"
@@ -103,10 +117,38 @@ def warnings(
         return not _failed(_described(conn, sql.filled(texts)))
 
     rules: dict[str, Callable[[Sql], object]] = {}
-    rules[_OWN_LEVEL] = lambda sql: _SETS_LEVEL.search(sql.filled({}))
+    rules[_OWN_LEVEL] = lambda sql: _SETS_LEVEL.search(sql.filled(defined))
+    rules[_NOT_DURABLE] = lambda sql: _LOWERS_DURABILITY.search(sql.filled(defined))
     if protocol != "simple":
         rules[_SENT_AS_TEXT] = lambda sql: not sql.preparable
         rules[_SENT_AS_VALUE] = could_be_sql
+    return _with_places(scripts, rules)
+
+
+def repeated_writes(conn: Connection, scripts: Sequence[Script]) -> list[str]:
+    """The warning for a run whose seed is the user's. Only a volatile function can write."""
+    query = (
+        "SELECT lower(proname) FROM pg_proc"
+        " WHERE provolatile = 'v' AND pronamespace <> 'pg_catalog'::regnamespace"
+    )
+    functions = {name for (name,) in conn.execute(query)}
+
+    def may_write(sql: Sql) -> bool:
+        return bool(_WRITES.search(" ".join(sql.words)) or functions.intersection(sql.words))
+
+    return _with_places(scripts, {_SAME_WRITES: may_write})
+
+
+def own_levels(scripts: Sequence[Script], defined: Mapping[str, str]) -> list[str]:
+    """The isolation levels that the scripts set, in the words of --isolation."""
+    texts = (sql.filled(defined) for script in scripts for sql in script.statements)
+    named = (_LEVEL.search(text) for text in texts if _SETS_LEVEL.search(text))
+    return sorted({"-".join(level[0].lower().split()) if level else "unknown" for level in named})
+
+
+def _with_places(
+    scripts: Sequence[Script], rules: Mapping[str, Callable[[Sql], object]]
+) -> list[str]:
     found = []
     for text, applies in rules.items():
         places = [f"{s.path}, line {q.line}" for s in scripts for q in s.statements if applies(q)]

@@ -60,3 +60,5 @@ class ScriptOptions:
     requests: models.Requests = None
     scripts: Sequence[Script] = field(default=(), repr=False)
     """The files as they were read. They are read only once, since one may be a pipe."""
+    seed_is_drawn: bool = False
+    """Whether the run's seed is new, and not the user's."""

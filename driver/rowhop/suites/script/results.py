@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+from pydantic import Field
+
 from rowhop.results.run import Run
 from rowhop.results.stored import Count, Facts, Stored
 
@@ -19,6 +21,8 @@ class Details(Stored):
     """Those of -D, and `scale` if a script reads it."""
     protocol: str
     warmup_succeeded: Count
+    own_levels: list[str] = Field(default_factory=list)
+    """The isolation levels that the scripts set themselves."""
 
 
 class ScriptRun(Run):
@@ -31,6 +35,12 @@ class ScriptRun(Run):
         total = sum(file.weight for file in files)
         shares = ", ".join(f"{file.path} ({file.weight / total:.1%})" for file in files)
         yield f"An operation is a whole script: {shares}; protocol {self.script.protocol}"
+        if levels := self.script.own_levels:
+            yield (
+                f"Isolation: {', '.join(levels)} where a script sets it, and otherwise "
+                f"{self.options['isolation']}"
+            )
+        yield f"Random values from --seed {self.options['seed']}"
         if variables:
             yield "Variables: " + ", ".join(f"{name}={text}" for name, text in variables.items())
 
