@@ -1,7 +1,9 @@
 """The one way from a benchmark and its options to a saved run."""
 
 import os
-from dataclasses import replace
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 
 from rowhop.config import addresses
 from rowhop.config.given import Given
@@ -9,9 +11,10 @@ from rowhop.config.models import FOREVER_S, LONGEST_WARMUP_S, RunOptions
 from rowhop.results.run import Run
 from rowhop.runner import saving
 from rowhop.runner.benchmark import Benchmark, Context, L, W
-from rowhop.runner.phases import Listeners, RunProgress, measure
+from rowhop.runner.phases import Job, Listeners, Measured, RunProgress, measure
 from rowhop.runner.saving import Destination
 from rowhop_core import database
+from rowhop_core.database import Connection
 from rowhop_core.options import changed_options
 from rowhop_core.progress import Progress
 from rowhop_loader import definitions, manifest
@@ -28,6 +31,31 @@ def execute(
     listeners: Listeners | None = None,
 ) -> Run:
     """Prepare, warm up, measure, save and publish. A run that fails is saved and returned too."""
+    with prepared(benchmark, dsn, options, workload_options, progress, listeners) as ready:
+        run = ready.save(measure(ready.job, ready.conn, dsn, options, ready.destination, progress))
+    saving.publish(run, options, progress)
+    return run
+
+
+@dataclass(frozen=True)
+class Prepared:
+    job: Job
+    conn: Connection
+    """Holds the lock on the job's schema."""
+    destination: Destination
+    save: Callable[[Measured], Run]
+
+
+@contextmanager
+def prepared(
+    benchmark: Benchmark[L, W],
+    dsn: str,
+    options: RunOptions,
+    workload_options: W,
+    progress: Progress,
+    listeners: Listeners | None = None,
+) -> Iterator[Prepared]:
+    """The job is to be measured and saved within the block."""
     schema = benchmark.schema_for(workload_options)
     extra_files = benchmark.extra_files(workload_options)
     destination = Destination.choose(benchmark.name, options, extra_files)
@@ -41,14 +69,16 @@ def execute(
             for text in [*warnings, *job.notes]:
                 progress.note(text)
             job = replace(job, warnings=warnings, listeners=job.listeners.joined(listeners))
-            measured = job.add_details(measure(job, conn, dsn, options, destination, progress))
-            # This also refuses a run that its benchmark's type could not read back.
-            changed = changed_options(workload_options)
-            run = measured.run.extended(benchmark.run_type, changed_options=changed)
-            run = saving.save(run, measured.files, progress)
-            job.after_saving(run)
-    saving.publish(run, options, progress)
-    return run
+
+            def save(plain: Measured) -> Run:
+                measured, changed = job.add_details(plain), changed_options(workload_options)
+                # This also refuses a run that its benchmark's type could not read back.
+                run = measured.run.extended(benchmark.run_type, changed_options=changed)
+                run = saving.save(run, measured.files, progress)
+                job.after_saving(run)
+                return run
+
+            yield Prepared(job, conn, destination, save)
 
 
 def run_options(given: Given) -> RunOptions:
