@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, ClassVar, Literal, Self, TypeAlias
 from pydantic import Field, model_validator
 
 from rowhop.config.models import Route
+from rowhop.results.evidence import Bottleneck, HostCpu, Sampling, Waits
 from rowhop.results.steadiness import Shift
 from rowhop.results.stored import Amount, Count, Facts, Share, Stored
 
@@ -83,6 +84,9 @@ class Operation(Timings):
     late: Count | None
     unstarted: Count | None
     first_error: str | None
+    time_share: Share | None = None
+    waits: Waits | None = None
+    wait_samples: Count | None = None
 
 
 class Counts(Stored):
@@ -234,6 +238,11 @@ class Run(Measurements, _Identity):
     driver_cpu_s: Amount
     abandoned: Count
     cost: Cost
+    bottleneck: Bottleneck | None = None
+    waits: Waits | None = None
+    sampling: Sampling | None = None
+    host_cpu: HostCpu | None = None
+    not_seen: list[str] = Field(default_factory=list)
     events: list[Event]
     events_watched: list[str]
     slowest: list[SlowCall]
