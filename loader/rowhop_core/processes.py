@@ -67,6 +67,21 @@ def signals_blocked(numbers: Iterable[int] = SIGNALS) -> Iterator[None]:
 
 
 @contextmanager
+def signals_noted(note: Callable[[], None]) -> Iterator[None]:
+    """Turn an interrupt into a call of `note`, so that it cannot strike in mid-count."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    heeded = [number for number in SIGNALS if signal.getsignal(number) != signal.SIG_IGN]
+    before = [signal.signal(number, lambda *_: note()) for number in heeded]
+    try:
+        yield
+    finally:
+        for number, handler in zip(heeded, before, strict=True):
+            signal.signal(number, handler)
+
+
+@contextmanager
 def main_script_hidden() -> Iterator[None]:
     """A new worker would first run the user's script, which may start workers in its turn."""
     with _HIDING:

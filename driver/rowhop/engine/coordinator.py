@@ -1,12 +1,9 @@
 """Starts the workers, takes them through the phases of a run, and gathers what they measure."""
 
-import signal
-import threading
 import time
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from multiprocessing.connection import wait
 
 from rowhop.config.models import RunOptions
@@ -23,7 +20,7 @@ from rowhop.engine.tickets import Share
 from rowhop.results.samples import Batch
 from rowhop.results.tally import LATE_NS, Tally
 from rowhop_core.errors import ServerError
-from rowhop_core.processes import SIGNALS
+from rowhop_core.processes import signals_noted
 
 _STOP_PATIENCE_S = 5
 _SLOW_ENDING_NS = 1_000_000_000
@@ -43,6 +40,35 @@ class Outcome:
     interrupted: bool
     error: str | None
     abandoned: int
+
+
+@dataclass(frozen=True)
+class Slice:
+    start_ns: int
+    ended_ns: int
+    batches: list[tuple[int, Batch]]
+    """Each with the index of its worker."""
+    worker_cpu_s: list[float]
+    is_whole: bool
+    """False if its time ran out before all its tasks had started."""
+    exhausted: bool
+    interrupted: bool
+    error: str | None
+    abandoned: int
+
+
+@dataclass
+class _Collected:
+    """Stands in for a tally."""
+
+    batches: list[tuple[int, Batch]] = field(default_factory=list)
+    error: None = None
+
+    def add(self, worker: int, batch: Batch) -> None:
+        self.batches.append((worker, batch))
+
+    def worker_done(self, worker: int) -> None:
+        pass
 
 
 class Coordinator:
@@ -109,12 +135,12 @@ class Coordinator:
         Its clock starts at the next task, so no backlog carries over.
         """
         positions = Position.of_each_host(self._idle)
-        origin_us = min((task.due_us or 0 for at in positions for task in at.held), default=0)
+        origin_us = _next_due_us(positions)
         limits = {} if tasks is None else _limits(positions, tasks)
         start_ns = time.monotonic_ns() + self._workers.head_start_ns
         phase = Phase(start_ns, start_ns + int(seconds * 1e9), origin_us, None, tasks_per_client)
         cpu_before = time.process_time()
-        with self._signals_noted():
+        with signals_noted(self._interrupt):
             tally.begin(start_ns, len(self._assignments))
             for index, assignment in enumerate(self._assignments):
                 self._tell(index, replace(phase, ticket_limit=limits.get(assignment.share)))
@@ -140,6 +166,33 @@ class Coordinator:
             abandoned=len(abandoned_ns),
         )
 
+    def run_slice(self, tasks: int, most_s: float, *, flush: bool = False) -> Slice:
+        """A short phase of so many tasks, whose samples are handed over only when it has ended.
+
+        With `flush`, the server's statistics include its work afterwards.
+        """
+        positions, collected = Position.of_each_host(self._idle), _Collected()
+        limits = _limits(positions, tasks)
+        start_ns = time.monotonic_ns() + self._workers.slice_head_start_ns
+        end_ns = start_ns + int(most_s * 1e9)
+        phase = Phase(start_ns, end_ns, _next_due_us(positions), is_slice=not flush)
+        with signals_noted(self._interrupt):
+            for index, assignment in enumerate(self._assignments):
+                self._tell(index, replace(phase, ticket_limit=limits[assignment.share]))
+            self._gather(collected)
+        idle = self._idle
+        return Slice(
+            start_ns,
+            max([start_ns, *(batch.through_ns for _, batch in collected.batches)]),
+            collected.batches,
+            worker_cpu_s=[one.cpu_s for one in idle],
+            is_whole=not any(one.free_ns for one in idle),
+            exhausted=bool(idle) and all(one.exhausted for one in idle),
+            interrupted=self._interrupted,
+            error=self._error,
+            abandoned=sum(len(one.abandoned_ns) for one in idle),
+        )
+
     def _window_end(self, phase: Phase, tally: Tally, ended_ns: int) -> int:
         """A slow last call must not stretch the window, since no other work starts beside it."""
         stopped = self._error or self._interrupted
@@ -153,7 +206,7 @@ class Coordinator:
         with suppress(OSError):  # Reading will show that the worker is gone.
             self._workers.pipes[index].send(message)
 
-    def _gather(self, tally: Tally | None) -> None:
+    def _gather(self, tally: Tally | _Collected | None) -> None:
         """Read until every worker is idle or gone, stopping them all if one cannot go on."""
         self._idle = []
         working = dict(enumerate(self._workers.pipes))
@@ -198,23 +251,12 @@ class Coordinator:
             counts += at.overdue(self._workload, cutoff_us, limits.get(at.share), left)
         return counts
 
-    @contextmanager
-    def _signals_noted(self) -> Iterator[None]:
-        """Turn an interrupt into a flag, so that it cannot strike in the middle of a count."""
-        if threading.current_thread() is not threading.main_thread():
-            yield
-            return
+    def _interrupt(self) -> None:
+        self._interrupted = True
 
-        def note(*_: object) -> None:
-            self._interrupted = True
 
-        heeded = [number for number in SIGNALS if signal.getsignal(number) != signal.SIG_IGN]
-        before = [signal.signal(number, note) for number in heeded]
-        try:
-            yield
-        finally:
-            for number, handler in zip(heeded, before, strict=True):
-                signal.signal(number, handler)
+def _next_due_us(positions: list[Position]) -> int:
+    return min((task.due_us or 0 for at in positions for task in at.held), default=0)
 
 
 def _limits(positions: list[Position], tasks: int) -> dict[Share, int]:

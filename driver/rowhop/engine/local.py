@@ -19,6 +19,7 @@ _SPAWN = multiprocessing.get_context("spawn")
 class LocalWorkers:
     head_start_ns = 20_000_000
     """How long before its start a phase is sent, so that every worker has it in time."""
+    slice_head_start_ns = 2_000_000
 
     def __init__(self, assignments: Sequence[Assignment]) -> None:
         first = assignments[0]

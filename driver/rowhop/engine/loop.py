@@ -164,7 +164,8 @@ class Loop:
             self._cancel_all()
         idle = self.idle(time.process_time() - cpu_before)
         self._send_batch(idle.ended_ns)
-        self.flush_statistics()
+        if not phase.is_slice:
+            self.flush_statistics()
         return idle
 
     def _stop(self) -> None:

@@ -34,6 +34,8 @@ class Phase:
     ticket_limit: int | None = None
     """Tasks from this ticket on are left for the next phase."""
     tasks_per_client: int | None = None
+    is_slice: bool = False
+    """Whether another follows too soon to have the server update its statistics in between."""
 
 
 @dataclass(frozen=True)

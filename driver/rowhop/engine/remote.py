@@ -2,7 +2,6 @@
 
 import secrets
 import time
-from array import array
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -10,13 +9,11 @@ from multiprocessing import Pipe
 from multiprocessing.connection import Connection, wait
 from threading import Event, Thread
 
-import numpy as np
-
 from rowhop.engine import relay
 from rowhop.engine.cluster import SILENCE_S, Cluster, Host, silent
 from rowhop.engine.messages import Assignment, Fatal, Idle, Phase
 from rowhop.engine.tickets import NO_LIMIT
-from rowhop.results.samples import COLUMNS, Batch
+from rowhop.results.samples import Batch
 from rowhop_core.errors import RowhopError
 
 _PAUSE_S = 0.05
@@ -25,7 +22,7 @@ _START_PATIENCE_S = 60
 
 
 class RemoteWorkers:
-    head_start_ns = 500_000_000
+    head_start_ns = slice_head_start_ns = 500_000_000
 
     def __init__(self, cluster: Cluster, assignments: Sequence[Assignment]) -> None:
         self._cluster, self._assignments = cluster, assignments
@@ -111,19 +108,5 @@ def _shifted(message: object, by_ns: int) -> object:
         free_ns = message.free_ns and message.free_ns + by_ns
         return replace(message, ended_ns=message.ended_ns + by_ns, free_ns=free_ns)
     if isinstance(message, Batch):
-        samples = np.array(message.successes, dtype=np.int64).reshape(-1, COLUMNS)
-        samples[:, 1:4] += by_ns
-        return replace(
-            message,
-            successes=array("q", samples.tobytes()),
-            failures=[
-                f._replace(
-                    due_ns=f.due_ns + by_ns, sent_ns=f.sent_ns + by_ns, ended_ns=f.ended_ns + by_ns
-                )
-                for f in message.failures
-            ],
-            slow=[call._replace(sent_ns=call.sent_ns + by_ns) for call in message.slow],
-            through_ns=message.through_ns + by_ns,
-            last_start_ns=message.last_start_ns + by_ns,
-        )
+        return message.shifted(by_ns)
     return message

@@ -7,7 +7,7 @@ milliseconds each second, and the stall would show as latency.
 from array import array
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 COLUMNS = 9
@@ -60,3 +60,23 @@ class Batch:
     """No later batch of this worker holds anything that ended before this."""
     last_start_ns: int = 0
     """When this worker last started a task."""
+
+    def shifted(self, by_ns: int) -> "Batch":
+        """On another clock. Both ends of a latency move alike, so it stays exact."""
+        import numpy as np  # Not every worker process needs it.
+
+        samples = np.array(self.successes, dtype=np.int64).reshape(-1, COLUMNS)
+        samples[:, 1:4] += by_ns
+        return replace(
+            self,
+            successes=array("q", samples.tobytes()),
+            failures=[
+                f._replace(
+                    due_ns=f.due_ns + by_ns, sent_ns=f.sent_ns + by_ns, ended_ns=f.ended_ns + by_ns
+                )
+                for f in self.failures
+            ],
+            slow=[call._replace(sent_ns=call.sent_ns + by_ns) for call in self.slow],
+            through_ns=self.through_ns + by_ns,
+            last_start_ns=self.last_start_ns + by_ns,
+        )
