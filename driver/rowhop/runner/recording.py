@@ -18,6 +18,7 @@ from rowhop.results.tally import Tally
 from rowhop.runner import judging, own_queries
 from rowhop.runner.job import Job, Measured
 from rowhop.runner.stage import Stage
+from rowhop.server import machine
 from rowhop_core.options import as_recorded
 
 
@@ -98,6 +99,8 @@ def record(stage: Stage, done: Phases) -> Measured:
             "python": platform.python_version(),
             "platform": platform.platform(),
             "cores": os.cpu_count(),
+            "processor": machine.processor(),
+            "memory_gib": round(machine.memory_mb() / 1024),
         },
     )
     files = {f"queries/{name}.sql": text for name, text in own_sql.sources.items()}

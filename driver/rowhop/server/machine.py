@@ -1,7 +1,9 @@
 """What this machine offers a private server: its memory, and an account to run as."""
 
 import os
+import platform
 import pwd
+import re
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -54,6 +56,13 @@ def server_account(data: Path | None = None) -> Account:
         "PostgreSQL does not run as root, and there is no user postgres or nobody to run it as. "
         "Create one, or run rowhop as an ordinary user."
     )
+
+
+def processor() -> str:
+    with suppress(OSError):
+        if named := re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text()):
+            return named[1]
+    return platform.processor() or platform.machine()
 
 
 def memory_mb() -> int:

@@ -2,7 +2,6 @@
 
 import os
 import platform
-import re
 import shutil
 from contextlib import suppress
 from datetime import date, time
@@ -42,10 +41,8 @@ class _Pricing(BaseModel, allow_inf_nan=False):
 
 
 def describe(dsn: str) -> System:
-    processor, system = platform.processor(), platform.platform()
+    system = platform.platform()
     with suppress(OSError):
-        named = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
-        processor = named[1] if named else processor
         system = f"{platform.freedesktop_os_release()['PRETTY_NAME']}; {system}"
     with database.connect(dsn) as conn:
         build = scalar(conn, "SELECT version()")
@@ -54,7 +51,7 @@ def describe(dsn: str) -> System:
     disk = shutil.disk_usage(next(path for path in (home(), *home().parents) if path.exists()))
     return System(
         machine={
-            "processor": processor,
+            "processor": machine.processor(),
             "cores": os.cpu_count(),
             "memory, MiB": machine.memory_mb(),
             "disk, GiB": disk.total >> 30,
