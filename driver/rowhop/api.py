@@ -16,8 +16,7 @@ import psycopg
 
 from rowhop.config.given import Given
 from rowhop.config.models import RunOptions
-from rowhop.report import comparison as comparison_report
-from rowhop.report import run_report
+from rowhop.report import comparison_page, run_report
 from rowhop.results import comparison, gate
 from rowhop.results.load import Load
 from rowhop.results.run import Run
@@ -47,7 +46,7 @@ class Comparison(comparison.Comparison):
         return list(map(asdict, [*self.changes, *self.overall, *self.responses]))
 
     def __repr__(self) -> str:
-        return comparison_report.render([(self, self.gate)])
+        return comparison_page.as_text(comparison_page.Posting([(self, self.gate)], command=""))
 
 
 class _Quiet(Silent):

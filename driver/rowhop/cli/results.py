@@ -1,14 +1,15 @@
 """`rowhop report`, `compare` and `runs`: what can be done with runs that have ended."""
 
+import shlex
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from datetime import datetime
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from rowhop.config.models import Isolation, RunOptions
 from rowhop.report import comparison as comparison_report
-from rowhop.report import run_report, text
+from rowhop.report import comparison_page, run_report, text
 from rowhop.results import comparison, gate, index
 from rowhop.results.comparison import Side
 from rowhop.results.run import Status
@@ -19,6 +20,11 @@ from rowhop_core.options import Option, declared
 from rowhop_loader.manifest import Layout
 
 _INDEX = declared(RunOptions, "index")
+_COMPARISON_FORMATS = {
+    "text": comparison_page.as_text,
+    "md": comparison_page.as_markdown,
+    "html": comparison_page.as_html,
+}
 
 
 @dataclass(frozen=True)
@@ -53,6 +59,20 @@ class _CompareOptions:
             "--fail-over, the limit is 5 percent."
         ),
     ] = False
+    format: Annotated[
+        Literal["text", "md", "html"],
+        Option("Print text, Markdown for a pull request or a mailing list, or an HTML page."),
+    ] = "text"
+    out: Annotated[
+        Path | None, Option("Also write comparison.html and comparison.md into this folder.")
+    ] = None
+
+    def as_command(self) -> str:
+        """Without --index, which may hold a password."""
+        words = ["rowhop", "compare", *self.runs]
+        words += ["--baseline", str(self.baseline)] if self.baseline else []
+        words += [] if self.fail_over is None else ["--fail-over", f"{self.fail_over:g}"]
+        return shlex.join([*words, "--strict"] if self.strict else words)
 
 
 @dataclass(frozen=True)
@@ -118,7 +138,10 @@ def compare(call: Invocation) -> int:
         "comparisons": [comparison_report.as_json(*pair) for pair in judged],
         "notice": groups[0][0].notice,
     }
-    call.show(document, comparison_report.render(judged))
+    posting = comparison_page.Posting(judged, options.as_command())
+    for path in comparison_page.write(posting, options.out) if options.out else ():
+        call.progress.note(f"Wrote {path}")
+    call.show(document, _COMPARISON_FORMATS[options.format](posting))
     return 1 if document["failed"] else 0
 
 

@@ -1,7 +1,5 @@
-"""A comparison as text, as tables for a page, and as JSON."""
+"""A comparison as a headline, as a table and as JSON."""
 
-import json
-import textwrap
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 
@@ -16,7 +14,8 @@ LEGEND = (
     f"response. The intervals are wide enough for chance to fail the gate in under {RISK:.0%} of "
     "comparisons, unless the machine's speed jumps between runs."
 )
-_WIDTH = 100
+_NARROW = 0.1
+"""The ends of a narrower interval get a decimal."""
 
 
 def as_json(comparison: Comparison, outcome: Outcome) -> dict[str, object]:
@@ -36,12 +35,6 @@ def as_json(comparison: Comparison, outcome: Outcome) -> dict[str, object]:
     }
 
 
-def render(judged: Sequence[tuple[Comparison, Outcome]]) -> str:
-    parts = ["\n".join(lines) for pair in judged for lines in _sections(*pair)]
-    notice = text.short_notice(judged[0][0].other.runs[0].notice)
-    return "\n\n".join(filter(None, [*parts, textwrap.fill(LEGEND, _WIDTH), notice]))
-
-
 def headline(comparison: Comparison, outcome: Outcome) -> list[str]:
     """The verdict, and then what it rests on or leaves open, a sentence each."""
     over = "" if outcome.limit is None else f" over {outcome.limit * 100:g}%"
@@ -58,13 +51,7 @@ def headline(comparison: Comparison, outcome: Outcome) -> list[str]:
         ]
     else:
         lines = [f"INCONCLUSIVE: these runs neither show nor rule out a slowdown over {tolerated}."]
-    if (on_time := comparison.on_time) and gate.ON_TIME in outcome.regressions:
-        behind = sum(run.fell_behind for run in comparison.other.measured)
-        lines.append(
-            f"This side was late where the baseline was not: {text.share(on_time.after)} on time, "
-            f"against {text.share(on_time.before)}"
-            + (f", and {behind} run(s) fell behind the offered rate." if behind else ".")
-        )
+    lines += lateness(comparison, outcome)
     lines += [
         f"{work.name} did other work, so its speed says nothing: {work.measure} for each call "
         f"went from {work.before:,.2f} to {work.after:,.2f}."
@@ -76,6 +63,16 @@ def headline(comparison: Comparison, outcome: Outcome) -> list[str]:
         if outcome.strict:
             lines.append("--strict fails on that. Make more repeats or longer runs.")
     return lines
+
+
+def lateness(comparison: Comparison, outcome: Outcome) -> Iterator[str]:
+    if (on_time := comparison.on_time) and gate.ON_TIME in outcome.regressions:
+        behind = sum(run.fell_behind for run in comparison.other.measured)
+        yield (
+            f"This side was late where the baseline was not: {text.share(on_time.after)} on time, "
+            f"against {text.share(on_time.before)}"
+            + (f", and {behind} run(s) fell behind the offered rate." if behind else ".")
+        )
 
 
 def table(comparison: Comparison) -> Table:
@@ -102,30 +99,26 @@ def interval(change: Change) -> str:
     if not change.interval:
         return "-"
     low, high = change.interval
-    return f"{low:+,.0%} to {high:+,.0%}" if high < 1000 else f"{low:+,.0%} or more"
+    if high >= 1000:
+        return f"{low:+,.0%} or more"
+    decimals = 1 if high - low < _NARROW else 0
+    return f"{low:+,.{decimals}%} to {high:+,.{decimals}%}"
 
 
-def _sections(comparison: Comparison, outcome: Outcome) -> Iterator[list[str]]:
-    before, after = (
-        f"{side.name} ({len(side.runs)} {'run' if len(side.runs) == 1 else 'runs'})"
-        for side in (comparison.baseline, comparison.other)
-    )
-    verdict, *reasons = headline(comparison, outcome)
-    yield [
-        f"{after} against the baseline {before}",
-        verdict,
-        *(textwrap.fill(line, _WIDTH, subsequent_indent="  ") for line in reasons),
-    ]
-    figures = table(comparison)
-    yield list(text.aligned([figures.heading, *figures.rows]))
-    yield [
-        "Settings that differ:" if comparison.differences else "No setting differs.",
-        *(
-            f"  {key}: {json.dumps(a, ensure_ascii=False)} -> {json.dumps(b, ensure_ascii=False)}"
-            for key, (a, b) in comparison.differences.items()
-        ),
-    ]
-    yield [f"Warning: {warning}" for warning in comparison.warnings]
+def is_small_but_sure(change: Change) -> bool:
+    if change.verdict != "no change" or not change.interval:
+        return False
+    return change.interval[0] > 0 or change.interval[1] < 0
+
+
+def verdict(change: Change) -> str:
+    if not is_small_but_sure(change):
+        return change.verdict
+    return f"{'slower' if is_worse(change) else 'faster'}, under {SAME_WITHIN:.0%}"
+
+
+def is_worse(change: Change) -> bool:
+    return ((change.change or 0) > 0) != (change.name == THROUGHPUT)
 
 
 def _listed(figures: Sequence[Figure]) -> str:
@@ -146,4 +139,4 @@ def _row(change: Change) -> list[str]:
         return [name, "-", "-", "-", "-", change.verdict]
     sides = (change.before, change.after)
     values = [f"{v:,.1f}" if change.name == THROUGHPUT else f"{v / 1000:,.3f}" for v in sides]
-    return [name, *values, f"{change.change:+,.1%}", interval(change), change.verdict]
+    return [name, *values, f"{change.change:+,.1%}", interval(change), verdict(change)]

@@ -74,7 +74,38 @@ class Pictures:
     pictures: Sequence[Picture]
 
 
-Block: TypeAlias = Text | Lines | Figures | Table | Code | Pictures
+@dataclass(frozen=True)
+class Interval:
+    """Places are from 0, the left end of the axis, to 1. An interval may reach beyond either."""
+
+    name: str
+    value: str
+    note: str
+    tone: Tone
+    at: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class Intervals:
+    """A chart for HTML. It is drawn by the browser, so that its words stay legible at any width."""
+
+    rows: Sequence[Interval]
+    ends: tuple[str, str]
+    band: float
+    """The width of the shaded middle, as a share of the axis."""
+
+
+@dataclass(frozen=True)
+class Folded:
+    """A page shows only the summary until it is opened, and a terminal never shows more."""
+
+    summary: str
+    blocks: Sequence["Block"]
+
+
+Block: TypeAlias = Text | Lines | Figures | Table | Code | Pictures | Intervals | Folded
 
 
 @dataclass(frozen=True)
@@ -89,11 +120,13 @@ class Document:
     subtitle: str
     sections: Sequence[Section]
     notices: Sequence[str] = field(default=())
+    lead: Text | None = None
+    """The answer, which stands before all sections."""
 
 
 def facts(pairs: Iterable[tuple[str, object]], caption: str = "") -> Table:
     """Names and values, leaving out those without a value."""
-    rows = [[name, _words(value)] for name, value in pairs if value not in (None, "", [], {})]
+    rows = [[name, words(value)] for name, value in pairs if value not in (None, "", [], {})]
     return Table((), rows, numeric=False, caption=caption)
 
 
@@ -119,13 +152,32 @@ def as_text(blocks: Iterable[Block], notices: Sequence[str] = ()) -> str:
     return re.sub(r"\n{3,}", "\n\n", whole).strip("\n")
 
 
+def as_html(document: Document) -> str:
+    return _templates().get_template("report.html.j2").render(document=document)
+
+
+def as_markdown(document: Document) -> str:
+    """Its pictures are links into `charts/`."""
+    return _templates().get_template("report.md.j2").render(document=document).rstrip() + "\n"
+
+
 def write_html(document: Document, path: Path) -> Path:
-    return _write("report.html.j2", document, path)
+    return write_whole(as_html(document), path)
 
 
 def write_markdown(document: Document, path: Path) -> Path:
-    """Its pictures are links into `charts/`."""
-    return _write("report.md.j2", document, path)
+    return write_whole(as_markdown(document), path)
+
+
+def write_whole(page: str, path: Path) -> Path:
+    """A failure leaves the file as it was."""
+    unfinished = path.with_name(f"{path.name}.new")
+    try:
+        unfinished.write_text(page, "utf-8", errors="replace")
+        unfinished.replace(path)
+    finally:
+        unfinished.unlink(missing_ok=True)
+    return path
 
 
 def write_csv(rows: Sequence[Mapping[str, object]], path: Path) -> Path:
@@ -146,11 +198,11 @@ def _cell(value: object) -> object:
     return f"'{value}" if is_formula else value
 
 
-def _words(value: object) -> str:
+def words(value: object) -> str:
     if isinstance(value, dict):
-        return ", ".join(f"{key} {_words(v)}" for key, v in value.items() if v is not None)
+        return ", ".join(f"{key} {words(v)}" for key, v in value.items() if v is not None)
     if isinstance(value, list | tuple):
-        return ", ".join(map(_words, value))
+        return ", ".join(map(words, value))
     if isinstance(value, bool):
         return "yes" if value else "no"
     return f"{value:.6g}" if isinstance(value, float) else str(value)
@@ -176,14 +228,3 @@ def _templates() -> Environment:
     )
     templates.filters |= {"md": _escaped, "fence": _fence, "kind": lambda b: type(b).__name__}
     return templates
-
-
-def _write(template: str, document: Document, path: Path) -> Path:
-    unfinished = path.with_name(f"{path.name}.new")
-    try:
-        page = _templates().get_template(template).render(document=document)
-        unfinished.write_text(page, "utf-8", errors="replace")
-        unfinished.replace(path)
-    finally:
-        unfinished.unlink(missing_ok=True)
-    return path
