@@ -8,6 +8,7 @@ from typing import Annotated, Literal, TypeAlias
 
 from rowhop.config import addresses
 from rowhop_core import database
+from rowhop_core.errors import InputError
 from rowhop_core.options import Option
 
 FOREVER_S = 10_000_000
@@ -53,6 +54,15 @@ Scheduler: TypeAlias = Annotated[
         check=addresses.check_scheduler,
     ),
 ]
+
+
+def parse_tag(text: str) -> tuple[str, str]:
+    key, _, value = text.partition("=")
+    if not (key.strip() and value.strip() and text.isprintable()):
+        raise InputError(
+            f"The tag {text!r} is not KEY=VALUE in printable text. Write it like commit=4f2a91c."
+        )
+    return key.strip(), value.strip()
 
 
 @dataclass(frozen=True)
@@ -137,6 +147,16 @@ class RunOptions:
         Option("The folder for the results.", default_text="results/<id>", compared=False),
     ] = None
     label: Annotated[str | None, Option("Your name for this run, in reports and lists.")] = None
+    tags: Annotated[
+        Sequence[str],
+        Option(
+            "Mark the run, such as commit=4f2a91c, for `rowhop trend`. Repeat it for several.",
+            key="tag",
+            metavar="KEY=VALUE",
+            check=parse_tag,
+            compared=False,
+        ),
+    ] = ()
     queries: Queries = None
     report: Annotated[
         bool, Option("Write report.html.", default_text="unless ROWHOP_REPORT=0", compared=False)

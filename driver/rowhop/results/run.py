@@ -211,6 +211,7 @@ class _Identity(Stored):
     run_id: str
     workload: str
     label: str | None
+    tags: dict[str, str] = Field(default_factory=dict)
     status: Status
     error: str | None
     started_at: str

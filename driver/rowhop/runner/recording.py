@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from importlib.metadata import version
 
-from rowhop.config.models import RunOptions
+from rowhop.config.models import RunOptions, parse_tag
 from rowhop.engine.connections import on_standby
 from rowhop.engine.coordinator import Outcome
 from rowhop.results import curves, measurements
@@ -61,6 +61,7 @@ def record(stage: Stage, done: Phases) -> Measured:
         run_id=destination.run_id,
         workload=job.name,
         label=options.label,
+        tags=dict(map(parse_tag, options.tags)),
         status=status,
         error=error,
         started_at=datetime.fromtimestamp(tally.start_epoch_s, UTC).isoformat("T", "seconds"),
