@@ -180,6 +180,17 @@ class RunOptions:
             check=partial(database.parse, origin="--read-dsn"),
         ),
     ] = field(default=(), repr=False)
+    plans: Annotated[
+        bool,
+        Option(
+            "After the measurement, save the plans of a call of each operation, for comparisons.",
+            compared=False,
+        ),
+    ] = False
+    pg_bin: str | None = None
+    """For the record: the build that the key of this name chose in a matrix."""
+    setup: str | None = None
+    """For the record: a matrix's setup, without its strings, which may hold a password."""
 
 
 @dataclass(frozen=True)
