@@ -1,5 +1,6 @@
 """Finds the programs of PostgreSQL and pgbouncer: in PATH, conda, Homebrew and system packages."""
 
+import hashlib
 import os
 import re
 import shutil
@@ -10,7 +11,7 @@ from pathlib import Path
 
 from rowhop.server.machine import Account
 from rowhop_core.database import OLDEST_SERVER
-from rowhop_core.errors import ServerError
+from rowhop_core.errors import InputError, ServerError
 
 _HOMEBREW = ("/opt/homebrew", "/usr/local", "/home/linuxbrew/.linuxbrew")
 
@@ -23,6 +24,31 @@ def named() -> Path | None:
 
 def major_version(folder: Path) -> int:
     return _version(folder / "postgres")[0]
+
+
+def build_in(folder: Path, account: Account) -> Path:
+    """The folder with the programs of the build that is installed in `folder`, or is `folder`."""
+    programs = (folder / "bin" if (folder / "bin").is_dir() else folder).resolve()
+    version = _version(programs / "postgres")
+    if not version or not (programs / "initdb").exists():
+        raise InputError(
+            f"{folder} holds no postgres and initdb that run. Name the folder in which PostgreSQL "
+            "is installed, or its bin folder."
+        )
+    if version[0] < OLDEST_SERVER // 10000:
+        raise InputError(f"{folder} has PostgreSQL {version[0]}. Use version 15 or later.")
+    if not account.can_enter(programs):
+        raise InputError(
+            f"{programs} is closed to user id {account.uid}, who would run it. Install it "
+            "elsewhere, or run rowhop as an ordinary user."
+        )
+    return programs
+
+
+def checksum(programs: Path) -> str:
+    """Tells two builds of one version apart, also if one replaced the other in its folder."""
+    with (programs / "postgres").open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:8]
 
 
 def postgres(major: int | None, account: Account) -> Path:

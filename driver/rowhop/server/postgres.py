@@ -8,7 +8,7 @@ import signal
 import subprocess
 import tempfile
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -53,6 +53,16 @@ class Address:
         return pq.PGconn.ping(os.fsencode(f"{self.dsn('postgres')} connect_timeout=2"))
 
 
+@dataclass(frozen=True)
+class Recipe:
+    """How a cluster is made, where that is not as the user's private one is."""
+
+    programs: Path | None = None
+    initdb_options: Sequence[str] = ()
+    servers_at_once: int = 1
+    """It is sized for that share of the machine's memory."""
+
+
 class PrivateServer:
     """The cluster in `<home>/server`.
 
@@ -60,7 +70,8 @@ class PrivateServer:
     even when postmaster.pid was left by a crash and its number has gone to another process.
     """
 
-    def __init__(self, home: Path) -> None:
+    def __init__(self, home: Path, recipe: Recipe | None = None) -> None:
+        self._recipe = recipe or Recipe()
         self.folder = home / "server"
         self.data = self.folder / "data"
         self.log = self.folder / "postgres.log"
@@ -184,7 +195,7 @@ class PrivateServer:
     def _check_named_build(self, *, running: bool) -> None:
         """Refuse to measure another build than the one in ROWHOP_PG_BIN."""
         version = self.data / "PG_VERSION"
-        if not (named := installations.named()) or not version.exists():
+        if self._recipe.programs or not (named := installations.named()) or not version.exists():
             return
         wanted, used = (named / "postgres").resolve(), self.program()
         if running and used and used.resolve() == wanted and wanted.exists():
@@ -230,7 +241,7 @@ class PrivateServer:
         version = self.data / "PG_VERSION"
         account = machine.server_account(self.data)
         major = int(version.read_text()) if version.exists() else None
-        programs = installations.postgres(major, account)
+        programs = self._recipe.programs or installations.postgres(major, account)
         account.own(self.folder)
         with locks.held(self.folder) as descriptor, self.log.open("ab") as log:
             # Root's folders are closed to the server's account. Going in through the open
@@ -266,6 +277,7 @@ class PrivateServer:
         unfinished = self.folder / "data.new"
         shutil.rmtree(unfinished, ignore_errors=True)
         options = [f"--username={NAME}", "--encoding=UTF8", "--locale=C", "--auth=reject"]
+        options += self._recipe.initdb_options
         command = [str(programs / "initdb"), f"--pgdata={inside / unfinished.name}", *options]
         if subprocess.run(command, check=False, **spawn).returncode:
             raise self._failure("could not be created")
@@ -276,7 +288,7 @@ class PrivateServer:
             "postgresql.conf",
             port=_PORT,
             max_connections=_MAX_CONNECTIONS,
-            memory_mb=machine.memory_mb(),
+            memory_mb=machine.memory_mb() // self._recipe.servers_at_once,
             cores=usable_cores(),
         )
         # Root's private pgbouncer runs as the server's account, which owns the files anyway.

@@ -4,9 +4,10 @@ import os
 import shutil
 import socket
 import subprocess
+import sys
 import tempfile
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
@@ -24,6 +25,27 @@ def folder(prefix: str) -> Iterator[Path]:
         yield made
     finally:
         shutil.rmtree(made, ignore_errors=True)
+
+
+@contextmanager
+def cleaned_up(clean_up: Callable[[Path], None], path: Path) -> Iterator[None]:
+    """Call a module's function after the block. If rowhop does not get so far, a watcher does."""
+    call = (
+        f"import pathlib, sys, {clean_up.__module__} as module; "
+        f"module.{clean_up.__name__}(pathlib.Path(sys.argv[1]))"
+    )
+    with subprocess.Popen(
+        ["/bin/sh", "-c", 'read _ || exec "$@"', "sh", sys.executable, "-Pc", call, path],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+    ) as watcher:
+        try:
+            yield
+        finally:
+            clean_up(path)
+            watcher.communicate(b"done\n")
 
 
 def listens(process: subprocess.Popen[bytes], path: Path) -> bool:

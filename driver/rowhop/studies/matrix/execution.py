@@ -14,6 +14,8 @@ from rowhop.results import record as records
 from rowhop.results.run import Run
 from rowhop.runner import execution
 from rowhop.runner.phases import RunProgress
+from rowhop.server import databases
+from rowhop.studies.matrix import preparation
 from rowhop.studies.matrix.plan import Matrix, Variant
 from rowhop.studies.matrix.servers import Servers
 from rowhop.suites import stored_runs
@@ -51,7 +53,7 @@ def execute(
     """`between_runs` may raise KeyboardInterrupt, to end the matrix before its next run."""
     matrix = request.matrix
     with ExitStack() as stack:
-        servers = stack.enter_context(closing(Servers(request.dsn, progress)))
+        servers = stack.enter_context(closing(Servers(request.dsn, matrix.variants, progress)))
         chosen = {v.name: options_of(v, matrix.path, progress) for v in matrix.variants}
         digest = matrix.digest(
             *(servers.identity(v, str(matrix.path)) for v in matrix.variants),
@@ -71,22 +73,33 @@ def execute(
         unfinished.write_text(json.dumps(identity))
         unfinished.replace(folder / "matrix.json")
 
-        loaded: dict[tuple[str | None, str], Mapping[str, object]] = {}
+        loaded: dict[tuple[object, ...], Mapping[str, object]] = {}
+        # Nothing can be trusted to undo a setup. So that all start alike, each run gets a copy.
+        on_copies = any(variant.setup or variant.teardown for variant in matrix.variants)
 
         def make(variant: Variant, place: Path) -> None:
             server, benchmark = servers.prepare(variant), variant.benchmark
             load, options, workload_options = chosen[variant.name]
-            slot = (servers.dsn_of(variant), benchmark.schema_for(workload_options))
+            slot = (servers.dsn_of(variant), variant.pg_bin, benchmark.schema_for(workload_options))
             if load and loaded.get(slot) != variant.load:
                 may_replace = server.is_disposable or request.replace or slot in loaded
                 benchmark.load(server.dsn, replace(load, replace=may_replace), progress)
                 loaded[slot] = variant.load
-            else:
+            elif not on_copies:
                 workload_options = benchmark.with_reset(workload_options)
             options = replace(options, out=place, label=variant.name)
             if not benchmark.schema and "seed" not in variant.run:  # Nothing resets its tables.
                 options = replace(options, seed=options.seed + int(place.name))  # Its repeat.
-            execution.execute(benchmark, server.with_settings, options, workload_options, progress)
+            dsn = server.with_settings
+            with ExitStack() as copy:
+                if on_copies:
+                    name = f"rowhop_matrix_{digest}"
+                    dsn = copy.enter_context(databases.scratch(dsn, name, progress, copy=True))
+                    options = preparation.reading_from(name, options)
+                    data = preparation.Data(variant, dsn, options, workload_options)
+                    copy.enter_context(preparation.set_up(data, progress))
+                    preparation.settle([data], progress)
+                execution.execute(benchmark, dsn, options, workload_options, progress)
 
         runs, made = list[tuple[Variant, int, Run]](), 0
         for number, ((variant, repeat), place) in enumerate(zip(order, places, strict=True), 1):
@@ -137,9 +150,11 @@ def options_of(
             to_load, to_run = to_load.overruled_by(value), to_run.overruled_by(value)
     try:
         load = to_load.build(benchmark.load_options) if variant.load else None
-        return load, *execution.chosen(benchmark, to_run, progress)
+        options, workload_options = execution.chosen(benchmark, to_run, progress)
     except InputError as error:
         raise InputError(f"{origin}: {error}") from None
+    options = replace(options, pg_bin=variant.build, setup=variant.setup.summary)
+    return load, options, workload_options
 
 
 def _finished(place: Path) -> bool:

@@ -5,7 +5,7 @@ import itertools
 import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, TypeAlias, TypeVar
@@ -14,6 +14,9 @@ from pydantic import AfterValidator, BaseModel, Field, field_validator
 
 from rowhop.config import presets
 from rowhop.config.models import RunOptions
+from rowhop.server import installations, machine
+from rowhop.studies.matrix import setups
+from rowhop.studies.matrix.setups import Statements
 from rowhop.suites import registry
 from rowhop.suites.registry import AnyBenchmark
 from rowhop_core.errors import InputError
@@ -22,6 +25,9 @@ from rowhop_core.options import declared
 PRIVATE, BASELINE = "private", "baseline"
 _SET_BY_THE_MATRIX = {"dsn", "out", "json", "label", "replace", "reset"}
 _MOST_RUNS = 100_000
+_SQL = "SQL or the path of a .sql file, or a list of those"
+SINGLE_KEYS = ("server", "pg_bin", "setup", "teardown")
+"""The keys that stand in no table, besides `workload`."""
 
 
 def _left_to_the_user(key: str) -> str:
@@ -46,6 +52,9 @@ class Layer(_Tables):
 
     workload: str | None = None
     server: str | None = Field(None, repr=False, description=f'a connection string, or "{PRIVATE}"')
+    pg_bin: str | None = Field(None, description="the folder of a build of PostgreSQL")
+    setup: str | list[str] | None = Field(None, repr=False, description=_SQL)
+    teardown: str | list[str] | None = Field(None, repr=False, description=_SQL)
     _by_workload: dict[str, _Tables] = {}
 
     @field_validator("workload", mode="before")
@@ -86,7 +95,7 @@ class _Place:
     def shown(self, workload: str) -> object:
         """Its number stands for what may hold a password, as the value of a misspelt key may."""
         owner = self.keys[0] if self.keys[0] in registry.names() else workload
-        is_safe = self.layer.server is None and all(
+        is_safe = not self.layer.model_fields_set & {"server", "setup", "teardown"} and all(
             part == "settings" or key in _public_keys(owner, part)
             for part, key, _ in self.layer.entries()
         )
@@ -97,7 +106,7 @@ class _Place:
 class Variant:
     name: str
     workload: str
-    server: str | None
+    server: str | None = field(repr=False)
     """None means the server that the command line names."""
     load: dict[str, object]
     run: dict[str, object]
@@ -105,6 +114,15 @@ class Variant:
     axes: dict[str, Any]
     """Its place on each axis of `vary`. A value that may hold a password is a number from 1."""
     switches: str | None
+    pg_bin: Path | None = None
+    """The folder with the programs of its build."""
+    setup: Statements = field(default_factory=Statements)
+    teardown: Statements = field(default_factory=Statements)
+
+    @property
+    def build(self) -> str | None:
+        """What a run's record says of `pg_bin`."""
+        return f"{self.pg_bin} ({installations.checksum(self.pg_bin)})" if self.pg_bin else None
 
     @property
     def benchmark(self) -> AnyBenchmark:
@@ -132,6 +150,9 @@ class Matrix:
             ]
             for v in self.variants
         ]
+        later = [[v.build, v.setup.summary, v.teardown.summary] for v in self.variants]
+        if any(map(any, later)):  # Otherwise the digest stays that of the first release.
+            more = (*more, later)
         text = json.dumps([shown, *more], sort_keys=True, default=str)
         return hashlib.sha256(text.encode()).hexdigest()[:8]
 
@@ -177,6 +198,12 @@ def read(path: Path, overrides: Mapping[str, object]) -> Matrix:
     return Matrix(path, repeats, variants)
 
 
+def variant_of(path: Path, name: str, tables: Mapping[str, Mapping[str, object]]) -> Variant:
+    """From tables in the form of the file, each by where it came from. A later one wins."""
+    layers = [_layer(Layer, table, Path(origin)) for origin, table in tables.items()]
+    return _variant(path, layers, [], name)
+
+
 def _layer(kind: type[L], table: object, path: Path, at: str = "") -> L:
     layer = presets.validated(kind, table, path, at, other_keys=registry.names())
     assert isinstance(table, dict)
@@ -198,7 +225,7 @@ def _public_keys(workload: str, part: str) -> set[str]:
 
 def _set_by(layers: Sequence[Layer]) -> set[str]:
     """`generate` counts as `path`, since either says which data to load."""
-    keys = {key for layer in layers for key in layer.model_fields_set & {"workload", "server"}}
+    keys = {key for layer in layers for key in layer.model_fields_set & {"workload", *SINGLE_KEYS}}
     return keys | {
         f"{part}.{key.replace('_', '-').replace('generate', 'path')}"
         for layer in layers
@@ -233,16 +260,33 @@ def _variant(
         name = place.keys[-1] if "settings" in place.keys else place.keys[-1].replace("_", "-")
         axes[".".join(place.keys) if name in axes else name] = place.shown(workload)
     words = [str(v) if k == "workload" else f"{k}={_spelt(v)}" for k, v in axes.items()]
+    name = " ".join([*words, *([title] if title else [])]) or BASELINE
+    last = {key: getattr(one, key) for one in layers for key in one.model_fields_set}
+    origin = f"{path}, variant {name!r}"
     return Variant(
-        " ".join([*words, *([title] if title else [])]) or BASELINE,
+        name,
         workload,
-        next((layer.server for layer in reversed(layers) if layer.server is not None), None),
+        last.get("server"),
         parts["load"],
         parts["run"],
         {name: _spelt(value) for name, value in parts["settings"].items()},
         axes,
         title,
+        _build(last.get("pg_bin"), last.get("server"), origin, path.parent),
+        setups.read(last.get("setup", ""), f"{origin}, key 'setup'", path.parent),
+        setups.read(last.get("teardown", ""), f"{origin}, key 'teardown'", path.parent),
     )
+
+
+def _build(pg_bin: str | None, server: str | None, origin: str, folder: Path) -> Path | None:
+    if not pg_bin:
+        return None
+    if server not in (None, PRIVATE):
+        raise InputError(f"{origin}: pg_bin makes a server, and `server` names one. Remove one.")
+    try:
+        return installations.build_in(folder / pg_bin, machine.server_account())
+    except InputError as error:
+        raise InputError(f"{origin}, key 'pg_bin': {error}") from None
 
 
 def _spelt(value: object) -> str:
