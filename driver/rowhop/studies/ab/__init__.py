@@ -1,0 +1,1 @@
+"""Is B faster than A? Both sides at once, in short slices."""
