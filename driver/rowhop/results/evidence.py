@@ -23,7 +23,10 @@ class Sampling(Stored):
     """A look at the server gives one sample for each of the run's active sessions."""
 
     looks: Count
+    missed_looks: Count = 0
     samples: Count
+    parallel_workers: Count = 0
+    """Of the samples, those of a parallel query's workers."""
     idle_in_transaction: Count
     """Sessions seen between two statements of a transaction. They are not among the samples."""
     step_s: Amount
@@ -32,17 +35,27 @@ class Sampling(Stored):
 
 
 class HostCpu(Stored):
-    """Of the machine that ran the command, in shares of the time of the cores that it could use."""
+    """Of the machine that ran the command, in shares of the time of the server's cores.
+
+    If the server's processes are not to be seen there, the cores are the driver's.
+    """
 
     cores: Amount
     busy_share: Share
     """All but idle time, and so with the time that was stolen."""
     driver_share: Share | None
+    """With a private pooler. None if it may also have run on other cores."""
     server_share: Share | None
     """None if the server's processes are not to be seen here."""
     other_share: Share | None
-    """Of other programs. None if they cannot be told from the server or the driver."""
+    """Of other programs and the server's other clients. None if they cannot be told apart."""
+    low_priority_share: Share = 0
+    """Of programs under `nice`, which give way to the run."""
     steal_share: Share
     """What the hypervisor gave to other virtual machines."""
+    queued_sessions: Amount | None = None
+    """The mean number of the run's sessions that were ready to run, but had no core."""
+    limit_cores: Amount | None = None
+    """A container's CPU limit."""
     throttled_share: Share | None = None
     """Of the periods of a container's CPU limit, those in which it was used up."""

@@ -242,6 +242,7 @@ class Run(Measurements, _Identity):
     bottleneck: Bottleneck | None = None
     waits: Waits | None = None
     sampling: Sampling | None = None
+    driver_busy_share: Share | None = None
     host_cpu: HostCpu | None = None
     not_seen: list[str] = Field(default_factory=list)
     events: list[Event]

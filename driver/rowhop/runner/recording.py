@@ -15,7 +15,7 @@ from rowhop.results import record as records
 from rowhop.results.run import FORMAT_VERSION, Cost, Data, Event, Host, Run, SlowCall
 from rowhop.results.stored import Stored
 from rowhop.results.tally import Tally
-from rowhop.runner import judging, own_queries
+from rowhop.runner import explaining, judging, own_queries
 from rowhop.runner.job import Job, Measured
 from rowhop.runner.stage import Stage
 from rowhop.server import machine
@@ -104,6 +104,7 @@ def record(stage: Stage, done: Phases) -> Measured:
             "memory_gib": round(machine.memory_mb() / 1024),
         },
     )
+    run = explaining.explained(run, stage, outcome, done.used, done.run_time)
     files = {f"queries/{name}.sql": text for name, text in own_sql.sources.items()}
     return Measured(
         run, {curves.NAME: curves.as_text(tally), **files}, tally, done.warmup_operations
@@ -122,7 +123,7 @@ def _cost(job: Job, options: RunOptions, used: dict[str, float | None], attempte
         unknown |= {"buffer_hits", "buffer_reads", "server_cpu_us"}
     if job.shard_probes:
         unknown.add("wal_bytes")
-    known = {name: total for name, total in used.items() if name not in unknown and attempted}
+    known = {name: used.get(name) for name in Cost.model_fields.keys() - unknown if attempted}
     each = {name: round(total / attempted, 3) for name, total in known.items() if total is not None}
     return Cost.model_validate(dict.fromkeys(Cost.model_fields) | each)
 

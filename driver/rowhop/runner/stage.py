@@ -18,7 +18,7 @@ from rowhop.results.tally import Interval, Tally
 from rowhop.runner import own_queries, validated
 from rowhop.runner.job import Job, RunProgress
 from rowhop.runner.saving import Destination
-from rowhop.server import monitor, pooling, standbys, telemetry
+from rowhop.server import monitor, pooling, standbys, telemetry, waits
 from rowhop.server.monitor import Monitor
 from rowhop_core.database import Connection
 from rowhop_core.errors import InputError
@@ -99,13 +99,17 @@ def connected(
         if options.scheduler:
             cluster = stack.enter_context(closing(Cluster(options.scheduler, dsn)))
         options = replace(options, processes=_processes(job, options, server, cluster))
+        name = waits.session_name(conn.info.parameter_status("application_name") or "rowhop")
+        entry = stack.enter_context(
+            pooling.client_dsn(dsn, job.route, options.clients * _width(job))
+        )
         target = Target(
-            stack.enter_context(pooling.client_dsn(dsn, job.route, options.clients * _width(job))),
+            waits.named(entry, name),
             options.isolation,
             options.timeout_s,
             job.route,
-            own_sql.sql,
-            options.read_dsns,
+            own_sql.sql | _marked(job, own_sql),
+            [waits.named(standby, name) for standby in options.read_dsns],
             job.shard_probes,
             job.composition,
             job.setup,
@@ -117,7 +121,11 @@ def connected(
         records.reserve(folder)
         timeline.begin(folder)
         job.on_connected()
-        watcher = stack.enter_context(monitor.watching(dsn, local=server.local))
+        operations = [statement.operation for statement in job.workload.statements]
+        clients = monitor.Clients(
+            name, operations, measuring, [lag.conn for lag in lags], job.route.private
+        )
+        watcher = stack.enter_context(monitor.watching(dsn, clients, local=server.local))
         yield Stage(
             job,
             options,
@@ -134,6 +142,17 @@ def connected(
             watcher,
             measuring,
         )
+
+
+def _marked(job: Job, own_sql: own_queries.OwnQueries) -> dict[str, str]:
+    """By operation, its SQL with the mark by which a sample of the waits can name it."""
+    if job.shard_probes:  # A session hands a call to a Citus worker only if it knows its text.
+        return {}
+    return {
+        statement.operation: waits.mark(number)
+        + own_sql.sql.get(statement.operation, statement.sql)
+        for number, statement in enumerate(job.workload.statements)
+    }
 
 
 def _unvalidated(job: Job, own_sql: own_queries.OwnQueries, options: RunOptions) -> list[str]:
