@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import Literal, TypeAlias, get_args
 
-from rowhop.report import charts, document, run_charts, text, verdict
+from rowhop.report import charts, document, run_charts, text, verdict, waits
 from rowhop.report.document import (
     Block,
     Code,
@@ -42,6 +42,7 @@ def sections(run: Run, folder: Path | None = None, images: Sequence[str] = ()) -
     """A terminal shows the first two. With a `folder`, the charts are saved there as `images`."""
     yield Section("Verdict", list(verdict.blocks(run)))
     yield Section("Operations", list(_operations(run)))
+    yield Section("Where the time went", list(waits.blocks(run, folder, images)))
     curves = charts.pictures(run_charts.percentile_curves(run), folder, images)
     yield Section("Percentile curves", [curves] if curves.pictures else [])
     course = charts.pictures(run_charts.over_time(run), folder, images)
@@ -54,7 +55,8 @@ def sections(run: Run, folder: Path | None = None, images: Sequence[str] = ()) -
 
 def as_text(run: Run) -> str:
     every = sections(run)
-    shown = document.as_text([*next(every).blocks, *next(every).blocks], _notices(run))
+    top = waits.with_opening(run, next(every).blocks)
+    shown = document.as_text([*top, *next(every).blocks, *waits.in_brief(run)], _notices(run))
     return f"{shown}\n\nSaved in {run.folder}" if Path(run.folder, record.NAME).exists() else shown
 
 
@@ -65,6 +67,7 @@ def as_page(run: Run, folder: Path | None = None, images: Sequence[str] = ()) ->
         f"PostgreSQL {run.server.version.partition(' ')[0]}",
         list(sections(run, folder, images)),
         _notices(run),
+        waits.opening(run),
     )
 
 
