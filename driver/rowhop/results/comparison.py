@@ -40,6 +40,8 @@ class Side:
     runs: Sequence[Run]
     guessed: bool = False
     """Whether only their order set them apart from the other side's."""
+    sliced: bool = False
+    """Whether its one run took turns with the other side's, so that both met the same machine."""
 
     @property
     def measured(self) -> Sequence[Run]:
@@ -185,13 +187,7 @@ class _Judge:
         before, after = measured.before.values, measured.after.values
         change, low, high = map(math.expm1, (estimate.shift, estimate.low, estimate.high))
         is_rate = name == THROUGHPUT
-        verdict: Verdict = "inconclusive"
-        if name in self.other_work:
-            verdict = "other work"
-        elif low >= -SAME_WITHIN and high <= SAME_WITHIN:
-            verdict = "no change"
-        elif not low <= 0 <= high:
-            verdict = "slower" if (change > 0) != is_rate else "faster"
+        verdict = "other work" if name in self.other_work else verdict_of(name, change, low, high)
         if is_rate:
             slowdown, least = -change, -math.expm1(max(after) - min(before))
         else:
@@ -209,6 +205,14 @@ class _Judge:
             None if estimate.own_shift is None else math.expm1(estimate.own_shift),
             pooled=not measured.is_peer,
         )
+
+
+def verdict_of(name: str, change: float, low: float, high: float) -> Verdict:
+    if low >= -SAME_WITHIN and high <= SAME_WITHIN:
+        return "no change"
+    if low <= 0 <= high:
+        return "inconclusive"
+    return "slower" if (change > 0) != (name == THROUGHPUT) else "faster"
 
 
 def _noisiness(figure: str) -> float:
@@ -264,12 +268,12 @@ def _warnings(baseline: Side, other: Side) -> Iterator[str]:
     for run in runs:
         if run.status != "complete" or run.failed:
             yield f"Run {run.run_id} is {run.status}, with {run.failed:,} failures."
-        if run.steady is False:
+        if run.steady is False and not baseline.sliced:
             yield (
                 f"Run {run.run_id} was not steady: its throughput shifted as it ran, so its "
                 "figures mix two states. Its report says when."
             )
-    if min(len(baseline.measured), len(other.measured)) < 3:
+    if min(len(baseline.measured), len(other.measured)) < 3 and not baseline.sliced:
         yield (
             "With under three runs a side, only a gross change can show. Give three repeats of "
             "each side or more, made in turn."
