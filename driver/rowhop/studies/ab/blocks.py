@@ -1,0 +1,106 @@
+"""From pairs of slices to changes with intervals.
+
+Neighbouring pairs are summed into blocks, and the spread of the blocks' ratios gives the interval.
+Within a block both sides had the same requests and the same machine, so neither adds to it.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import fmean
+
+import numpy as np
+
+from rowhop.results.latency import Integers
+from rowhop.results.statistics import student
+from rowhop.studies.ab.track import Work
+
+BLOCKS = 30
+THROUGHPUT_RISK, OPERATIONS_RISK = 0.02, 0.01
+"""That the interval of throughput misses, and that the interval of any of the operations does."""
+INSTANCE_NOISE = 0.005
+"""Two sides that are made alike still differ by about this much for as long as they run, through
+where their pages and processes lie in memory. No number of slices averages that out."""
+_FEWEST_BLOCKS, _FEWEST_CALLS = 4, 3
+
+
+@dataclass(frozen=True)
+class Ratio:
+    """B over A. The shift and the errors are natural logarithms."""
+
+    before: float
+    after: float
+    error: float
+    """The standard error that the blocks show."""
+    blocks: int
+    risk: float
+
+    @property
+    def shift(self) -> float:
+        return math.log(self.after / self.before)
+
+    @property
+    def margin(self) -> float:
+        return student(self.risk, self.blocks - 1) * math.hypot(self.error, INSTANCE_NOISE)
+
+    def times_as_long(self, margin: float) -> float:
+        """The measuring time that would narrow the interval to that, as a multiple of its own."""
+        room = (margin / student(self.risk, BLOCKS - 1)) ** 2 - INSTANCE_NOISE**2
+        return self.error**2 / room if room > 0 else math.inf
+
+
+class Blocks:
+    def __init__(self, block_s: float) -> None:
+        self.pairs = 0
+        self._block_s, self._elapsed_s = block_s, 0.0
+        self._sums = [np.zeros((2, 2))]
+        """For each block and side, the calls and the seconds."""
+        self._waiting: defaultdict[str, tuple[list[Integers], list[Integers]]]
+        self._waiting = defaultdict(lambda: ([], []))
+        """By operation and side, the times that are in no block yet."""
+        self._medians: defaultdict[str, list[tuple[float, float]]] = defaultdict(list)
+
+    def add(self, pair: Sequence[Work]) -> None:
+        self.pairs += 1
+        for side, work in enumerate(pair):
+            self._sums[-1][side] += work.calls, work.window_s
+            self._elapsed_s += work.length_s
+            for name, times in work.service_ns.items():
+                self._waiting[name][side].append(times)
+        if self._elapsed_s >= len(self._sums) * self._block_s:
+            self._sums.append(np.zeros((2, 2)))
+            self._close_medians()
+
+    def throughput(self) -> Ratio | None:
+        """Of the totals, so that a stall counts in full. Its error is the jackknife's."""
+        sums = np.array([block for block in self._sums if block.all()]).reshape(-1, 2, 2)
+        if (count := len(sums)) < _FEWEST_BLOCKS:
+            return None
+        totals = sums.sum(axis=0)
+        rates = (totals - sums)[:, :, 0] / (totals - sums)[:, :, 1]
+        error = float(np.std(np.log(rates[:, 1] / rates[:, 0]))) * math.sqrt(count - 1)
+        before, after = (totals[:, 0] / totals[:, 1]).tolist()
+        return Ratio(before, after, error, count, THROUGHPUT_RISK)
+
+    def medians(self) -> dict[str, Ratio]:
+        """In microseconds: the geometric means of the blocks' medians."""
+        enough = {n: logs for n, logs in self._medians.items() if len(logs) >= _FEWEST_BLOCKS}
+        return {
+            name: Ratio(
+                math.exp(fmean(a for a, _ in logs)),
+                math.exp(fmean(b for _, b in logs)),
+                float(np.std([b - a for a, b in logs], ddof=1)) / math.sqrt(len(logs)),
+                len(logs),
+                OPERATIONS_RISK / len(enough),
+            )
+            for name, logs in enough.items()
+        }
+
+    def _close_medians(self) -> None:
+        """The calls of a rare operation wait until there are enough for a median."""
+        for name, sides in list(self._waiting.items()):
+            if all(sum(map(len, parts)) >= _FEWEST_CALLS for parts in sides):
+                a, b = (math.log(max(1, np.median(np.concatenate(p))) / 1000) for p in sides)
+                self._medians[name].append((a, b))
+                del self._waiting[name]
