@@ -13,6 +13,7 @@ _SHARED = {
     "implementation": ("implementation", "List the designs of SNB's tables and SQL, or copy one."),
     "check": ("check", "Check the loaded data, isolation, or recovery from a crash."),
     "audit": ("audit", "Run every step of an audit, and write a disclosure report."),
+    "ab": ("ab", "Find out in a minute whether B is faster than A, and why."),
     "matrix": ("matrix", "Make many runs from one file, and summarise them."),
     "report": ("results", "Write a run's report as HTML, Markdown, CSV and charts."),
     "compare": ("results", "Show what changed between runs, and how sure that is."),
