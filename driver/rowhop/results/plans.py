@@ -14,10 +14,11 @@ _NODE = re.compile(r"( *)(?:->  )?(\S.*?)  \((?:cost=|actual |never executed).*"
 _NOISE = (
     (re.compile(r"( on \S+) \S+$"), r"\1"),  # An alias.
     (re.compile(r"( on | using )[^\s.]+\."), r"\1"),  # A schema.
-    (re.compile(r"_(h\d+|p\d[\d_]*\d|p?\d+|default)(?![a-z\d])"), ""),  # A partition.
+    (re.compile(r"_([hp]?\d+(_\d+)*|default)(?=_[a-z]|$)"), ""),  # A partition.
     (re.compile(r"^(Values|Subquery) Scan on .*"), r"\1 Scan"),  # Versions name them differently.
 )
-_GATHERS_PARTITIONS = ("Append", "Parallel Append", "Merge Append")
+# Whether these appear depends on the version, and on how many partitions the arguments lead to.
+_ONLY_PASS_ROWS_ON = ("Append", "Parallel Append", "Merge Append", "Result", "Subquery Scan")
 
 
 class _File(BaseModel):
@@ -46,7 +47,9 @@ def differing(run_a: Run, run_b: Run) -> dict[str, tuple[str, str]]:
     """
     first, second, result = read(run_a), read(run_b), {}
     for name in (name for name in first if first[name] and second.get(name)):
-        a, b = ({shape(plan): plan for plan in plans[name]} for plans in (first, second))
+        a, b = (
+            {shape(plan): plan for plan in plans[name] if shape(plan)} for plans in (first, second)
+        )
         if a.keys() != b.keys():
             only_a, only_b = (
                 [plan for key, plan in one.items() if key not in other] or list(one.values())
@@ -75,10 +78,8 @@ def _trees(nodes: Sequence[tuple[int, str]]) -> Iterator[object]:
         indent, step = nodes[start]
         end = next((n for n in range(start + 1, len(nodes)) if nodes[n][0] <= indent), len(nodes))
         below = list(_trees(nodes[start + 1 : end]))
-        if step in _GATHERS_PARTITIONS:  # How many partitions it reads depends on the arguments.
-            below = list(dict.fromkeys(below))
-        if step in _GATHERS_PARTITIONS and len(below) == 1:
-            yield below[0]
+        if step in _ONLY_PASS_ROWS_ON:
+            yield from dict.fromkeys(below)
         else:
             yield (step, *below)
         start = end

@@ -10,7 +10,7 @@ from importlib.metadata import version
 from rowhop.config.models import RunOptions, parse_tag
 from rowhop.engine.connections import on_standby
 from rowhop.engine.coordinator import Outcome
-from rowhop.results import curves, measurements
+from rowhop.results import curves, measurements, plans
 from rowhop.results import record as records
 from rowhop.results.run import FORMAT_VERSION, Cost, Data, Event, Host, Run, SlowCall
 from rowhop.results.stored import Stored
@@ -106,6 +106,8 @@ def record(stage: Stage, done: Phases) -> Measured:
     )
     run = explaining.explained(run, stage, outcome, done.used, done.run_time)
     files = {f"queries/{name}.sql": text for name, text in own_sql.sources.items()}
+    if stage.plans:
+        files[plans.NAME] = plans.as_text(stage.plans)
     return Measured(
         run, {curves.NAME: curves.as_text(tally), **files}, tally, done.warmup_operations
     )

@@ -15,7 +15,7 @@ from rowhop.results import record as records
 from rowhop.results import timeline
 from rowhop.results.run import Server
 from rowhop.results.tally import Interval, Tally
-from rowhop.runner import own_queries, validated
+from rowhop.runner import own_queries, typical_plans, validated
 from rowhop.runner.job import Job, RunProgress
 from rowhop.runner.saving import Destination
 from rowhop.server import monitor, pooling, standbys, telemetry, waits
@@ -42,6 +42,8 @@ class Stage:
     watcher: Monitor
     measuring: threading.Event
     """Set while the measured phase, or a slice of it, runs."""
+    plans: dict[str, list[str]]
+    """With --plans, it is filled as the stage's block ends."""
 
     def new_tally(self, phase: str) -> Tally:
         job, folder = self.job, self.destination.folder
@@ -89,6 +91,7 @@ def connected(
                 conn, dsn, job.schema, options.queries, statements, job.fit_own_sql
             )
         )
+        plans = stack.enter_context(typical_plans.afterwards(job, own_sql, dsn, options, progress))
         unvalidated = _unvalidated(job, own_sql, options)
         for warning in unvalidated:
             progress.note(warning)
@@ -141,6 +144,7 @@ def connected(
             coordinator,
             watcher,
             measuring,
+            plans,
         )
 
 
