@@ -4,7 +4,7 @@ import shutil
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from rowhop.server import installations, machine, tied
@@ -24,8 +24,9 @@ def folder() -> Iterator[Path]:
     with ExitStack() as stack:
         with locks.held(parent):
             for lock in parent.glob(f"*/{_OWNER}"):  # A crash of the machine leaves them.
-                if not locks.is_held(lock):
-                    remove(lock.parent)
+                with suppress(FileNotFoundError):  # Its owner has just removed it.
+                    if not locks.is_held(lock):
+                        remove(lock.parent)
             made = Path(tempfile.mkdtemp(prefix="", dir=parent))
             made.chmod(0o711)  # Root's server runs as another user.
             stack.enter_context(locks.held(made / _OWNER, create=True))

@@ -61,8 +61,11 @@ def _full_key(given: str, options: dict[str, Declared], flag: str) -> str:
     if given.replace("-", "_") in SINGLE_KEYS:
         return given.replace("-", "_")
     key = given.replace("_", "-")
+    in_run = f"run.{key.removeprefix('load.')}"
+    if in_run in options and options[in_run].option.follows_load:
+        return in_run  # Any load follows it, and so it asks for none.
     meant = [full for full in options if key in (full, full.partition(".")[2])]
-    if len(meant) == 1 or (meant and options[meant[0]].option.follows_load):
+    if len(meant) == 1:
         return meant[0]
     if meant:
         raise InputError(f"{flag}: {given} may be {' or '.join(sorted(meant))}. Write which.")

@@ -64,7 +64,7 @@ def variants(
         if variant.server not in (None, plan.PRIVATE):
             database.parse(variant.server or "", f"key 'server' of side {variant.name}")
         _schema_of(variant)
-    return _implementation_in_run(first), _implementation_in_run(second)
+    return first, second
 
 
 def shown(workload: str, word: str) -> str:
@@ -100,16 +100,6 @@ def as_matrix(variants: Sequence[Variant], repeats: int, named_dsn: str | None) 
     # A matrix keeps loaded data on its own server, so either both sides load or neither does.
     usual = next((variant.load for variant in chosen if variant.load), {})
     return Matrix(_ORIGIN, repeats, [v if v.load else loads.on_top_of(usual, v) for v in chosen])
-
-
-def _implementation_in_run(variant: Variant) -> Variant:
-    """A load follows its run's implementation, and naming one asks for no load."""
-    load = dict(variant.load)
-    if variant.workload != "snb" or "implementation" not in load:
-        return variant
-    return changed(
-        variant, run=variant.run | {"implementation": load.pop("implementation")}, load=load
-    )
 
 
 def _schema_of(variant: Variant) -> str:
@@ -178,6 +168,8 @@ def _opened(
     _, options, workload_options = options_of(variant, _ORIGIN, progress)
     if place.kind == "cluster":
         progress.note(f"{origin}: starting a server of its own.")
+        if not variant.benchmark.schema and not variant.setup:
+            progress.note("It has no tables. To make some, add --both setup=FILE.sql.")
         cluster = stack.enter_context(
             throwaway.cluster(variant.pg_bin, checksums=checksums, servers_at_once=2)
         )

@@ -1,5 +1,6 @@
 """Takes a variant's loaded data to its first request: fresh, set up, vacuumed and in the cache."""
 
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field, replace
@@ -12,10 +13,15 @@ from rowhop.runner import execution
 from rowhop.studies.matrix.plan import Variant
 from rowhop_core import database
 from rowhop_core.database import Connection
-from rowhop_core.errors import RowhopError
+from rowhop_core.errors import InputError, RowhopError, ServerError
 from rowhop_core.progress import Progress, Silent, Steps
 from rowhop_loader import bulk, fingerprint, manifest
 
+_STANDBY_PATIENCE_S = 120
+_ROUTINES = """
+    SELECT oid::regprocedure::text, pg_get_functiondef(oid) FROM pg_proc
+    WHERE pronamespace = to_regnamespace(%s) AND prokind IN ('f', 'p')
+"""
 _TABLES = """
     SELECT oid FROM pg_class
     WHERE relkind IN ('r', 'm', 'p') AND relpersistence <> 't' AND (
@@ -58,6 +64,16 @@ class Data:
 
 def reading_from(name: str, options: RunOptions) -> RunOptions:
     """The options, with any standbys read in the scratch database of that name."""
+    give_up = time.monotonic() + _STANDBY_PATIENCE_S
+    for standby in options.read_dsns:
+        with database.connect(standby) as conn:
+            while not database.scalar(conn, "SELECT 1 FROM pg_database WHERE datname = %s", name):
+                if time.monotonic() > give_up:
+                    raise ServerError(
+                        f"The scratch database {name} has not reached a server in read-dsn. "
+                        "Name a physical standby of the variant's server."
+                    )
+                time.sleep(0.1)
     return replace(options, read_dsns=[make_conninfo(d, dbname=name) for d in options.read_dsns])
 
 
@@ -74,10 +90,14 @@ def set_up(data: Data, progress: Progress) -> Iterator[None]:
         if variant.teardown:
             stack.callback(_tear_down, data, progress)
         if variant.setup:
+            routines = _routines(data)
             with Steps(progress).timed("setup"):
                 variant.setup.run(data.dsn, data.schema)
             if data.schema:
                 stack.enter_context(_changed_rows_accepted(data))
+                _check_routines_last(data, before=routines)
+            if not data.is_scratch and not variant.teardown:
+                progress.note(f"{variant.name} has no teardown, so what its setup made will stay.")
         yield
 
 
@@ -109,8 +129,30 @@ def _refresh(data: Data, progress: Progress) -> None:
         progress.note(f"Undoing the writes of earlier runs for {data.variant.name}.")
         options = benchmark.with_reset(options)
     if is_used or data.variant.setup:
-        with execution.prepared(benchmark, data.dsn, data.options, options, Silent()):
-            pass
+        _prepare_a_run(replace(data, workload_options=options))
+
+
+def _prepare_a_run(data: Data) -> None:
+    benchmark = data.variant.benchmark
+    with execution.prepared(benchmark, data.dsn, data.options, data.workload_options, Silent()):
+        pass
+
+
+def _routines(data: Data) -> set[tuple[str, str]]:
+    with database.connect(data.dsn) as conn:
+        return set(conn.execute(_ROUTINES, [data.schema or None]))
+
+
+def _check_routines_last(data: Data, before: set[tuple[str, str]]) -> None:
+    """An implementation in a folder creates its routines anew for each run."""
+    if changed := _routines(data) - before:
+        _prepare_a_run(data)
+        if undone := changed - _routines(data):
+            raise InputError(
+                f"The setup of {data.variant.name} changes {min(undone)[0]}, but each run creates "
+                "that anew from the implementation's files. Change it in a copy of those, which "
+                "`rowhop implementation new` makes."
+            )
 
 
 @contextmanager

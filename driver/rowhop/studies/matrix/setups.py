@@ -50,6 +50,7 @@ class Statements:
                         f"the statement failed with {type(error).__name__}. The server's message "
                         "is not shown, as it may hold a password. Correct the SQL."
                     ) from None
+            conn.execute("SELECT pg_stat_force_next_flush()")  # What it changed is counted now.
 
 
 def read(given: str | Sequence[str], origin: str, folder: Path) -> Statements:
