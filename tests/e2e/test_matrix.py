@@ -80,5 +80,5 @@ def test_a_refused_run_leaves_a_summary_of_those_before_it(db):
 
 def test_a_setting_that_needs_a_restart_is_refused_on_a_named_server(db):
     (db.folder / "m.toml").write_text(f"{SMALL}[vary]\nsettings.shared_buffers = ['16MB']")
-    assert "only the matrix's own server" in db.rowhop("matrix", "m.toml", status=2).stderr
+    assert "only the kit's own server" in db.rowhop("matrix", "m.toml", status=2).stderr
     assert db.value("SELECT to_regnamespace('linkbench')") is None
