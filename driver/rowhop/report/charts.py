@@ -4,6 +4,7 @@ import io
 import logging
 import math
 import re
+import textwrap
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -21,7 +22,13 @@ if TYPE_CHECKING:
 
 _COLOURS = ("#1f62a8", "#d9730d", "#2e7d4f", "#b3261e", "#7148a8", "#8a6240", "#13899a")
 _DASHES = ("-", "--", ":", "-.")
-_BANDS = {"warm-up": "#8b94a1", "checkpoint": "#d9730d", "vacuum": "#7148a8"}
+_BANDS = {
+    "warm-up": "#8b94a1",
+    "checkpoint": "#d9730d",
+    "vacuum": "#7148a8",
+    "slower": "#b3261e",
+    "faster": "#2e7d4f",
+}
 _STYLE: dict[Any, Any] = {
     "svg.fonttype": "none",
     "text.parse_math": False,
@@ -30,9 +37,13 @@ _STYLE: dict[Any, Any] = {
     "axes.spines.right": False,
     "axes.axisbelow": True,
     "legend.frameon": False,
-    "legend.fontsize": 8.5,
+    "legend.fontsize": 9,
+    "legend.columnspacing": 1,
 }
-_LONGEST_NAME = 44
+_WIDTH_INCHES = 4.9
+"""Narrow enough for the words to be legible on a phone."""
+_LONGEST_NAME, _NAME_LINE = 60, 22
+_TITLE_LINE, _LEGEND_LINE = 48, 62
 _WIDEST_INTERVAL = 2.5
 """Times the largest value. An interval that reaches further is cut off there."""
 
@@ -103,15 +114,21 @@ def _drawn(chart: Chart) -> Iterator["Figure"]:
     style = _STYLE | {"svg.hashsalt": chart.name}
     with matplotlib.style.context(["default", style]), warnings.catch_warnings():
         warnings.simplefilter("ignore")  # Such as a glyph of a label that the font lacks.
-        rows = len(chart.groups) * (len(chart.series) + 0.6) if isinstance(chart, Bars) else 0
-        figure = Figure(figsize=(6.4, max(2.2, 1.2 + 0.16 * rows) if rows else 3.5), layout="tight")
+        figure = Figure(layout="constrained")
         axes = figure.subplots()
-        figure.suptitle(_shown(chart.title, 70), x=0.02, ha="left", fontsize=11, weight="bold")
-        axes.set_xlabel(_shown(chart.x_title, 80))
+        title = textwrap.fill(_shown(chart.title, 2 * _TITLE_LINE), _TITLE_LINE)
+        figure.suptitle(title, x=0.02, ha="left", fontsize=11, weight="bold")
+        axes.set_xlabel(_shown(chart.x_title, _TITLE_LINE))
         named = _bars(axes, chart) if isinstance(chart, Bars) else _lines(axes, chart)
+        height = _bars_height(chart) if isinstance(chart, Bars) else 3
         if len(named) > 1:
-            labels = [_shown(name, 28) for name in named]
-            axes.legend(list(named.values()), labels, loc="upper left", bbox_to_anchor=(1, 1.02))
+            labels = [_shown(name, _LONGEST_NAME - 8) for name in named]
+            # A line's sample and the gap after a name take about as much room as seven letters.
+            columns = max(1, _LEGEND_LINE // (7 + max(map(len, labels))))
+            handles: list[Any] = list(named.values())  # Its annotations leave out bars.
+            figure.legend(handles, labels, loc="outside lower left", ncols=columns)
+            height += 0.18 * math.ceil(len(labels) / columns)
+        figure.set_size_inches(_WIDTH_INCHES, height)
         yield figure
 
 
@@ -160,14 +177,24 @@ def _bars(axes: "Axes", chart: Bars) -> dict[str, "BarContainer"]:
         for place, value, end in zip(places, values, ends, strict=True):
             words = "no data" if math.isnan(value) else _number(value)
             at = (0 if math.isnan(end) else end, place)
-            axes.annotate(words, at, (3, 0), textcoords="offset points", va="center", fontsize=8)
-    axes.set_yticks(range(len(chart.groups)), [_shown(group) for group in chart.groups])
+            axes.annotate(words, at, (3, 0), textcoords="offset points", va="center", fontsize=9)
+    axes.set_yticks(range(len(chart.groups)), list(map(_group_name, chart.groups)), size=9)
     axes.set_ylim(len(chart.groups) - 0.5, -0.5)
     axes.set_xlim(0, 1.12 * axes.get_xlim()[1])
     axes.xaxis.set_major_formatter(_number)
-    axes.locator_params(axis="x", nbins=5)
+    axes.locator_params(axis="x", nbins=4)
     axes.grid(axis="x", color="#e8ebef")
     return named
+
+
+def _group_name(name: str) -> str:
+    return textwrap.fill(_shown(name), _NAME_LINE)
+
+
+def _bars_height(chart: Bars) -> float:
+    """In inches."""
+    lines = max((1 + _group_name(name).count("\n") for name in chart.groups), default=1)
+    return max(2, 1.1 + 0.16 * len(chart.groups) * (max(lines, len(chart.series)) + 0.5))
 
 
 def _minor_labels(spread: float) -> Callable[..., str]:

@@ -53,6 +53,8 @@ class Table:
     caption: str = ""
     page_only_columns: Collection[str] = ()
     """The headings of those that a terminal is too narrow for."""
+    main_columns: Collection[str] = ()
+    """The headings of those that a phone shows beside the first, until asked for all."""
 
 
 @dataclass(frozen=True)
@@ -99,7 +101,7 @@ class Intervals:
 
 @dataclass(frozen=True)
 class Folded:
-    """A page shows only the summary until it is opened, and a terminal never shows more."""
+    """A page shows only the summary until it is opened, and a terminal shows nothing."""
 
     summary: str
     blocks: Sequence["Block"]

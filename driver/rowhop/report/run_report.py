@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import Literal, TypeAlias, get_args
 
-from rowhop.report import charts, document, run_charts, text, verdict, waits
+from rowhop.report import charts, document, run_charts, text, verdict, waits, warnings
 from rowhop.report.document import (
     Block,
     Code,
@@ -57,7 +57,11 @@ def as_text(run: Run) -> str:
     every = sections(run)
     top = waits.with_opening(run, next(every).blocks)
     shown = document.as_text([*top, *next(every).blocks, *waits.in_brief(run)], _notices(run))
-    return f"{shown}\n\nSaved in {run.folder}" if Path(run.folder, record.NAME).exists() else shown
+    notes = [warning for warning in run.warnings if warnings.is_note(warning, run)]
+    if not Path(run.folder, record.NAME).exists():
+        return "\n".join([shown, *map(text.wrapped, notes)])
+    more = f"{len(notes)} more note(s) are in the report, and in {record.NAME}.\n" if notes else ""
+    return f"{shown}\n\n{more}Saved in {run.folder}"
 
 
 def as_page(run: Run, folder: Path | None = None, images: Sequence[str] = ()) -> Document:
@@ -116,6 +120,7 @@ def _notices(run: Run) -> list[str]:
 
 def _operations(run: Run) -> Iterator[Block]:
     heading = ["", "count", "failed", "retries", *(f"{text.TITLES.get(s, s)} " for s in _STATS)]
+    main = ["count", *(["failed"] if run.failed else []), "p50 ", "p99 "]
     for measure, caption in _MEASURES.items():
         rows = [
             [name, *(f"{count:,}" for count in (calls.count, calls.failed, calls.retries))]
@@ -123,7 +128,7 @@ def _operations(run: Run) -> Iterator[Block]:
             for name, calls in run.operations.items()
             if (times := getattr(calls, measure))
         ]
-        yield Table(heading, rows, caption=caption, page_only_columns=["min "])
+        yield Table(heading, rows, caption=caption, page_only_columns=["min "], main_columns=main)
     if any(calls.count and calls.thin_percentiles for calls in run.operations.values()):
         yield Text(f"* Too few samples: fewer than {SAMPLES_BEYOND} lie above this percentile.")
     if run.succeeded:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from rowhop.report import text
+from rowhop.report import text, warnings
 from rowhop.report.document import Block, Figure, Figures, Lines, Text, Tone
 from rowhop.results.run import ON_TIME_RULE, Run
 
@@ -16,11 +16,12 @@ def blocks(run: Run) -> Iterator[Block]:
     if run.error:
         yield Text(text.wrapped(run.error), "bad")
     yield Figures(list(_figures(run)))
+    notes = [warning for warning in run.warnings if warnings.is_note(warning, run)]
+    yield from (Text(warning, "warning") for warning in run.warnings if warning not in notes)
     yield Lines([*_setup(run), *_standbys(run), *_schedule(run), *run.describe()])
-    yield from (Text(warning, "warning") for warning in run.warnings)
     if thin := [name for name, calls in run.operations.items() if "p99" in calls.thin_percentiles]:
-        few = f"Too few samples for a p99 of {', '.join(thin)}. Run for longer."
-        yield Text(few, "warning", in_terminal=False)
+        notes.append(f"Too few samples for a p99 of {', '.join(thin)}. Run for longer.")
+    yield warnings.folded(notes)
     if run.notice:
         yield Text(text.short_notice(run.notice), in_terminal=False)
 

@@ -40,7 +40,9 @@ def write(audit: Audit, folder: Path, bundled: Sequence[str]) -> None:
     subtitle = (
         "A workload derived from LDBC SNB Interactive v1, on PostgreSQL · " + audit.started_at
     )
-    page = Document("Disclosure report, unaudited", subtitle, sections, [audit.notice])
+    page = Document(
+        "Disclosure report, unaudited", subtitle, sections, [audit.notice], _opening(audit)
+    )
     document.write_html(page, folder / "report.html")
     document.write_markdown(page, folder / "report.md")
 
@@ -59,8 +61,24 @@ def tally(audit: Audit) -> str:
     return f"The audit {ending[audit.status]}. {cause} Rules: {counts}."
 
 
+def _opening(audit: Audit) -> Text:
+    """Passing is finding no fault, which is less than meeting every rule of an official audit."""
+    if audit.status != "complete":
+        how = "FAILED." if audit.status == "failed" else "did not pass: it was interrupted."
+        return Text(f"The audit {how} {audit.error or ''}".strip(), "bad")
+    states = Counter(rule.state for rule in audit.checklist)
+    unchecked = "" if audit.validation else " No answer was validated."
+    return Text(
+        f"The audit PASSED: no check found a fault.{unchecked} It is not an official one: of "
+        f"LDBC's {len(audit.checklist)} rules, {states['not met']} are not met and "
+        f"{states['not checked']} were not checked.",
+        "good",
+    )
+
+
 def _summary(audit: Audit) -> Iterator[Block]:
-    yield Text(tally(audit), "good" if audit.status == "complete" else "bad")
+    if audit.status != "complete":
+        yield Text(tally(audit))
     yield from verdict.blocks(audit.run) if audit.run else [Text(audit.notice)]
 
 
@@ -135,7 +153,12 @@ def _performance(run: SnbRun, folder: Path) -> Iterator[Block]:
         for name, calls in run.operations.items()
     ]
     caption = "Service time in ms; * marks a percentile that rests on too few samples"
-    yield Table(["Operation", "Count", *_COLUMNS, "deviation"], rows, caption=caption)
+    yield Table(
+        ["Operation", "Count", *_COLUMNS, "deviation"],
+        rows,
+        caption=caption,
+        main_columns=["Count", "mean", "p99"],
+    )
     yield charts.pictures(run_charts.over_time(run), folder / "charts")
 
 

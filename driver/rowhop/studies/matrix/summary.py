@@ -6,10 +6,10 @@ from functools import cached_property
 from statistics import geometric_mean
 from typing import TypeAlias
 
-from rowhop.report import charts, document, text
+from rowhop.report import charts, document, text, warnings
 from rowhop.report import comparison as comparison_report
 from rowhop.report.charts import Bars, Chart, Lines, Series
-from rowhop.report.document import Block, Document, Section, Table, Text
+from rowhop.report.document import Block, Document, Folded, Section, Table, Text
 from rowhop.results import comparison, gate, settings
 from rowhop.results.comparison import OVERALL_PERCENTILES, THROUGHPUT, Change, Comparison, Side
 from rowhop.results.run import Run
@@ -41,8 +41,9 @@ class Summary:
     def write(self) -> None:
         folder = self.done.folder
         document.write_csv(self._csv_rows(), folder / "summary.csv")
+        shown = [Text(warning, "warning") for warning in self.warnings()]
         sections = [
-            Section("Results", [*(Text(w, "warning") for w in self.warnings()), self.table()])
+            Section("Results", [*shown, self.table(), warnings.folded(self._said(notes=True))])
         ]
         for title, drawn in self.charts_by_section().items():
             if drawn:
@@ -79,7 +80,11 @@ class Summary:
             beside = ["1.00" if rate and self._is_baseline(variant) else "-", "-", "-"]
             if change and change.change is not None:
                 ratio = f"{1 + change.change:.2f}"
-                beside = [ratio, comparison_report.interval(change), change.verdict]
+                beside = [
+                    ratio,
+                    comparison_report.interval(change),
+                    comparison_report.verdict(change),
+                ]
             times = [self._mean(variant, name) for name in OVERALL_PERCENTILES]
             rows.append(
                 [
@@ -92,30 +97,35 @@ class Summary:
                 ]
             )
         heading = ["", "runs", "ops/s", "range", "to baseline", "interval", "verdict"]
-        return Table([*heading, *(f"{name} ms" for name in OVERALL_PERCENTILES)], rows)
+        return Table(
+            [*heading, *(f"{name} ms" for name in OVERALL_PERCENTILES)],
+            rows,
+            main_columns=["ops/s", "to baseline", "verdict"],
+        )
 
     def warnings(self) -> list[str]:
-        warnings = [
+        every = [
             f"{variant.name}, repeat {repeat}, failed and is in no figure: {run.error}"
             for variant, repeat, run in self.done.runs
             if run.status != "complete"
         ]
-        warnings += [
+        every += [
             f"The repeats of {variant.name} differ in their data, SQL or settings."
             for variant in self.matrix.variants
             if settings.differences_among(self._runs(variant))
         ]
-        warnings += [
+        every += [
             f"{name} was late where its baseline was not."
             for name, compared in self.comparisons.items()
             if compared.on_time and compared.on_time.verdict == "slower"
         ]
-        said: dict[str, list[str]] = {}
-        for _, _, run in self.done.runs:
-            for warning in run.warnings:
-                said.setdefault("".join(c for c in warning if not c.isdigit()), []).append(warning)
-        return warnings + [
-            f"In {len(alike)} of {len(self.done.runs)} runs: {alike[0]}" for alike in said.values()
+        return every + self._said(notes=False)
+
+    def _said(self, *, notes: bool) -> list[str]:
+        runs = [run for _, _, run in self.done.runs]
+        return [
+            f"In {len(alike)} of {len(runs)} runs: {alike[0][1]}"
+            for alike in warnings.alike(runs, notes=notes)
         ]
 
     def notices(self) -> list[str]:
@@ -194,7 +204,7 @@ class Summary:
                 f"{name} against {compared.baseline.name}. {verdict}",
                 "bad" if outcome.regressions else "plain",
             )
-            yield comparison_report.table(compared)
+            yield Folded(f"The figures of {name}", [comparison_report.table(compared)])
 
     def _scaling(self) -> Iterator[Chart]:
         for workload, variants in self._by_workload().items():
