@@ -17,7 +17,8 @@ import psycopg
 from rowhop.config.given import Given
 from rowhop.config.models import RunOptions
 from rowhop.report import comparison_page, run_report
-from rowhop.results import comparison, gate
+from rowhop.report.comparison import to_settle
+from rowhop.results import comparison, gate, repeats
 from rowhop.results.load import Load
 from rowhop.results.run import Run
 from rowhop.results.tally import ProgressSample
@@ -46,7 +47,10 @@ class Comparison(comparison.Comparison):
         return list(map(asdict, [*self.changes, *self.overall, *self.responses]))
 
     def __repr__(self) -> str:
-        return comparison_page.as_text(comparison_page.Posting([(self, self.gate)], command=""))
+        advice = list(to_settle(repeats.needed(self, self.gate)))
+        return comparison_page.as_text(
+            comparison_page.Posting([(self, self.gate)], "", advice=advice)
+        )
 
 
 class _Quiet(Silent):

@@ -1,13 +1,15 @@
 """A comparison as a headline, as a table and as JSON."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 
 from rowhop.report import text
 from rowhop.report.document import Table
-from rowhop.results import gate
+from rowhop.results import gate, repeats
 from rowhop.results.comparison import ALL, RISK, SAME_WITHIN, THROUGHPUT, Change, Comparison
 from rowhop.results.gate import Figure, Outcome
+from rowhop.results.repeats import Needed
 
 LEGEND = (
     "Times are in ms, as geometric means of the runs, and are service times unless they say "
@@ -65,6 +67,32 @@ def headline(comparison: Comparison, outcome: Outcome) -> list[str]:
     return lines
 
 
+def to_settle(needed: Sequence[Needed] | None) -> Iterator[str]:
+    """One sentence, or none if more repeats have nothing to settle."""
+    if needed is None:
+        yield (
+            f"To settle the rest, first make {repeats.FEWEST} repeats of each side, in turn. Fewer "
+            "do not show how much runs vary, and so not how many more it takes."
+        )
+    elif needed:
+        counts = sorted((one.repeats for one in needed), key=lambda count: count or math.inf)
+        takes = {
+            one.name: one.repeats for one in needed if one.name == THROUGHPUT or not counts[1:]
+        }
+        if counts[1:]:
+            half = counts[(len(counts) - 1) // 2]
+            takes |= {"half of the open figures": half} if half != counts[-1] else {}
+            takes[f"all {len(counts)} open figures"] = counts[-1]
+        parts = (
+            f"{f'about {count}' if count else f'more than {repeats.MOST}'} for {what}"
+            for what, count in takes.items()
+        )
+        yield (
+            "If the changes and the spread stay as they are, it takes this many repeats of each "
+            f"side, made in turn, to settle them: {'; '.join(parts)}."
+        )
+
+
 def lateness(comparison: Comparison, outcome: Outcome) -> Iterator[str]:
     if (on_time := comparison.on_time) and gate.ON_TIME in outcome.regressions:
         behind = sum(run.fell_behind for run in comparison.other.measured)
@@ -92,7 +120,8 @@ def table(comparison: Comparison) -> Table:
         shares = [text.share(on_time.before), text.share(on_time.after)]
         rows.append([gate.ON_TIME, *shares, "-", "-", on_time.verdict, ""])
     rows += [[*_row(change), ""] for change in comparison.responses]
-    return Table(["", "baseline", "this", "change", "interval", "verdict", "each call"], rows)
+    heading = ["", "baseline", "this", "change", "interval", "verdict", "each call"]
+    return Table(heading, rows, main_columns=["change", "verdict"])
 
 
 def interval(change: Change) -> str:

@@ -2,10 +2,10 @@
 
 import textwrap
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from rowhop.report import changes, document, moved, sides, text
+from rowhop.report import changes, document, moved, sides, text, warnings
 from rowhop.report import comparison as report
 from rowhop.report.document import Block, Code, Document, Folded, Lines, Section, Table, Text, facts
 from rowhop.results.comparison import ALL, SAME_WITHIN, Change, Comparison
@@ -13,7 +13,7 @@ from rowhop.results.gate import Outcome
 
 _WIDTH, _POSTED_WIDTH = 100, 76
 _MOST_POSTED_OPERATIONS = 10
-_MOST_MOVED = 5
+_MOST_MOVED = 6
 
 
 @dataclass(frozen=True)
@@ -57,8 +57,9 @@ def _notice(posting: Posting) -> str:
 def _document(
     posting: Posting, details: Callable[[Comparison], Iterator[Section]], notice: str
 ) -> Document:
-    first, sections = posting.judged[0][0], []
-    for comparison, outcome in posting.judged:
+    judged = [(_named_apart(comparison), outcome) for comparison, outcome in posting.judged]
+    first, sections = judged[0][0], []
+    for comparison, outcome in judged:
         verdict = list(_caveats(comparison, outcome))
         if comparison is first:
             sections.append(Section("", [*verdict, *map(Text, posting.advice)]))
@@ -66,7 +67,7 @@ def _document(
             title = f"{comparison.other.name} against {comparison.baseline.name}"
             sections.append(Section(title, [changes.sentence(comparison), *verdict]))
         sections += details(comparison)
-    run, others = first.other.runs[0], ", ".join(each.other.name for each, _ in posting.judged)
+    run, others = first.other.runs[0], ", ".join(each.other.name for each, _ in judged)
     return Document(
         f"{run.workload_title}: {others} against {first.baseline.name}",
         f"Measured with rowhop on {run.started_at[:10]}",
@@ -76,11 +77,32 @@ def _document(
     )
 
 
+def _named_apart(comparison: Comparison) -> Comparison:
+    """Runs before and after a change often have one label."""
+    before, after = comparison.baseline, comparison.other
+    if before.name != after.name:
+        return comparison
+    before, after = replace(before, name="Baseline"), replace(after, name="New")
+    return replace(comparison, baseline=before, other=after)
+
+
 def _caveats(comparison: Comparison, outcome: Outcome) -> Iterator[Block]:
     if outcome.limit is not None:
         yield Text(report.headline(comparison, outcome)[0], "bad" if outcome.failed else "plain")
     yield from (Text(line, "warning") for line in report.lateness(comparison, outcome))
-    yield from (Text(warning, "warning") for warning in comparison.warnings)
+    yield from (Text(warning, "warning") for warning in _warnings(comparison))
+
+
+def _warnings(comparison: Comparison) -> Iterator[str]:
+    """Its own, and those of its runs that change what a figure means, such as unvalidated SQL."""
+    yield from comparison.warnings
+    both = (comparison.baseline, comparison.other)
+    for alike in warnings.alike((run for side in both for run in side.runs), notes=False):
+        warning, ids = alike[0][1], {run.run_id for run, _ in alike}
+        names = [side.name for side in both if any(run.run_id in ids for run in side.runs)]
+        # The comparison says which runs were not steady, where that matters.
+        if not warning.startswith("The throughput was not steady"):
+            yield f"{'Both sides' if names[1:] else names[0]}: {warning}"
 
 
 def _page_sections(comparison: Comparison) -> Iterator[Section]:
@@ -91,7 +113,7 @@ def _page_sections(comparison: Comparison) -> Iterator[Section]:
     drawn = changes.chart([*_overall(comparison), *changes.ranked(comparison)])
     every = Folded("Every figure", [report.table(comparison)])
     yield Section("What changed", [drawn, Text(legend), every] if drawn.rows else [every])
-    yield Section("Why", [Lines(_why(comparison))])
+    yield Section("Why", [Lines(_why(comparison)), *_plans(comparison)])
     names = ["", comparison.baseline.name, comparison.other.name]
     described = sides.described(comparison)
     main, rest = sides.differing(comparison)
@@ -104,6 +126,17 @@ def _page_sections(comparison: Comparison) -> Iterator[Section]:
         blocks.append(Text("No setting differs."))
     blocks.append(facts(((name, a) for name, a, b in described if a == b), "Both sides"))
     yield Section("The two sides", blocks)
+
+
+def _plans(comparison: Comparison) -> Iterator[Block]:
+    names = (comparison.baseline.name, comparison.other.name)
+    each = [
+        Folded(f"The plans of {operation}", list(map(Code, plans, names)))
+        for operation, plans in moved.differing_plans(comparison).items()
+    ]
+    yield from each[:_MOST_MOVED]
+    if rest := each[_MOST_MOVED:]:
+        yield Folded(f"The plans of {len(rest)} more operations", rest)
 
 
 def _posted_sections(comparison: Comparison) -> Iterator[Section]:
@@ -159,11 +192,11 @@ def _text_parts(comparison: Comparison, outcome: Outcome) -> Iterator[list[str]]
         verdict,
         *(textwrap.fill(line, _WIDTH, subsequent_indent="  ") for line in reasons),
     ]
-    figures = report.table(comparison)
+    figures, comparison = report.table(comparison), _named_apart(comparison)
     yield list(text.aligned([figures.heading, *figures.rows]))
     yield [text.wrapped(changes.sentence(comparison).text)] + [
         textwrap.fill(line, _WIDTH, initial_indent="  ", subsequent_indent="    ")
         for line in _why(comparison, _MOST_MOVED)
     ]
     yield list(sides.differences_as_text(comparison))
-    yield [f"Warning: {warning}" for warning in comparison.warnings]
+    yield [f"Warning: {warning}" for warning in _warnings(comparison)]

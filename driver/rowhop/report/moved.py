@@ -2,15 +2,16 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import partial
 from operator import attrgetter
 from statistics import fmean, mode
 from typing import Literal
 
 from rowhop.report import changes
+from rowhop.results import plans
 from rowhop.results.comparison import Comparison
-from rowhop.results.evidence import CPU, Waits
+from rowhop.results.evidence import CPU
 from rowhop.results.run import Run
 
 _LEAST_RATIO = 1.1
@@ -39,6 +40,16 @@ class _Cost:
     """The rough time that one unit takes. It is used for ranking only."""
 
 
+@dataclass(frozen=True)
+class _Seen:
+    """What the looks at the server saw of one operation, or of all, in one run."""
+
+    samples: dict[str, float]
+    calls_per_us: float
+    """The rate of calls, added up over the looks. 0 if no wait was recorded."""
+    mean_us: float
+
+
 _COSTS = {
     "server_cpu_us": _Cost("Server CPU", " µs", 2, 1),
     "client_cpu_us": _Cost("Driver CPU", " µs", 2, 1),
@@ -47,14 +58,26 @@ _COSTS = {
     "buffer_reads": _Cost("Buffers read", "", 0.1, 10),
 }
 _LEAST_RETRIES = 0.005
-_LEAST_WAIT_SHARE = 0.05
-_STANDARD_ERRORS = 4
+_LEAST_WAIT = 0.05
+"""Of a call's mean time."""
+_STANDARD_ERRORS = 3.5
 _MOST_OPERATIONS = 3
+_EXPLAINS_ALL = 1.0
 
 
 def ranked(comparison: Comparison) -> list[Moved]:
-    every = [*_rows(comparison), *_waits(comparison), *_costs(comparison), *_retries(comparison)]
+    every = [
+        *_rows(comparison),
+        *_plans(comparison),
+        *_waits(comparison),
+        *_costs(comparison),
+        *_retries(comparison),
+    ]
     return sorted(every, key=lambda moved: -moved.weight)
+
+
+def as_json(moved: Moved) -> dict[str, object]:
+    return {name: value for name, value in asdict(moved).items() if name != "weight"}
 
 
 def bottlenecks(comparison: Comparison) -> Iterator[str]:
@@ -79,6 +102,52 @@ def unknown(comparison: Comparison) -> list[str]:
     ]
 
 
+def differing_plans(comparison: Comparison) -> dict[str, tuple[str, str]]:
+    """Of each side's first run. The operations that changed most come first."""
+    differing = plans.differing(comparison.baseline.measured[0], comparison.other.measured[0])
+    order = [*(change.name for change in changes.ranked(comparison)), *differing]
+    return {name: differing[name] for name in order if name in differing}
+
+
+def _plans(comparison: Comparison) -> Iterator[Moved]:
+    """A line for each of the operations that changed most, and one for all the others."""
+    differing = differing_plans(comparison)
+    told = [name for name in _changed(comparison) if name in differing][:_MOST_OPERATIONS]
+    for name in told:
+        before, after = (list(_steps(plans.shape(plan))) for plan in differing[name])
+        only = [
+            f" Only {side.name} has {_first_of([step for step in own if step not in other])}."
+            for side, own, other in (
+                (comparison.baseline, before, after),
+                (comparison.other, after, before),
+            )
+            if set(own) - set(other)
+        ]
+        text = f"{name} has another plan.{''.join(only)}"
+        yield Moved("plan", "plan", name, None, None, text, _EXPLAINS_ALL)
+    if others := [name for name in differing if name not in told]:
+        text = f"The plans {'also ' if told else ''}differ for {', '.join(others)}."
+        yield Moved("plan", "plan", None, None, None, text, 0)
+
+
+def _steps(shape: object) -> Iterator[str]:
+    if isinstance(shape, tuple):
+        for part in shape:
+            yield from _steps(part)
+    else:
+        yield str(shape)
+
+
+def _first_of(steps: Sequence[str]) -> str:
+    """Those that name a table say most."""
+    first, *rest = sorted(dict.fromkeys(steps), key=lambda step: " on " not in step)
+    return f'"{first}"' + (f" and {len(rest)} more step(s)" if rest else "")
+
+
+def _changed(comparison: Comparison) -> list[str]:
+    return [change.name for change in changes.ranked(comparison) if changes.is_sure(change)]
+
+
 def _rows(comparison: Comparison) -> Iterator[Moved]:
     for work in comparison.work:
         if work.differs:
@@ -92,41 +161,52 @@ def _rows(comparison: Comparison) -> Iterator[Moved]:
 def _waits(comparison: Comparison) -> Iterator[Moved]:
     """Every wait that moved overall, and the one that moved most in each changed operation."""
     yield from _waits_of(comparison, None)
-    changed = [change.name for change in changes.ranked(comparison) if changes.is_sure(change)]
-    for name in changed[:_MOST_OPERATIONS]:
+    for name in _changed(comparison)[:_MOST_OPERATIONS]:
         yield from sorted(_waits_of(comparison, name), key=lambda moved: -moved.weight)[:1]
 
 
 def _waits_of(comparison: Comparison, operation: str | None) -> Iterator[Moved]:
+    """By the time that a call waits. A wait's share would also rise when the rest got faster."""
     sides = (comparison.baseline.measured, comparison.other.measured)
-    samples = [sum(_sampled(run, operation)[1] for run in runs) for runs in sides]
-    events = {e for runs in sides for run in runs for e in _sampled(run, operation)[0] or ()}
-    # The share of no wait at all is only what the waits leave over.
-    for event in sorted(events - {CPU}) if all(samples) else ():
-        means = _apart(comparison, partial(_share, event, operation), _LEAST_WAIT_SHARE)
-        if not means:
-            continue
-        (before, after), both = means, fmean(means, samples)
-        error = math.sqrt(both * (1 - both) * sum(1 / count for count in samples))
-        if abs(after - before) > _STANDARD_ERRORS * error:
+    seen = [[_seen(run, operation) for run in runs] for runs in sides]
+    if not all(one.calls_per_us for side in seen for one in side):
+        return
+    longer_us = max(fmean(one.mean_us for one in side) for side in seen)
+    chances = [sum(one.calls_per_us for one in side) for side in seen]
+    expected = chances[0] / sum(chances)
+    for event in sorted({event for side in seen for one in side for event in one.samples} - {CPU}):
+        means = _apart(comparison, partial(_wait_us, event, operation), _LEAST_WAIT * longer_us)
+        first, second = (sum(one.samples.get(event, 0) for one in side) for side in seen)
+        # If nothing changed, each sample falls to a side as by a coin of that bias.
+        error = math.sqrt((first + second) * expected * (1 - expected))
+        if means and abs(first - expected * (first + second)) > _STANDARD_ERRORS * error:
+            before, after = means
             text = (
-                f"Waiting for {event} {_went(before, after)} from {before:.0%} to {after:.0%} of "
-                f"the server's time{f' in {operation}' if operation else ''}."
+                f"Waiting for {event} {_went(before, after)} from about {before:,.0f} to "
+                f"{after:,.0f} µs for each {operation or 'operation'}."
             )
-            weight = abs(after - before) * _time_share(comparison, operation)
-            yield Moved("wait", event, operation, before, after, text, weight)
+            weight = abs(after - before) / longer_us * _time_share(comparison, operation)
+            yield Moved("wait", event, operation, before, after, text, min(weight, _EXPLAINS_ALL))
 
 
-def _sampled(run: Run, operation: str | None) -> tuple[Waits | None, int]:
-    if operation is None:
-        return run.waits, run.sampling.samples if run.sampling else 0
-    calls = run.operations.get(operation)
-    return (calls.waits, calls.wait_samples or 0) if calls else (None, 0)
+def _seen(run: Run, operation: str | None) -> _Seen:
+    calls = run.operations.get(operation) if operation else run
+    if not (calls and run.sampling and run.duration_s) or calls.waits is None:
+        return _Seen({}, 0, 0)
+    if isinstance(calls, Run):
+        count, samples = run.attempted, run.sampling.samples
+    else:
+        count, samples = calls.count + calls.failed, calls.wait_samples or 0
+    return _Seen(
+        {event: share * samples for event, share in calls.waits.items()},
+        run.sampling.looks * count / run.duration_s / 1e6,
+        calls.service_us.mean or 1,
+    )
 
 
-def _share(event: str, operation: str | None, run: Run) -> float | None:
-    waits, _ = _sampled(run, operation)
-    return waits.get(event, 0) if waits else None
+def _wait_us(event: str, operation: str | None, run: Run) -> float:
+    seen = _seen(run, operation)
+    return seen.samples.get(event, 0) / seen.calls_per_us
 
 
 def _time_share(comparison: Comparison, operation: str | None) -> float:
@@ -146,7 +226,8 @@ def _costs(comparison: Comparison) -> Iterator[Moved]:
                 f"to {_amount(after)}{cost.unit}"
                 + (f" ({after / before - 1:+,.0%})." if before else ".")
             )
-            weight = abs(after - before) * cost.typical_us / _longer_mean_us(comparison)
+            share = abs(after - before) * cost.typical_us / _longer_mean_us(comparison)
+            weight = min(share, _EXPLAINS_ALL)
             yield Moved("cost", name, None, before, after, text, weight)
 
 

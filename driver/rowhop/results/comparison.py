@@ -1,7 +1,7 @@
 """What changed between runs, how sure that is, and what they did differently."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import fmean
@@ -22,6 +22,7 @@ THROUGHPUT = "throughput"
 ALL = "all operations"
 MEDIAN, TAIL, RESPONSE, RESPONSE_TAIL = "p50", "p99", "response p90", "response p99"
 OVERALL_PERCENTILES = ("p50", "p95", "p99")
+_OVERALL_RESPONSES = ("response p50", RESPONSE, RESPONSE_TAIL)
 
 _NOISINESS = {"ops/s": 1.0, MEDIAN: 1.0, "response p50": 2.5}
 _TAIL_NOISINESS = 4.0
@@ -118,47 +119,72 @@ def compare(baseline: Side, other: Side) -> Comparison:
     if len(workloads := {run.workload for run in [*baseline.runs, *other.runs]}) > 1:
         raise InputError(f"These runs are of {' and '.join(sorted(workloads))}. Name one kind.")
     sides = (baseline.measured, other.measured)
-    design = Design(len(sides[0]), len(sides[1]), _made_in_turn(sides))
     returned = work.compare(sides)
-    other_work = {measure.name for measure in returned if measure.differs}
-    if other_work or _operations_differ([*sides[0], *sides[1]]):
-        other_work |= {THROUGHPUT, ALL}
-    measured = {
-        MEDIAN: figures.medians(sides),
-        TAIL: figures.tails(sides, "service_us", "p99"),
-        RESPONSE: figures.tails(sides, "response_us", "p90"),
-    }
-    # Half of the risk goes to the shifts of throughput and of up to three classes, and half to
-    # the gated figures' own noise. An interval misses on the slow side half as often as it misses.
-    gated = len(measured[MEDIAN]) + len(measured[RESPONSE])
-    risks = Risks(shared=RISK / 4, own=RISK / max(2, gated))
-    judge = _Judge(design, risks, other_work)
-    medians, tails, responses = (judge.each(figure, each) for figure, each in measured.items())
-    changes = [_throughput(sides, judge)]
-    for name in figures.operation_names(sides):
-        changes.append(medians.get(name) or judge.one(name, MEDIAN, None))
-        changes += [tails[name]] if name in tails else []
-    overall = [
-        judge.one(ALL, percentile, figures.overall(sides, "service_us", percentile))
-        for percentile in OVERALL_PERCENTILES
-    ]
-    on_time = lateness.compare(sides)
-    overall_responses = [
-        judge.one(ALL, f"response {percentile}", figures.overall(sides, "response_us", percentile))
-        for percentile in (("p50", "p90", "p99") if on_time else ())
-    ]
+    design = Design(len(sides[0]), len(sides[1]), _made_in_turn(sides))
+    changes, overall, responses = _judged(sides, _measured(sides), design, returned)
     differences = settings.differences(baseline.runs[0], other.runs[0])
     return Comparison(
         baseline,
         other,
         changes,
         overall,
-        [*overall_responses, *responses.values()],
-        on_time,
+        responses,
+        lateness.compare(sides),
         returned,
         {key: values for key, values in differences.items() if not key.startswith("data.")},
         list(_warnings(baseline, other)),
     )
+
+
+def foreseen(comparison: Comparison, repeats: Iterable[int]) -> Iterator[Comparison]:
+    """With so many runs a side, made in turn, that have the means and the spread of its own."""
+    sides = (comparison.baseline.measured, comparison.other.measured)
+    measured, made = _measured(sides), Design(len(sides[0]), len(sides[1]))
+    for count in repeats:
+        resized = {
+            kind: {name: statistics.with_repeats(one, made, count) for name, one in each.items()}
+            for kind, each in measured.items()
+        }
+        changes, overall, responses = _judged(sides, resized, Design(count, count), comparison.work)
+        yield replace(comparison, changes=changes, overall=overall, responses=responses)
+
+
+def _measured(sides: Sides) -> dict[str, dict[str, Measured]]:
+    """Three figures by operation, and under `ALL` those of whole runs by figure."""
+    whole = {THROUGHPUT: figures.throughput(sides)}
+    whole |= {name: figures.overall(sides, "service_us", name) for name in OVERALL_PERCENTILES}
+    whole |= {
+        name: figures.overall(sides, "response_us", name.split()[1]) for name in _OVERALL_RESPONSES
+    }
+    return {
+        MEDIAN: figures.medians(sides),
+        TAIL: figures.tails(sides, "service_us", "p99"),
+        RESPONSE: figures.tails(sides, "response_us", "p90"),
+        ALL: {name: figure for name, figure in whole.items() if figure},
+    }
+
+
+def _judged(
+    sides: Sides, measured: Mapping[str, Mapping[str, Measured]], design: Design, works: list[Work]
+) -> tuple[list[Change], list[Change], list[Change]]:
+    """A comparison's `changes`, `overall` and `responses`."""
+    other_work = {measure.name for measure in works if measure.differs}
+    if other_work or _operations_differ([*sides[0], *sides[1]]):
+        other_work |= {THROUGHPUT, ALL}
+    # Half of the risk goes to the shifts of throughput and of up to three classes, and half to
+    # the gated figures' own noise. An interval misses on the slow side half as often as it misses.
+    gated = len(measured[MEDIAN]) + len(measured[RESPONSE])
+    judge = _Judge(design, Risks(shared=RISK / 4, own=RISK / max(2, gated)), other_work)
+    medians, tails, responses = (judge.each(f, measured[f]) for f in (MEDIAN, TAIL, RESPONSE))
+    changes = [_throughput(sides, judge.one(THROUGHPUT, "ops/s", measured[ALL].get(THROUGHPUT)))]
+    for name in figures.operation_names(sides):
+        changes.append(medians.get(name) or judge.one(name, MEDIAN, None))
+        changes += [tails[name]] if name in tails else []
+    overall, overall_responses = (
+        [judge.one(ALL, figure, measured[ALL].get(figure)) for figure in names]
+        for names in (OVERALL_PERCENTILES, _OVERALL_RESPONSES if lateness.compare(sides) else ())
+    )
+    return changes, overall, [*overall_responses, *responses.values()]
 
 
 @dataclass(frozen=True)
@@ -219,9 +245,8 @@ def _noisiness(figure: str) -> float:
     return _NOISINESS.get(figure, _TAIL_NOISINESS)
 
 
-def _throughput(sides: Sides, judge: _Judge) -> Change:
+def _throughput(sides: Sides, change: Change) -> Change:
     """A side that kept up with a schedule could have done more, so it can only be the faster."""
-    change = judge.one(THROUGHPUT, "ops/s", figures.throughput(sides))
     baseline_kept_up, other_kept_up = map(lateness.kept_up, sides)
     if change.verdict in ("other work", "too few calls"):
         return change

@@ -8,7 +8,7 @@ asked of every figure, but all of them help to measure it.
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from statistics import fmean, median
 
@@ -137,6 +137,21 @@ def alone(figure: Measured, design: Design, risks: Risks, noisiness: float = 1.0
         student(risks.own, _BORROWED_FREEDOM) * math.sqrt(_sampling_variance_of_shift(figure)),
     )
     return _estimate(figure.shift, margin)
+
+
+def with_repeats(figure: Measured, design: Design, repeats: int) -> Measured:
+    """As if each side had so many runs, with the mean and the spread of those that it has."""
+
+    def resized(sample: Sample, runs: int) -> Sample:
+        if not figure.is_peer:  # Its calls are pooled.
+            return Sample(sample.values, sample.sampling_variance * runs / repeats)
+        values = np.resize(sample.values, repeats)
+        values -= values.mean()
+        scale = np.std(sample.values, ddof=1) / (np.std(values, ddof=1) or 1)
+        return Sample((fmean(sample.values) + scale * values).tolist(), sample.sampling_variance)
+
+    before, after = resized(figure.before, design.before), resized(figure.after, design.after)
+    return replace(figure, before=before, after=after)
 
 
 def median_variance(lower_quartile: float, upper_quartile: float, calls: int) -> float:
