@@ -54,7 +54,7 @@ def saved_and_indexed(db, folder):
     record = json.loads((folder / "run.json").read_text())
     assert_adds_up(record)
     with index.opened(f"sqlite:///{db.folder}/home/runs.sqlite") as runs:
-        assert runs.find({"run_id": record["run_id"]})
+        assert runs.find(index.Wanted({"run_id": record["run_id"]}))
     assert record["succeeded"] > 0
     return record
 

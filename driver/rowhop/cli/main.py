@@ -18,6 +18,7 @@ _SHARED = {
     "report": ("results", "Write a run's report as HTML, Markdown, CSV and charts."),
     "compare": ("results", "Show what changed between runs, and how sure that is."),
     "runs": ("results", "List past runs, newest first."),
+    "trend": ("results", "Chart past runs over time, and mark where the level shifted."),
 }
 """For each command, its module and its line in the help."""
 

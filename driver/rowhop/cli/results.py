@@ -1,16 +1,18 @@
-"""`rowhop report`, `compare` and `runs`: what can be done with runs that have ended."""
+"""`rowhop report`, `compare`, `runs` and `trend`: what can be done with runs that have ended."""
 
 import shlex
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
 from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Literal
 
-from rowhop.config.models import Isolation, RunOptions
+from rowhop.config.models import Isolation, RunOptions, parse_tag
 from rowhop.report import comparison as comparison_report
-from rowhop.report import comparison_page, run_report, text
-from rowhop.results import comparison, gate, index
+from rowhop.report import comparison_page, moved, run_report, text
+from rowhop.report import trend as trend_report
+from rowhop.results import comparison, gate, index, repeats
+from rowhop.results import trend as trends
 from rowhop.results.comparison import Side
 from rowhop.results.run import Status
 from rowhop.suites import registry, stored_runs
@@ -78,22 +80,48 @@ class _CompareOptions:
 @dataclass(frozen=True)
 class _Filters:
     workload: Annotated[
-        str | None, Option("List only runs of this workload.", choices=registry.names)
+        str | None, Option("Take only runs of this workload.", choices=registry.names)
     ] = None
-    status: Annotated[Status | None, Option("List only runs that ended like this.")] = None
-    isolation: Annotated[Isolation | None, Option("List only runs at this level.")] = None
+    status: Annotated[Status | None, Option("Take only runs that ended like this.")] = None
+    isolation: Annotated[Isolation | None, Option("Take only runs at this level.")] = None
     clients: Annotated[
-        int | None, Option("List only runs with this many clients.", low=1, high=10_000)
+        int | None, Option("Take only runs with this many clients.", low=1, high=10_000)
     ] = None
-    layout: Annotated[Layout | None, Option("List only runs on this layout.")] = None
+    layout: Annotated[Layout | None, Option("Take only runs on this layout.")] = None
+
+
+@dataclass(frozen=True)
+class _Search:
+    label: Annotated[
+        str | None, Option("Take only runs with this in their label, in any case.")
+    ] = None
+    since: Annotated[datetime | None, Option("Take only runs since this time, in UTC.")] = None
+    tags: Annotated[
+        Sequence[str],
+        Option(
+            "Take only runs with this tag. Repeat it for several.",
+            key="tag",
+            metavar="KEY=VALUE",
+            check=parse_tag,
+        ),
+    ] = ()
+
+
+@dataclass(frozen=True)
+class _TrendOptions:
+    by: Annotated[
+        str | None,
+        Option(
+            "Make a point for each value of this tag, such as commit. Its runs are repeats.",
+            metavar="TAG",
+            default_text="a point for each run",
+        ),
+    ] = None
+    out: Annotated[Path | None, Option("Also write trend.html into this folder.")] = None
 
 
 @dataclass(frozen=True)
 class _ListOptions:
-    label: Annotated[
-        str | None, Option("List only runs with this in their label, in any case.")
-    ] = None
-    since: Annotated[datetime | None, Option("List only runs since this time, in UTC.")] = None
     limit: Annotated[int, Option("The most runs to list; 0 for all.", low=0, high=2**31)] = 50
     rebuild: Annotated[
         bool, Option("First read the listed runs again, and those under FOLDERS.")
@@ -131,41 +159,50 @@ def compare(call: Invocation) -> int:
     comparisons = [comparison.compare(sides[0], side) for side in sides[1:]]
     judged = [(each, gate.judge(each, limit, strict=options.strict)) for each in comparisons]
     outcomes = [outcome for _, outcome in judged]
+    described, advice = [], []
+    for each, outcome in judged:
+        needed = repeats.needed(each, outcome)
+        described.append(
+            comparison_report.as_json(each, outcome)
+            | {
+                "moved": list(map(moved.as_json, moved.ranked(each))),
+                "repeats_needed": None if needed is None else list(map(asdict, needed)),
+            }
+        )
+        whose = f"{each.other.name}: " if judged[1:] else ""
+        advice += [whose + sentence for sentence in comparison_report.to_settle(needed)]
     document = {
         "regressions": list(dict.fromkeys(name for o in outcomes for name in o.regressions)),
         "unjudged": list(dict.fromkeys(figure.name for o in outcomes for figure in o.unjudged)),
         "failed": any(outcome.failed for outcome in outcomes),
-        "comparisons": [comparison_report.as_json(*pair) for pair in judged],
+        "comparisons": described,
         "notice": groups[0][0].notice,
     }
-    posting = comparison_page.Posting(judged, options.as_command())
+    posting = comparison_page.Posting(judged, options.as_command(), advice=advice)
     for path in comparison_page.write(posting, options.out) if options.out else ():
         call.progress.note(f"Wrote {path}")
     call.show(document, _COMPARISON_FORMATS[options.format](posting))
     return 1 if document["failed"] else 0
 
 
-@command(_Filters, _ListOptions, _INDEX, takes_preset=False)
+@command(_Filters, _Search, _ListOptions, _INDEX, takes_preset=False)
 def runs(call: Invocation) -> None:
     """List past runs, newest first. FOLDERS, for --rebuild, is `results` unless given."""
-    options, filters = call.options(_ListOptions), asdict(call.options(_Filters))
+    options = call.options(_ListOptions)
     if options.folders and not options.rebuild:
         raise InputError("Folders are for --rebuild. Add that, or leave them out.")
     if absent := [folder for folder in options.folders if not folder.is_dir()]:
         raise InputError(f"{absent[0]} is not a folder. Name one that holds runs.")
     with index.opened(call.options(RunOptions).index) as listing:
         if options.rebuild:
-            for problem in listing.rebuild(options.folders or [Path("results")]):
+            for problem in listing.rebuild(options.folders or [Path("results")], stored_runs.read):
                 call.progress.note(f"Left out: {problem}")
-        rows = listing.find(
-            {name: value for name, value in filters.items() if value is not None},
-            label=options.label,
-            since=options.since.isoformat() if options.since else None,
-            limit=options.limit or None,
-        )
+        rows = listing.find(_wanted(call), limit=options.limit or None)
     table = [
         ["id", "status", "clients", "isolation", "layout", "ops/s", "on time", "failed", "label"]
     ]
+    has_tags = any(row["tags"] for row in rows)
+    table[0].append("tags" if has_tags else "")
     for row in rows:
         table.append(
             [
@@ -174,9 +211,59 @@ def runs(call: Invocation) -> None:
                 "-" if row["on_time_share"] is None else text.share(row["on_time_share"]),
                 f"{row['failed']:,}",
                 "".join(c if c.isprintable() else " " for c in row["label"] or ""),
+                " ".join(f"{key}={value}" for key, value in row["tags"].items()),
             ]
         )
     lines = list(text.aligned(table)) if rows else ["No run matches."]
-    listed = [name for name in registry.names() if any(row["workload"] == name for row in rows)]
-    lines += filter(None, dict.fromkeys(registry.find(name).disclaimer for name in listed))
-    call.show({"runs": rows}, "\n".join(lines))
+    call.show({"runs": rows}, "\n".join([*lines, *_disclaimers(row["workload"] for row in rows)]))
+
+
+@command(
+    _TrendOptions,
+    _Search,
+    declared(_Filters, "workload", "isolation", "clients", "layout"),
+    _INDEX,
+    takes_preset=False,
+)
+def trend(call: Invocation) -> None:
+    """Chart the complete runs of the index over time, and mark where the level shifted.
+
+    Only runs of the same workload, options, label, data and machine are in one line.
+    """
+    options, wanted = call.options(_TrendOptions), _wanted(call)
+    with index.opened(call.options(RunOptions).index) as listing:
+        results, lacking = listing.results(wanted, stored_runs.read)
+    tagged = [result for result in results if options.by is None or options.by in result.tags]
+    if results and not tagged:
+        known = ", ".join(sorted({key for result in results for key in result.tags}))
+        remedy = f"Use one of {known}" if known else f"Make runs with --tag {options.by}=VALUE"
+        raise InputError(f"None of these runs has the tag {options.by!r}. {remedy}.")
+    counts = {
+        f"without the tag {options.by}": len(results) - len(tagged),
+        "that an older rowhop listed, and whose folders cannot be read here": lacking,
+    }
+    found = trend_report.Trend(
+        trends.lines(tagged, options.by),
+        options.by,
+        [f"Left out: {count:,} run(s) {which}." for which, count in counts.items() if count],
+        _disclaimers(result.workload for result in tagged),
+    )
+    if options.out:
+        call.progress.note(f"Wrote {trend_report.write(found, options.out)}")
+    call.show(trend_report.as_json(found), trend_report.as_text(found))
+
+
+def _wanted(call: Invocation) -> index.Wanted:
+    search, filters = call.options(_Search), asdict(call.options(_Filters))
+    return index.Wanted(
+        {name: value for name, value in filters.items() if value is not None},
+        search.label,
+        search.since.isoformat() if search.since else None,
+        dict(map(parse_tag, search.tags)),
+    )
+
+
+def _disclaimers(workloads: Iterable[str]) -> list[str]:
+    shown = set(workloads)
+    every = (registry.find(name).disclaimer for name in registry.names() if name in shown)
+    return list(filter(None, dict.fromkeys(every)))

@@ -1,9 +1,12 @@
 """The list of past runs: SQLite, or a team's PostgreSQL. Run folders are the source of truth."""
 
+import json
 import os
 import socket
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +16,7 @@ from rowhop.config import addresses
 from rowhop.results import record as records
 from rowhop.results import stored
 from rowhop.results.run import Run
+from rowhop.results.trend import Result
 from rowhop_core import urls
 from rowhop_core.errors import InputError, RowhopError, ServerError
 from rowhop_core.home import home
@@ -33,13 +37,28 @@ _RUNS = sa.Table(
     ),
     *(sa.Column(name, sa.BigInteger) for name in ("clients", "failed", "retries")),
     *(sa.Column(name, sa.Double) for name in ("duration_s", "throughput_ops_s", "on_time_share")),
+    sa.Column("result", sa.Text),
 )
+_RESULT = _RUNS.c.result
+"""A `Result` as JSON. The first release lacks this column and can ignore it, so the format is 1."""
 _CREATION_LOCK = 0x726F77696478  # "rowidx"
 
 
+@dataclass(frozen=True)
+class Wanted:
+    equal: Mapping[str, object]
+    label: str | None = None
+    since: str | None = None
+    tags: Mapping[str, str] = field(default_factory=dict)
+
+    def is_among(self, tags: Mapping[str, str]) -> bool:
+        return self.tags.items() <= tags.items()
+
+
 class Index:
-    def __init__(self, conn: sa.Connection) -> None:
+    def __init__(self, conn: sa.Connection, *, has_results: bool) -> None:
         self._conn = conn
+        self._columns = [c for c in _RUNS.columns if has_results or c is not _RESULT]
         self._here = _RUNS.c.machine == socket.gethostname()
 
     def add(self, run: Run) -> None:
@@ -48,11 +67,12 @@ class Index:
             "layout": run.data.layout,
             "pooler": run.pooler.mode,
             "server": run.server.version,
+            "result": json.dumps(Result.of(run).as_json()),
         }
         self._conn.execute(_RUNS.delete().where(self._here, _RUNS.c.folder == row["folder"]))
-        self._conn.execute(_RUNS.insert().values(row))
+        self._conn.execute(_RUNS.insert().values({c.name: row[c.name] for c in self._columns}))
 
-    def rebuild(self, roots: Iterable[Path]) -> list[str]:
+    def rebuild(self, roots: Iterable[Path], read: Callable[[Path], Run]) -> list[str]:
         """Read this machine's listed runs again, and all under `roots`; return any problems."""
         listed = self._conn.scalars(sa.select(_RUNS.c.folder).where(self._here)).all()
         folders = {Path(name) for name in listed if Path(name, records.NAME).is_file()}
@@ -61,27 +81,47 @@ class Index:
         problems = []
         for folder in sorted(folders):
             try:
-                self.add(stored.parse(Run, records.read(folder), folder / records.NAME))
+                self.add(read(folder))
             except InputError as error:
                 problems.append(str(error))
         return problems
 
-    def find(
-        self,
-        equal: Mapping[str, object],
-        *,
-        label: str | None = None,
-        since: str | None = None,
-        limit: int | None = None,
-    ) -> list[dict[str, Any]]:
+    def find(self, wanted: Wanted, limit: int | None = None) -> list[dict[str, Any]]:
         """Newest first."""
-        query = sa.select(_RUNS).where(*(_RUNS.c[name] == value for name, value in equal.items()))
-        if label is not None:
-            query = query.where(_RUNS.c.label.icontains(label, autoescape=True))
-        if since:
-            query = query.where(_RUNS.c.started_at >= since)
-        query = query.order_by(_RUNS.c.started_at.desc(), _RUNS.c.run_id.desc()).limit(limit)
-        return [dict(row) for row in self._conn.execute(query).mappings()]
+        rows = (row | {"tags": result.tags if result else {}} for row, result in self._rows(wanted))
+        return list(islice((row for row in rows if wanted.is_among(row["tags"])), limit))
+
+    def results(self, wanted: Wanted, read: Callable[[Path], Run]) -> tuple[list[Result], int]:
+        """Of the complete runs, oldest first; and for how many there is none.
+
+        Where an older rowhop wrote the row, the result is read from the run's folder.
+        """
+        results, lacking = dict[str, Result](), 0
+        for row, kept in self._rows(replace(wanted, equal={**wanted.equal, "status": "complete"})):
+            if not (result := kept or _from_its_folder(row, read)):
+                lacking += 1
+            elif wanted.is_among(result.tags):
+                results[result.run_id] = result  # A copy of a folder is no repeat.
+        return list(reversed(results.values())), lacking
+
+    def _rows(self, wanted: Wanted) -> Iterator[tuple[dict[str, Any], Result | None]]:
+        query = sa.select(*self._columns)
+        query = query.where(*(_RUNS.c[name] == value for name, value in wanted.equal.items()))
+        if wanted.label is not None:
+            query = query.where(_RUNS.c.label.icontains(wanted.label, autoescape=True))
+        if wanted.since:
+            query = query.where(_RUNS.c.started_at >= wanted.since)
+        query = query.order_by(_RUNS.c.started_at.desc(), _RUNS.c.run_id.desc())
+        for row in map(dict, self._conn.execute(query).mappings().all()):
+            kept = row.pop(_RESULT.name, None)
+            yield row, Result.model_validate(json.loads(kept)) if kept else None
+
+
+def _from_its_folder(row: Mapping[str, Any], read: Callable[[Path], Run]) -> Result | None:
+    with suppress(InputError, OSError):
+        if (run := read(Path(row["folder"]))).run_id == row["run_id"]:
+            return Result.of(run)
+    return None
 
 
 @contextmanager
@@ -99,7 +139,7 @@ def opened(url: str | None) -> Iterator[Index]:
                 f"SELECT pg_advisory_xact_lock({_CREATION_LOCK})" if shared else "BEGIN IMMEDIATE"
             )
             _prepare(conn)
-            yield Index(conn)
+            yield Index(conn, has_results=_add_results(conn))
     except sa.exc.DBAPIError as error:
         name = f"database {address.database}" if shared else address.database
         remedy = "Check the URL." if shared else "Delete it, then run `rowhop runs --rebuild DIR`."
@@ -119,7 +159,7 @@ def locate(name: str | None, url: str | None) -> Path:
                 return folder
     with opened(url) as index:
         wanted = {"machine": socket.gethostname()} if name is None else {"run_id": name}
-        rows = index.find(wanted)
+        rows = index.find(Wanted(wanted))
     for row in rows:
         path = Path(row["folder"], records.NAME)
         if path.is_file() and stored.read_json(path).get("run_id") == row["run_id"]:
@@ -177,3 +217,13 @@ def _prepare(conn: sa.Connection) -> None:
     else:
         _TABLES.create_all(conn)
         conn.execute(_FORMAT.insert().values(format_version=FORMAT_VERSION))
+
+
+def _add_results(conn: sa.Connection) -> bool:
+    """Whether the table has that column now. Only its owner can add it to an older one."""
+    if any(column["name"] == _RESULT.name for column in sa.inspect(conn).get_columns(_RUNS.name)):
+        return True
+    with suppress(sa.exc.ProgrammingError), conn.begin_nested():
+        conn.exec_driver_sql(f"ALTER TABLE {_RUNS.name} ADD COLUMN {_RESULT.name} text")
+        return True
+    return False

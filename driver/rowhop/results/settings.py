@@ -64,6 +64,58 @@ def grouped(runs: Sequence[Run]) -> list[list[Run]]:
     return groups if len(groups) > 1 else _grouped(runs, ignored=set())
 
 
+def for_a_trend(run: Run) -> tuple[Facts, Facts]:
+    """What the runs of one line have in common, and what is under test along it.
+
+    A commit changes the SQL, the server's build or its settings, so these start no new line.
+    """
+    server, driver, workload = run.server, dict(run.driver), run.workload_settings()
+    versions = {
+        name: driver.pop(name, None) for name in ("rowhop", "psycopg", "python", "platform")
+    }
+    options = without_stand_ins(compared_options(run.options, RunOptions))
+    under_test: Facts = {
+        **{name: options.pop(name) for name in ("pg_bin", "setup")},
+        "server.version": server.version,
+        "server.settings": {
+            name: server.settings[name]
+            for name in server.changed_settings or server.settings
+            if name in server.settings
+        },
+        "sql": dict(run.data.definitions),
+        "queries": dict(run.queries),
+        "files": workload.pop("files", None) if run.implementation else None,
+        "driver": versions,
+    }
+    conditions: Facts = {
+        **options,
+        "workload": run.workload,
+        "label": run.label,
+        "clients": run.clients,
+        "pooler": run.pooler.mode,
+        "implementation": run.implementation,
+        "layout": run.data.layout,
+        "data": dict(run.data.rows),
+        "offered ops/s": run.offered_ops_s and float(f"{run.offered_ops_s:.2g}"),
+        "PostgreSQL": re.split(r"\D", server.version)[0],
+        "server host": "this machine" if server.local else server.host,
+        "durability off": ", ".join(server.durability_off),
+        "standbys": len(run.standbys),
+        "hosts": len(run.hosts),
+        "machine": driver,
+        run.workload: workload,
+    }
+    return conditions, under_test
+
+
+def differing_facts(first: Facts, second: Facts) -> Differences:
+    """Between two of `for_a_trend`. What only a later rowhop records is no difference."""
+    listings: tuple[str, ...] = (*_LISTINGS, "server.settings.", "files.")
+    if workload := first.get("workload"):
+        listings += tuple(f"{workload}.{key}." for key in ("changed_options", "files", "variables"))
+    return dict(sorted(_differing(first, second, "", listings)))
+
+
 def _grouped(runs: Sequence[Run], ignored: set[str]) -> list[list[Run]]:
     groups: list[list[Run]] = []
     for run in runs:
