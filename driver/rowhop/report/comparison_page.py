@@ -1,5 +1,6 @@
 """A comparison for others to read: in a terminal, as Markdown to post, and as one HTML page."""
 
+import re
 import textwrap
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -14,6 +15,8 @@ from rowhop.results.gate import Outcome
 _WIDTH, _POSTED_WIDTH = 100, 76
 _MOST_POSTED_OPERATIONS = 10
 _MOST_MOVED = 6
+_SAID_OTHERWISE = re.compile(r"The throughput was not steady|.* ran your own SQL")
+"""The comparison's own warnings and its differing settings cover these warnings of a run."""
 
 
 @dataclass(frozen=True)
@@ -96,13 +99,14 @@ def _caveats(comparison: Comparison, outcome: Outcome) -> Iterator[Block]:
 def _warnings(comparison: Comparison) -> Iterator[str]:
     """Its own, and those of its runs that change what a figure means, such as unvalidated SQL."""
     yield from comparison.warnings
-    both = (comparison.baseline, comparison.other)
-    for alike in warnings.alike((run for side in both for run in side.runs), notes=False):
-        warning, ids = alike[0][1], {run.run_id for run, _ in alike}
-        names = [side.name for side in both if any(run.run_id in ids for run in side.runs)]
-        # The comparison says which runs were not steady, where that matters.
-        if not warning.startswith("The throughput was not steady"):
-            yield f"{'Both sides' if names[1:] else names[0]}: {warning}"
+    names: dict[str, list[str]] = {}
+    for side in (comparison.baseline, comparison.other):
+        for (_, warning), *_ in warnings.alike(side.runs, notes=False):
+            if not _SAID_OTHERWISE.match(warning):
+                # The remedy is for whoever made the run, and is in its report.
+                names.setdefault(warning.partition(". ")[0].rstrip("."), []).append(side.name)
+    for warning, sides_with_it in names.items():
+        yield f"{'Both sides' if len(set(sides_with_it)) > 1 else sides_with_it[0]}: {warning}."
 
 
 def _page_sections(comparison: Comparison) -> Iterator[Section]:
