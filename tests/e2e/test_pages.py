@@ -8,6 +8,8 @@ from playwright.sync_api import sync_playwright
 import rowhop
 from rowhop.report import document, run_report
 from rowhop.results import index
+from rowhop.studies.audit import disclosure
+from rowhop.studies.audit.findings import Audit, Rule
 from tests.conftest import unavailable
 from tests.support import in_process
 from tests.support.simulated_runs import example, typed
@@ -69,3 +71,16 @@ def test_a_report_folds_the_notes_and_shows_every_other_warning():
     above, folded = document.as_html(run_report.as_page(run)).split("<details>")[:2]
     assert re.findall('<p class="warning">(.*)</p>', above.replace("&#39;", "'")) == shown
     assert all(note in folded for note in notes)
+
+
+def test_an_audit_opens_with_whether_it_passed():
+    def opening(status, error=None):
+        rules = [Rule("Scale", "SF30", "not met", "SF1")]
+        audit = Audit.model_construct(status=status, error=error, validation=None, checklist=rules)
+        return disclosure.opening(audit).text
+
+    assert re.match(
+        r"The audit PASSED.*No answer was validated.*1 are not met", opening("complete")
+    )
+    assert opening("failed", "ACID failed.") == "The audit FAILED. ACID failed."
+    assert "did not pass" in opening("interrupted")

@@ -41,7 +41,7 @@ def write(audit: Audit, folder: Path, bundled: Sequence[str]) -> None:
         "A workload derived from LDBC SNB Interactive v1, on PostgreSQL · " + audit.started_at
     )
     page = Document(
-        "Disclosure report, unaudited", subtitle, sections, [audit.notice], _opening(audit)
+        "Disclosure report, unaudited", subtitle, sections, [audit.notice], opening(audit)
     )
     document.write_html(page, folder / "report.html")
     document.write_markdown(page, folder / "report.md")
@@ -61,7 +61,7 @@ def tally(audit: Audit) -> str:
     return f"The audit {ending[audit.status]}. {cause} Rules: {counts}."
 
 
-def _opening(audit: Audit) -> Text:
+def opening(audit: Audit) -> Text:
     """Passing is finding no fault, which is less than meeting every rule of an official audit."""
     if audit.status != "complete":
         how = "FAILED." if audit.status == "failed" else "did not pass: it was interrupted."
