@@ -138,7 +138,7 @@ def test_a_run_that(case):
     [
         (
             (8, {"LWLock:SerializableXactHash": 4.7, "LWLock:PredicateLockManager": 1.18}, REMOTE),
-            "The run was limited by locks: such waits took 75% of the calls' time at the server "
+            "The run was limited by locks: such waits took 75% of the calls' time "
             "(LWLock:SerializableXactHash 60%, LWLock:PredicateLockManager 15%), mostly for the "
             "bookkeeping of SERIALIZABLE; whether the server had cores to spare is not known.",
         ),

@@ -212,10 +212,11 @@ def _waiting(case: _Case) -> Bottleneck | None:
     if share < max(_MOST, 0.4 + 1 / math.sqrt(seen.looks)):
         return None
     # A session that was woken but has no core yet still shows its wait.
-    may_lack_cores = not case.host or case.busy_share >= _FULL or case.host.throttled_share
+    sees_all_cores = case.host and not (case.run.standbys or case.host.throttled_share)
+    may_lack_cores = not sees_all_cores or case.busy_share >= _FULL
     if may_lack_cores and max(case.time.get(CPU, 0), case.queued_share) >= _MUCH:
         return None
-    evidence = f"such waits took {share:.0%} of the calls' time at the server ({main_waits(waits)})"
+    evidence = f"such waits took {share:.0%} of the calls' time ({main_waits(waits)})"
     if sum(s for wait, s in waits.items() if wait.startswith(_PREDICATE_LOCKS)) > share / 2:
         evidence += ", mostly for the bookkeeping of SERIALIZABLE"
     elif waits.get("IPC:SyncRep", 0) > share / 2:
