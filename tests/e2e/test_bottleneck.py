@@ -66,7 +66,7 @@ def assert_each_report_opens_with_the_lock_and_shows_the_waits(run):
     html, markdown = (Path(run.folder, f"report.{kind}").read_text() for kind in ("html", "md"))
     for report in (run_report.as_text(run), html, markdown):
         assert report.index("The run was limited by locks") < report.index("Attempted")
-        assert "100.0%" in report.partition("share of the total service time")[2]
+        assert "100.0%" in report.partition("of the total service time")[2]
     assert 'aria-label="Waits over time"' in html
     assert "Lock:advisory" in Path(run.folder, "charts", "script-waits.svg").read_text()
 

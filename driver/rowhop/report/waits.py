@@ -26,10 +26,12 @@ def with_opening(run: Run, verdict: Sequence[Block]) -> list[Block]:
 
 
 def in_brief(run: Run) -> Iterator[Block]:
-    """For a terminal."""
-    if run.bottleneck:
-        yield _operations(run, _IN_A_TERMINAL)
-        yield Lines([text.wrapped(sentence) for sentence in run.not_seen])
+    """For a terminal, whose tables would push the words to the right."""
+    if rows := _rows(run, waits_each=2)[:_IN_A_TERMINAL]:
+        figures = text.aligned([row[:2] for row in rows])
+        lines = (f"{start}  {row[2]}" for start, row in zip(figures, rows, strict=True))
+        yield Lines(["", "Largest shares of the total service time, and main waits", *lines, ""])
+    yield Lines([text.wrapped(sentence) for sentence in run.not_seen])
 
 
 def blocks(run: Run, folder: Path | None = None, images: Sequence[str] = ()) -> Iterator[Block]:
@@ -37,7 +39,8 @@ def blocks(run: Run, folder: Path | None = None, images: Sequence[str] = ()) -> 
         return
     if not opening(run):
         yield Text(run.bottleneck.text)
-    yield _operations(run, len(run.operations))
+    caption = "Shares of the total service time, and main waits"
+    yield Table(["", "share", "main waits"], _rows(run, waits_each=3), False, caption)
     if (seen := run.sampling) and seen.samples:
         few = " That is too few to go by." if seen.looks < FEWEST_LOOKS else ""
         yield Text(
@@ -47,27 +50,25 @@ def blocks(run: Run, folder: Path | None = None, images: Sequence[str] = ()) -> 
         )
         yield charts.pictures([_over_time(run)], folder, images)
     if run.host_cpu:
+        yield Text("Who used the processor of the machine that ran the command:")
         yield Figures(list(_host(run.host_cpu)))
     yield from map(Text, run.not_seen)
 
 
-def _operations(run: Run, most: int) -> Table:
+def _rows(run: Run, waits_each: int) -> list[list[str]]:
+    """For each operation that ran, the largest share first. An older run has none."""
     ranked = sorted(run.operations.items(), key=lambda item: -(item[1].time_share or 0))
-    rows = [
-        [name, f"{calls.time_share or 0:.1%}", _waits(calls)]
+    return [
+        [name, f"{calls.time_share:.1%}", _waits(calls, waits_each)]
         for name, calls in ranked
-        if calls.count or calls.wait_samples
+        if calls.time_share is not None and (calls.count or calls.wait_samples)
     ]
-    caption = "Each operation's share of the total service time, and its main waits"
-    if len(rows) > most:
-        caption = f"The {most} operations with the largest share of the total service time"
-    return Table(["", "share", "main waits"], rows[:most], numeric=False, caption=caption)
 
 
-def _waits(calls: Operation) -> str:
+def _waits(calls: Operation, most: int) -> str:
     if (calls.wait_samples or 0) < _FEWEST_SAMPLES:
         return "too few samples"
-    return f"{main_waits(calls.waits or {})} of {calls.wait_samples:,} samples"
+    return f"{main_waits(calls.waits or {}, most)} ({calls.wait_samples:,} samples)"
 
 
 def _over_time(run: Run) -> charts.Lines:
