@@ -9,7 +9,17 @@ from typing import TypeVar, get_args
 
 import click
 
-from benchmarks import driver_cpu, gate, gate_runs, graph_reads, growth, linkbench, snb, snb_reads
+from benchmarks import (
+    ab_trials,
+    driver_cpu,
+    gate,
+    gate_runs,
+    graph_reads,
+    growth,
+    linkbench,
+    snb,
+    snb_reads,
+)
 from benchmarks import implementations as side_by_side
 from benchmarks import stage as staging
 from benchmarks.ldbc_peer import LdbcPeer
@@ -301,6 +311,30 @@ def gate_rates(
         template = gate_runs.load(stage, name, scale if name == "snb" else nodes)
         gate_runs.make(stage, gate_runs.SUBJECTS[name], template, out / name, rounds, options)
     return gate.analyse(out)
+
+
+@main.command("ab")
+@click.option(
+    "--workload",
+    "workloads",
+    type=click.Choice(list(ab_trials.DATA)),
+    multiple=True,
+    default=list(ab_trials.DATA),
+    help="Repeat it for several.  [default: all]",
+)
+@click.option(
+    "--rounds",
+    type=_COUNT,
+    default=5,
+    show_default=True,
+    help="Each has equal sides on the idle machine and beside a busy program, and a slowdown.",
+)
+@_seconds(60)
+@click.pass_obj
+def ab_rates(work: Path, workloads: list[str], rounds: int, seconds: int) -> bool:
+    """How sure `rowhop ab` is. It carries on from the trials in `ab` in the work folder."""
+    ab_trials.make(work / "ab", list(dict.fromkeys(workloads)), rounds, seconds)
+    return ab_trials.analyse(work / "ab")
 
 
 if __name__ == "__main__":

@@ -82,18 +82,21 @@ def make(
     stage.drop(_COPY)
 
 
-def _plant(stage: Stage, routine: str, spin_us: float) -> None:
-    """Makes the routine spin first. A sleep would be too coarse, and would leave a core free."""
-    spin = (
+def spin(microseconds: float) -> str:
+    """PL/pgSQL that takes that long. A sleep would be too coarse, and would leave a core free."""
+    return (
         "DECLARE spin_until timestamptz := "
-        f"clock_timestamp() + interval '{round(spin_us)} microseconds';\n"
+        f"clock_timestamp() + interval '{round(microseconds)} microseconds';\n"
         "BEGIN WHILE clock_timestamp() < spin_until LOOP END LOOP; END;"
     )
+
+
+def _plant(stage: Stage, routine: str, spin_us: float) -> None:
     with database.connect(stage.dsn(_COPY)) as conn:
         source = database.scalar(conn, "SELECT pg_get_functiondef(%s::regproc)", routine)
         if "\nBEGIN\n" not in source:
             raise RowhopError(f"{routine} is not PL/pgSQL. Choose another routine in SUBJECTS.")
-        conn.execute(source.replace("\nBEGIN\n", f"\nBEGIN\n{spin}\n", 1))
+        conn.execute(source.replace("\nBEGIN\n", f"\nBEGIN\n{spin(spin_us)}\n", 1))
 
 
 def _run(stage: Stage, subject: Subject, out: Path, options: Mapping[str, object]) -> Run:

@@ -15,7 +15,14 @@ _TAKEN_BY = {
     "search.json": "a search",
     "audit.json": "an audit",
 }
-_RUN_FILES = (curves.NAME, timeline.NAME, "latency.hlog", "response.hlog", "report.html")
+_RUN_FILES = (
+    curves.NAME,
+    timeline.NAME,
+    "latency.hlog",
+    "response.hlog",
+    "report.html",
+    "plans.json",
+)
 
 
 def check_folder(folder: Path, writes: Iterable[str] = ()) -> None:

@@ -129,6 +129,8 @@ def _in_slices(
         replace(side.options, out=folder / name.lower(), label=name)
         for name, side in zip("AB", ready, strict=True)
     ]
+    if "seed" not in ready[1].variant.run and "seed" not in ready[0].variant.run:
+        options[1] = replace(options[1], seed=options[0].seed)  # A workload may draw its own.
     signalled, voices = threading.Event(), [_Named(name, progress) for name in "AB"]
     with ExitStack() as locks:
         jobs = [
@@ -156,7 +158,7 @@ def _in_slices(
     status = _status(runs, interrupted=done.interrupted)
     if not all(run.succeeded for run in runs):
         return Findings(status, folder, runs, None, done.blocks.pairs)
-    compared = changes.compare(runs[0], runs[1], done.blocks)
+    compared = _without_names(changes.compare(runs[0], runs[1], done.blocks))
     settling_s = changes.settling_s(compared, done.blocks, sum(run.duration_s for run in runs))
     one_server = len({(run.server.host, run.server.port) for run in runs}) == 1
     behind = background.judge(done.tracks, compared.differences, one_server=one_server)
@@ -180,9 +182,19 @@ def _of_whole_runs(done: matrices.Done, variants: Sequence[Variant]) -> Findings
     a, b = ([run for of, _, run in done.runs if of.name == one.name] for one in variants)
     compared = None
     if a and b:
-        compared = comparing.compare(comparing.Side("A", a), comparing.Side("B", b))
+        compared = _without_names(comparing.compare(comparing.Side("A", a), comparing.Side("B", b)))
     runs = [run for _, _, run in done.runs]
     return Findings(_status(runs, interrupted=done.interrupted), done.folder, runs, compared)
+
+
+def _without_names(compared: Comparison) -> Comparison:
+    """The sides' labels and scratch databases always differ, and that says nothing."""
+    differences = {
+        key: values
+        for key, values in compared.differences.items()
+        if key != "label" and not (key == "server.database" and "rowhop_ab_" in str(values))
+    }
+    return replace(compared, differences=differences)
 
 
 def _status(runs: Sequence[Run], *, interrupted: bool) -> Status:
