@@ -145,6 +145,16 @@ def test_operations_are_told_apart_when_the_server_cuts_their_sql_short(db, pool
     assert run.host_cpu.other_share is not None
 
 
+@pytest.mark.parametrize("protocol", ["simple", "prepared"])
+def test_scripts_are_told_apart_although_they_share_their_sql(protocol):
+    for name, seconds in {"slow": 0.05, "quick": 0}.items():
+        Path(f"{name}.sql").write_text(f"\\set seconds {seconds}\nSELECT pg_sleep(:seconds);")
+    run = rowhop.run("script", file=["quick.sql", "slow.sql"], protocol=protocol, requests=60)
+    assert SLEEP in run.operations["slow"].waits
+    assert SLEEP not in run.operations["quick"].waits
+    assert run.not_seen == []
+
+
 def test_an_ordinary_role_loses_only_the_checkpoints(db):
     db.sql(f"CREATE ROLE {db.name}_plain LOGIN")
     run = script(QUEUE, dsn=make_conninfo(db.dsn, user=f"{db.name}_plain"))

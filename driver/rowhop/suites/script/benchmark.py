@@ -10,6 +10,7 @@ from rowhop.engine.session import Dialogue
 from rowhop.results.load import Load
 from rowhop.runner.benchmark import Benchmark, Context
 from rowhop.runner.phases import Job, Measured
+from rowhop.server import waits
 from rowhop.suites.script import checking, expressions, reading, scrambling, values
 from rowhop.suites.script.options import ScriptOptions, definition
 from rowhop.suites.script.program import Pipeline, Query, Script
@@ -70,7 +71,8 @@ class ScriptBenchmark(Benchmark[LoadOptions, ScriptOptions]):
         if not options.seed_is_drawn:
             warnings += checking.repeated_writes(conn, scripts)
         own_levels = checking.own_levels(scripts, defined)
-        sessions = Scripts(scripts, preset, options.protocol)
+        marked = [script.prefixed(waits.mark(number)) for number, script in enumerate(scripts)]
+        sessions = Scripts(marked, preset, options.protocol)
         statements = [Dialogue(s.name, "script", "", (), False, sessions=sessions) for s in scripts]
 
         def add_details(measured: Measured) -> Measured:

@@ -131,6 +131,16 @@ class Script:
     def statements(self) -> list[Sql]:
         return [sql for one in self.commands if isinstance(one, Query) for sql in one.statements]
 
+    def prefixed(self, text: str) -> "Script":
+        """With this before each of its statements."""
+
+        def changed(query: Query) -> Query:
+            statements = (replace(sql, pieces=(text, *sql.pieces)) for sql in query.statements)
+            return replace(query, statements=tuple(statements))
+
+        commands = (changed(one) if isinstance(one, Query) else one for one in self.commands)
+        return replace(self, commands=tuple(commands))
+
     def walk(self) -> Iterator[tuple[Command, bool]]:
         """Each command, and whether it runs every time."""
         skippable_before = 0
