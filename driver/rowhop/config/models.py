@@ -180,6 +180,10 @@ class RunOptions:
             check=partial(database.parse, origin="--read-dsn"),
         ),
     ] = field(default=(), repr=False)
+    jit: Annotated[
+        bool,
+        Option("Let the server compile the clients' queries. The kit otherwise turns JIT off."),
+    ] = False
     plans: Annotated[
         bool,
         Option(

@@ -22,6 +22,7 @@ from rowhop.server import monitor, pooling, standbys, telemetry, waits
 from rowhop.server.monitor import Monitor
 from rowhop_core.database import Connection
 from rowhop_core.errors import InputError
+from rowhop_core.session_setup import SessionSetup
 from rowhop_loader import definitions
 
 
@@ -79,6 +80,9 @@ def connected(
         raise InputError("Each client reads one standby. Name fewer, or raise --clients.")
     if job.counted_warmup:
         options = replace(options, warmup_s=FOREVER_S if job.warmup_tasks else 0)
+    if options.jit:
+        conn.set_up(SessionSetup({"jit": "on"}))  # So that the run records it.
+        job = replace(job, setup=replace(job.setup, settings={**job.setup.settings, "jit": "on"}))
     folder, measuring = destination.folder, threading.Event()
     server = telemetry.describe(conn, job.route)
     if job.shard_probes:

@@ -133,6 +133,7 @@ def check_settings(dsn: str, variant: Variant, origin: str, *, is_own: bool) -> 
             context, cause = database.scalar(conn, query, name), None
             if context is None or name.lower() in _OVERRULED:
                 cause = "the kit sets it for itself" if context else "there is no such setting"
+                cause += ". Use run.jit = true" if name.lower() == "jit" else ""
             elif context in ("user", "superuser"):
                 try:
                     conn.execute("SELECT set_config(%s, %s, true)", [name, value])
