@@ -21,6 +21,7 @@ PAGES = [ROOT / "README.md", *sorted(DOCS.glob("*.md"))]
 SMALLER = {
     "--scale 1 ": "--scale 0.01 ",
     "--duration 60": "--duration 0.3",
+    "ab linkbench": "ab linkbench --both load.nodes=300 --both load.max-degree=20",
     "make bench": "make bench ARGS='--scale 0.01 --nodes 300 -T 0.2'",
     "make linkbench-load linkbench-run": (
         "make linkbench-load ARGS='--nodes 300 --max-degree 20'\nmake linkbench-run ARGS='-T 0.2'"
@@ -56,7 +57,7 @@ def test_the_commands_of_the_readme_run_at_a_smaller_size(tmp_path):
         ["bash", "-ec", stop + script], cwd=tmp_path, env=env, capture_output=True, text=True
     )
     assert done.returncode == 0, done.stdout + done.stderr
-    assert len(list(tmp_path.glob("results/**/run.json"))) == 4
+    assert len(list(tmp_path.glob("results/**/run.json"))) == 6
     assert len(list(tmp_path.glob("results/*/report.md"))) == 1
 
 

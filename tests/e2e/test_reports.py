@@ -69,7 +69,7 @@ def test_the_page_opens_offline_without_errors_and_fits_a_phone(reported):
         assert page.inner_text("h1").endswith(LABEL)
         assert page.locator("h2").first.inner_text() == "Verdict"
         assert f"{reported['throughput_ops_s']:,.1f}" in page.inner_text(".figures")
-        assert page.locator("figure svg").count() == 9
+        assert page.locator('figure:not([aria-label^="Waits over time"]) svg').count() == 8
         assert page.evaluate("document.documentElement.scrollWidth") <= 375
         for words in (
             "warm-up",

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import asdict
 
 from rowhop.report import comparison as report
+from rowhop.report import moved
 from rowhop.results.comparison import Change
 from rowhop.results.gate import Outcome
 from rowhop.studies.ab import keys
@@ -29,6 +30,7 @@ def as_json(result: Findings, outcome: Outcome | None) -> dict[str, object]:
         "operations": {name: _change(change, result) for name, change in medians.items()},
         "regressions": outcome.regressions if outcome else [],
         "failed": bool(outcome and outcome.failed),
+        "moved": [moved.as_json(one) for one in moved.ranked(compared)] if compared else [],
         "differences": compared.differences if compared else {},
         "background": result.background and result.background.during_the_other,
         "whole_runs_advised": bool(result.background and result.background.whole_runs_advised),
