@@ -42,11 +42,12 @@ class PgbenchPeer:
             file.write_text(self.stage.run([self._program, "--show-script", script]).errors)
             threads = {1, min(self.clients, os.cpu_count() or 1)}
             best = max(threads, key=partial(self._theirs, file))
-            click.echo(f"On {script}, pgbench was fastest with {best} thread(s).")
+            our_best = max(threads, key=partial(self._ours, file))
+            click.echo(f"On {script}, the best -j was {best} for pgbench and {our_best} for rowhop.")
             self.cpu_us.clear()
             sides = {
                 "pgbench": partial(self._theirs, file, best),
-                "rowhop": partial(self._ours, file),
+                "rowhop": partial(self._ours, file, our_best),
             }
             rates = figures.alternate(sides, repeats)
             rows += [[script, s, rate, Spread(self.cpu_us[script, s])] for s, rate in rates.items()]
@@ -69,18 +70,10 @@ class PgbenchPeer:
         stage.prewarm(_COPY, "public")
         stage.settle()
 
-    def _ours(self, file: Path) -> float:
+    def _ours(self, file: Path, processes: int) -> float:
         self._refresh()
-        load = [
-            "-c",
-            self.clients,
-            "-T",
-            self.seconds,
-            "--warmup",
-            0,
-            "--isolation",
-            self.isolation,
-        ]
+        load = ["-c", self.clients, "-j", processes, "-T", self.seconds]
+        load += ["--warmup", 0, "--isolation", self.isolation]
         with tempfile.TemporaryDirectory() as out:
             run = self.stage.rowhop("script", "run", "-f", file, *load, "--out", out, on=_COPY).json
         self.cpu_us[file.stem, "rowhop"].append(run["cost"]["client_cpu_us"])
