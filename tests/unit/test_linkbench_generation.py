@@ -223,6 +223,22 @@ def test_history_queries_page_through_a_long_list_and_then_drop_it():
     assert calls[0][:2] == calls[1][:2] == calls[2][:2]
 
 
+def test_the_history_queries_do_not_depend_on_which_client_is_free():
+    def arguments(seed):
+        workload = workload_of("paper", mix={"GET_LINKS_LIST": 1.0}, history_share=0.2)
+        feed, race = workload.feed(0), np.random.default_rng(seed)
+        for ticket, client in enumerate([0, 1, 2, *race.integers(3, size=300)]):
+            script = feed.take(ticket, client).script
+            _, call = next(script)
+            yield call
+            with suppress(StopIteration):
+                script.send([(0, 0, 0, 1, b"", ticket, 0)] * (10_000 if call[0] % 9 == 0 else 1))
+
+    calls = list(arguments(1))
+    assert any(call[4] for call in calls)
+    assert calls == list(arguments(2))
+
+
 def test_a_client_remembers_a_bounded_number_of_cursors():
     cursors = history.Cursors()
     for id1 in range(history.CAPACITY + 5):

@@ -30,8 +30,9 @@ class Cursors:
             self._times[key] = time_ms
 
     def move(self, key: Key, time_ms: int) -> None:
-        self._times[key] = time_ms
+        if key in self._times:  # Another read of the same cursor may have dropped it.
+            self._times[key] = time_ms
 
     def drop(self, key: Key) -> None:
-        self._keys.remove(key)
-        del self._times[key]
+        if self._times.pop(key, None) is not None:
+            self._keys.remove(key)

@@ -4,6 +4,7 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import count
 
 import numpy as np
 
@@ -66,6 +67,7 @@ class LinkbenchFeed:
         self._workload = workload
         self._batches = workload.ticket_batches()
         self._first_ticket = 0
+        self._clients: set[int] = set()
         self._dues, self._kinds = next(self._batches)
         random = generator(*workload.seed, _ARGUMENTS, process)
         self._arguments = Arguments(workload.graph, workload.requests, random)
@@ -75,6 +77,7 @@ class LinkbenchFeed:
         while (index := ticket - self._first_ticket) >= _TICKETS_PER_BATCH:
             self._first_ticket += _TICKETS_PER_BATCH
             self._dues, self._kinds = next(self._batches)
+        self._clients.add(client)
         return Task(self._scripts[self._kinds[index]](client), self._dues[index])
 
     def _script_for(self, name: str) -> Callable[[int], Script]:
@@ -120,7 +123,7 @@ class LinkbenchFeed:
         lists, multigets = self._arguments.lists(), self._arguments.multigets()
         by_client = self._workload.requests.id2_by_client
 
-        def count(_: int) -> Script:
+        def count_links(_: int) -> Script:
             yield statement, next(lists)
             return 0
 
@@ -131,18 +134,20 @@ class LinkbenchFeed:
             yield statement, (id1, link_type, id2s)
             return len(id2s)
 
-        return count if name == "COUNT_LINK" else multiget
+        return count_links if name == "COUNT_LINK" else multiget
 
     def _list_reads(self) -> Callable[[int], Script]:
         statement = STATEMENTS["GET_LINKS_LIST"]
         history_share = self._workload.requests.history_share
         lists, uniforms = self._arguments.lists(), self._arguments.uniforms()
-        by_client: defaultdict[int, Cursors] = defaultdict(Cursors)
+        # Each client has its set of cursors, but the reads take the sets in turn. Which client is
+        # free for a read is a race, and equal runs would otherwise read very different rows.
+        sets, turns = defaultdict[int, Cursors](Cursors), count()
 
-        def script(client: int) -> Script:
+        def script(_: int) -> Script:
             # All three are drawn either way, so that results do not shift later requests.
             key, wants_history, chance = next(lists), next(uniforms) < history_share, next(uniforms)
-            cursors = by_client[client]
+            cursors = sets[next(turns) % len(self._clients)]
             if wants_history and cursors:
                 key, time_ms = cursors.pick(chance)
                 rows = yield statement, (*key, 0, time_ms, 1)
