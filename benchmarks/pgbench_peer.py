@@ -43,7 +43,7 @@ class PgbenchPeer:
             threads = {1, min(self.clients, os.cpu_count() or 1)}
             best = max(threads, key=partial(self._theirs, file))
             our_best = max(threads, key=partial(self._ours, file))
-            click.echo(f"On {script}, the best -j was {best} for pgbench and {our_best} for rowhop.")
+            click.echo(f"On {script}, pgbench was best at -j {best}, and rowhop at {our_best}.")
             self.cpu_us.clear()
             sides = {
                 "pgbench": partial(self._theirs, file, best),
