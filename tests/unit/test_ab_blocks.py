@@ -11,9 +11,9 @@ from rowhop.studies.ab.blocks import INSTANCE_NOISE, Blocks
 from rowhop.studies.ab.track import Work
 
 
-def simulated(seed, slowdown=1.0, seconds=30.0, jitter=0.05, stall_s=0.0):
+def simulated(seed, slowdown=1.0, seconds=30.0, jitter=0.05, stall_s=0.0, planned_s=None):
     """Both sides meet the same calls and the same machine, each with a jitter of its own."""
-    random, blocks = np.random.default_rng(seed), Blocks(seconds / 30)
+    random, blocks = np.random.default_rng(seed), Blocks(planned_s or seconds)
     offsets = np.exp(random.normal(0, INSTANCE_NOISE / math.sqrt(2), 2)) * [1, slowdown]
     elapsed_s, machine = 0.0, 1.0
     while elapsed_s < seconds:
@@ -49,8 +49,14 @@ def test_stalls_of_one_side_count_in_full():
     assert ratio.after / ratio.before == pytest.approx(0.75, abs=0.05)
 
 
+def test_a_comparison_that_ends_early_is_still_judged():
+    blocks = simulated(2, 2.0, seconds=10, planned_s=3600)
+    assert blocks.throughput().shift == pytest.approx(-math.log(2), abs=0.1)
+    assert blocks.medians()["COMMON"].shift == pytest.approx(math.log(2), abs=0.1)
+
+
 def test_a_few_slices_give_no_interval():
-    blocks = Blocks(1.0)
+    blocks = Blocks(30.0)
     blocks.add([Work(10, 1.0, 1.0, {"A": np.arange(1, 9)})] * 2)
     assert (blocks.throughput(), blocks.medians()) == (None, {})
 

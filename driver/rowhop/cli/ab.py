@@ -24,6 +24,8 @@ def ab(call: Invocation) -> int:
     outcome, lines = None, list(findings.troubles(result))
     if result.comparison:
         outcome = gate.judge(result.comparison, limit, strict=request.strict)
+        if result.status == "interrupted":  # That is no regression, and its exit status is another.
+            outcome = gate.judge(result.comparison, None)
         posting = comparison_page.Posting(
             [(result.comparison, outcome)],
             findings.command(request, named=named_dsn is not None),

@@ -232,13 +232,15 @@ def trend(call: Invocation) -> None:
     """
     options, wanted = call.options(_TrendOptions), _wanted(call)
     with index.opened(call.options(RunOptions).index) as listing:
-        results, lacking = listing.results(wanted, stored_runs.read)
+        listed, lacking = listing.results(wanted, stored_runs.read)
+    results = [result for result in listed if not result.sliced]
     tagged = [result for result in results if options.by is None or options.by in result.tags]
     if results and not tagged:
         known = ", ".join(sorted({key for result in results for key in result.tags}))
         remedy = f"Use one of {known}" if known else f"Make runs with --tag {options.by}=VALUE"
         raise InputError(f"None of these runs has the tag {options.by!r}. {remedy}.")
     counts = {
+        "that are sides of `rowhop ab`": len(listed) - len(results),
         f"without the tag {options.by}": len(results) - len(tagged),
         "that an older rowhop listed, and whose folders cannot be read here": lacking,
     }

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 from rowhop.report.document import Folded, Lines
-from rowhop.results.run import Run
+from rowhop.results.run import SLICED, Run
 
 # Stored runs have only the words of their warnings. One that is not listed here is shown.
 _NOTES = re.compile(
@@ -31,6 +31,8 @@ def is_note(warning: str, run: Run) -> bool:
         return run.bottleneck is not None and run.bottleneck.kind == "driver"
     if warning.startswith("The server has room for about"):  # Of predicate locks, which sufficed.
         return run.status == "complete" and not run.failed
+    if warning.startswith(SLICED):
+        return not run.offered_ops_s
     return bool(_NOTES.match(warning))
 
 

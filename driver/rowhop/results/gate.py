@@ -79,7 +79,8 @@ def _is_cleared(change: Change, limit: float) -> bool:
 
 def _is_just_the_schedule(change: Change, comparison: Comparison) -> bool:
     """Where both sides were scheduled, the on-time share answers for throughput."""
-    return change.verdict == "offered rate" and comparison.on_time is not None
+    is_answered = comparison.on_time is not None or comparison.baseline.sliced
+    return change.verdict == "offered rate" and is_answered
 
 
 def _broke_down(comparison: Comparison) -> bool:

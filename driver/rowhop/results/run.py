@@ -21,6 +21,7 @@ Seconds: TypeAlias = Annotated[float, Field(gt=-1e12, lt=1e12)]
 FORMAT_VERSION = 1
 NOT_VALIDATED = "has not been validated"
 """The words by which a comparison knows the warning of SQL whose answers nobody has checked."""
+SLICED = "This run is one side of `rowhop ab`, and was measured in short slices"
 ON_TIME_RULE = 0.95
 DURABILITY = ("fsync", "synchronous_commit", "full_page_writes")
 
@@ -257,6 +258,10 @@ class Run(Measurements, _Identity):
     server: Server
     driver: Facts
     notice: str | None = None
+
+    @property
+    def is_sliced(self) -> bool:
+        return any(warning.startswith(SLICED) for warning in self.warnings)
 
     @property
     def workload_title(self) -> str:

@@ -27,6 +27,7 @@ class Result(Stored):
     under_test: Facts
     """What may change along a line, and so may explain a shift."""
     kept_to_schedule: bool
+    sliced: bool = False
     figures: dict[str, Amount]
     """Throughput, and the median service time in µs of all operations and of each common one."""
 
@@ -46,6 +47,7 @@ class Result(Stored):
             tags=run.tags,
             conditions=conditions,
             under_test=under_test,
+            sliced=run.is_sliced,
             kept_to_schedule=lateness.kept_up([run]),
             figures={name: value for name, value in measured.items() if value},
         )

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from statistics import fmean
 
 import numpy as np
+from numpy.typing import NDArray
 
 from rowhop.results.latency import Integers
 from rowhop.results.statistics import student
@@ -51,14 +52,16 @@ class Ratio:
 
 
 class Blocks:
-    def __init__(self, block_s: float) -> None:
+    """It keeps pieces of a second or less, so that a comparison that ends early has blocks too."""
+
+    def __init__(self, duration_s: float) -> None:
         self.pairs = 0
-        self._block_s, self._elapsed_s = block_s, 0.0
+        self._piece_s, self._elapsed_s = min(duration_s / BLOCKS, 1.0), 0.0
         self._sums = [np.zeros((2, 2))]
-        """For each block and side, the calls and the seconds."""
+        """For each piece and side, the calls and the seconds."""
         self._waiting: defaultdict[str, tuple[list[Integers], list[Integers]]]
         self._waiting = defaultdict(lambda: ([], []))
-        """By operation and side, the times that are in no block yet."""
+        """By operation and side, the times that are in no piece yet."""
         self._medians: defaultdict[str, list[tuple[float, float]]] = defaultdict(list)
 
     def add(self, pair: Sequence[Work]) -> None:
@@ -68,15 +71,17 @@ class Blocks:
             self._elapsed_s += work.length_s
             for name, times in work.service_ns.items():
                 self._waiting[name][side].append(times)
-        if self._elapsed_s >= len(self._sums) * self._block_s:
+        if self._elapsed_s >= len(self._sums) * self._piece_s:
             self._sums.append(np.zeros((2, 2)))
             self._close_medians()
 
     def throughput(self) -> Ratio | None:
         """Of the totals, so that a stall counts in full. Its error is the jackknife's."""
-        sums = np.array([block for block in self._sums if block.all()]).reshape(-1, 2, 2)
-        if (count := len(sums)) < _FEWEST_BLOCKS:
+        pieces = [piece for piece in self._sums if piece.all()]
+        if len(pieces) < _FEWEST_BLOCKS:
             return None
+        sums = np.array([block.sum(axis=0) for block in _blocks(np.array(pieces))])
+        count = len(sums)
         totals = sums.sum(axis=0)
         rates = (totals - sums)[:, :, 0] / (totals - sums)[:, :, 1]
         error = float(np.std(np.log(rates[:, 1] / rates[:, 0]))) * math.sqrt(count - 1)
@@ -84,8 +89,12 @@ class Blocks:
         return Ratio(before, after, error, count, THROUGHPUT_RISK)
 
     def medians(self) -> dict[str, Ratio]:
-        """In microseconds: the geometric means of the blocks' medians."""
-        enough = {n: logs for n, logs in self._medians.items() if len(logs) >= _FEWEST_BLOCKS}
+        """In microseconds: the geometric means of the pieces' medians."""
+        enough = {
+            name: [block.mean(axis=0).tolist() for block in _blocks(np.array(logs))]
+            for name, logs in self._medians.items()
+            if len(logs) >= _FEWEST_BLOCKS
+        }
         return {
             name: Ratio(
                 math.exp(fmean(a for a, _ in logs)),
@@ -104,3 +113,7 @@ class Blocks:
                 a, b = (math.log(max(1, np.median(np.concatenate(p))) / 1000) for p in sides)
                 self._medians[name].append((a, b))
                 del self._waiting[name]
+
+
+def _blocks(pieces: NDArray[np.float64]) -> list[NDArray[np.float64]]:
+    return np.array_split(pieces, min(BLOCKS, len(pieces)))

@@ -59,10 +59,8 @@ def advice(durations: Mapping[str, float | None]) -> Iterator[str]:
             f"{more if len(reachable) > _NAMED else ''}."
         )
     if hopeless := [name for name, seconds in durations.items() if not seconds]:
-        yield (
-            f"It would take over {_LONGEST_ADVISED} times as long to settle {', '.join(hopeless)}. "
-            "For a rare operation, run it alone with run.only."
-        )
+        names = ", ".join(hopeless)
+        yield f"It would take over {_LONGEST_ADVISED} times as long to settle {names}."
 
 
 def _ratios(blocks: Blocks) -> dict[str, Ratio]:

@@ -47,16 +47,23 @@ def as_json(result: Findings, outcome: Outcome | None) -> dict[str, object]:
 
 def troubles(result: Findings) -> Iterator[str]:
     if result.status == "interrupted":
-        kept = f"; what was measured is in {result.folder}" if result.runs else ""
+        kept = f"; what was measured is in {result.folder}" if result.measured_s else ""
         yield f"Interrupted after {result.measured_s:.1f} measured seconds{kept}."
+    elif any(run.ended_early for run in result.runs):
+        yield (
+            f"The update stream ran out after {result.measured_s:.0f} measured seconds. For a "
+            "longer comparison, load more data."
+        )
     yield from (f"{run.label} failed: {run.error}" for run in result.runs if run.status == "failed")
 
 
 def method(result: Findings) -> str:
     if result.pairs is None:
         return report.LEGEND
+    kinds = {(run.options["seed"], *run.operations) for run in result.runs}
+    requests = "the same requests" if len(kinds) == 1 else "different requests"
     return (
-        f"Both sides had the same requests, in {result.pairs:,} pairs of slices in random order, "
+        f"The sides had {requests}, in {result.pairs:,} pairs of slices in random order, "
         f"for {result.measured_s:.0f} s in all. Times are medians of service time, in ms. Chance "
         f"puts the throughput outside its interval in about {THROUGHPUT_RISK:.0%} of comparisons, "
         f"and any of the operations outside theirs in {OPERATIONS_RISK:.0%}."

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from random import Random
 
 from rowhop.results import timeline
+from rowhop.results.run import SLICED
 from rowhop.runner.recording import Phases
 from rowhop.runner.stage import Stage
 from rowhop.studies.ab.blocks import BLOCKS, Blocks
@@ -39,7 +40,7 @@ def alternate(
             break
     for track in warm:
         track.finish()
-    tracks, blocks = [Track(s, timeline.MEASURE) for s in stages], Blocks(duration_s / BLOCKS)
+    tracks, blocks = [Track(s, timeline.MEASURE) for s in stages], Blocks(duration_s)
     for pair in pacer.pairs(tracks, duration_s):
         blocks.add(pair)
     for track in tracks:
@@ -52,7 +53,7 @@ def alternate(
 
 
 def _warnings(warm: Track, measured: Track) -> list[str]:
-    warnings = []
+    warnings = [f"{SLICED}, so no backlog of a schedule could build up."]
     if not measured.spans_s:
         warnings.append("The run ended during the warm-up, so nothing was measured.")
     if failed := sum(calls.failures.total() for calls in warm.tally.operations.values()):
