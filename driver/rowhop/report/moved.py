@@ -38,6 +38,8 @@ class _Cost:
     """A smaller difference is not worth a line, whatever its ratio."""
     typical_us: float
     """The rough time that one unit takes. It is used for ranking only."""
+    least_total: float
+    """Over a whole run. The clock's ticks, or a session's start, can make a smaller difference."""
 
 
 @dataclass(frozen=True)
@@ -51,11 +53,11 @@ class _Seen:
 
 
 _COSTS = {
-    "server_cpu_us": _Cost("Server CPU", " µs", 2, 1),
-    "client_cpu_us": _Cost("Driver CPU", " µs", 2, 1),
-    "wal_bytes": _Cost("WAL", " bytes", 20, 0.01),
-    "buffer_hits": _Cost("Buffers found in memory", "", 1, 0.5),
-    "buffer_reads": _Cost("Buffers read", "", 0.1, 10),
+    "server_cpu_us": _Cost("Server CPU", " µs", 2, 1, 100_000),
+    "client_cpu_us": _Cost("Driver CPU", " µs", 2, 1, 100_000),
+    "wal_bytes": _Cost("WAL", " bytes", 20, 0.01, 100_000),
+    "buffer_hits": _Cost("Buffers found in memory", "", 1, 0.5, 10_000),
+    "buffer_reads": _Cost("Buffers read", "", 0.1, 10, 500),
 }
 _LEAST_RETRIES = 0.005
 _LEAST_WAIT = 0.05
@@ -217,8 +219,12 @@ def _time_share(comparison: Comparison, operation: str | None) -> float:
 
 
 def _costs(comparison: Comparison) -> Iterator[Moved]:
+    calls = min(
+        run.attempted for run in (*comparison.baseline.measured, *comparison.other.measured)
+    )
     for name, cost in _COSTS.items():
-        means = _apart(comparison, attrgetter(f"cost.{name}"), cost.least)
+        least = max(cost.least, cost.least_total / max(1, calls))
+        means = _apart(comparison, attrgetter(f"cost.{name}"), least)
         if means and max(means) >= _LEAST_RATIO * min(means):
             before, after = means
             text = (

@@ -11,6 +11,8 @@ from rowhop.results.run import Run
 NAME = "plans.json"
 
 _NODE = re.compile(r"( *)(?:->  )?(\S.*?)  \((?:cost=|actual |never executed).*")
+# Which index scans an empty default partition is a toss-up.
+_EMPTY_DEFAULT = re.compile(r" on \S*_default\w* .*(actual .*rows=0[ .]|never executed)")
 _NOISE = (
     (re.compile(r"( on \S+) \S+$"), r"\1"),  # An alias.
     (re.compile(r"( on | using )[^\s.]+\."), r"\1"),  # A schema.
@@ -63,7 +65,7 @@ def shape(plan: str) -> tuple[object, ...]:
     """Its tree of steps with their tables and indexes, and without anything that was counted."""
     nodes: list[tuple[int, str]] = []
     for line in plan.splitlines():
-        if match := _NODE.fullmatch(line):
+        if (match := _NODE.fullmatch(line)) and not _EMPTY_DEFAULT.search(line):
             step = match[2]
             for pattern, replacement in _NOISE:
                 step = pattern.sub(replacement, step)
