@@ -72,6 +72,21 @@ def test_whole_runs_give_the_same_document(db, monkeypatch):
     assert list(result["operations"]) == ["one"]
 
 
+def test_a_named_database_is_copied_even_if_the_other_side_is_elsewhere(db, monkeypatch):
+    in_process.use(db, monkeypatch)
+    Path("write.sql").write_text("INSERT INTO t VALUES (1);")
+    db.sql("CREATE TABLE t (x int)")
+    elsewhere = ["server=private", "setup=CREATE TABLE t (x int)", "run.jit=true"]
+    elsewhere.append("settings.default_text_search_config=simple")
+    keys = [word for key in elsewhere for word in ("-b", key)]
+    result = as_json("ab", "script", "--both", "file=write.sql", *keys, "-T", 0.5)
+    assert all(run.succeeded and run.is_sliced for run in runs_of(result))
+    assert db.value("SELECT count(*) FROM t") == 0
+    assert result["differences"]["server.settings.jit"] == ["off", "on"]
+    assert result["differences"]["server.settings.default_text_search_config"] == [None, "…"]
+    assert "2 run(s) that are sides of `rowhop ab`" in command("trend")[1]
+
+
 def test_what_would_end_one_side_alone_is_refused(db, monkeypatch):
     in_process.use(db, monkeypatch)
     with pytest.raises(rowhop.RowhopError, match=r"Leave out run\.requests"):

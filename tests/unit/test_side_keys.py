@@ -11,7 +11,7 @@ def test_a_side_wins_over_both_and_repeats_add_up(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "s.sql").write_text("SELECT 1;")
     both = ["run.file=s.sql", "clients=2", "define=x=1", "run.define=y=2", "setup=s.sql"]
-    a, b = sides.variants("script", both, [], ["run.clients=3", "setup=s.sql", "setup=VACUUM"])
+    a, b = sides.variants("script", both, [], ["run.clients=3", "setup=VACUUM"])
     assert a.run == {"file": ["s.sql"], "clients": "2", "define": ["x=1", "y=2"]}
     assert b.run == a.run | {"clients": "3"}
     assert [[part.text for part in v.setup.parts] for v in (a, b)] == [

@@ -75,7 +75,11 @@ def scratch(dsn: str, name: str, progress: Progress, *, copy: bool) -> Iterator[
             for (abandoned,) in conn.execute(_ABANDONED, [_SCRATCH_COMMENT]).fetchall():
                 with suppress(psycopg.errors.ObjectInUse):
                     conn.execute_alone(f"DROP DATABASE IF EXISTS {quoted(abandoned)}")
-            _create(conn, name, copy=copy)
+            try:
+                _create(conn, name, copy=copy)
+            except KeyboardInterrupt:  # The server may have finished all the same.
+                _drop(dsn, name, progress)
+                raise
             stack.callback(_drop, dsn, name, progress)
             # While this session lasts, no other command takes the database for abandoned.
             holder = stack.enter_context(database.connect(inside))
@@ -127,7 +131,7 @@ def _drop(dsn: str, name: str, progress: Progress) -> None:
     try:
         with database.connect(dsn) as conn:
             try:
-                conn.execute_alone(f"DROP DATABASE {quoted(name)} (FORCE)")
+                conn.execute_alone(f"DROP DATABASE IF EXISTS {quoted(name)} (FORCE)")
             except psycopg.errors.InsufficientPrivilege:  # Only a superuser may end autovacuum.
                 conn.execute_alone(f"DROP DATABASE {quoted(name)}")
     except (psycopg.Error, ServerError):

@@ -4,7 +4,7 @@ import shutil
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from pathlib import Path
 
 from rowhop.server import installations, machine, tied
@@ -49,10 +49,14 @@ def cluster(
 def borrowed(progress: Progress) -> Iterator[str | None]:
     """The user's private server, if there is one. If it was stopped, it is stopped again."""
     private = PrivateServer(home())
-    with ExitStack() as stack:
-        if private.data.exists() and not private.address():
-            stack.enter_context(tied.cleaned_up(stop_unless_used, home()))
+    with left_as_found() if private.data.exists() else nullcontext():
         yield private.start(progress).dsn() if private.data.exists() else None
+
+
+def left_as_found() -> AbstractContextManager[object]:
+    """If the user's private server is not running now, it is stopped after the block."""
+    is_running = PrivateServer(home()).address()
+    return nullcontext() if is_running else tied.cleaned_up(stop_unless_used, home())
 
 
 def remove(made: Path) -> None:

@@ -76,6 +76,7 @@ def _full_key(given: str, options: dict[str, Declared], flag: str) -> str:
     remedy = (
         f"Did you mean {by_name[close]}?"
         if close
-        else f"Use load.OPTION, run.OPTION, settings.NAME, {', '.join(SINGLE_KEYS)}."
+        else f"For a setting of the server, write settings.{given}. Other keys are load.OPTION, "
+        f"run.OPTION, {', '.join(SINGLE_KEYS)}."
     )
     raise InputError(f"{flag}: unknown key {given!r}. {remedy}")

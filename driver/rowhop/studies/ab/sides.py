@@ -55,11 +55,17 @@ def variants(
 ) -> tuple[Variant, Variant]:
     """From KEY=VALUE words. They are named A and B."""
     benchmark = registry.find(workload)
-    shared = {"--both": {"workload": workload, **keys.table(benchmark, "--both", both)}}
-    first, second = (
-        plan.variant_of(_ORIGIN, name, {**shared, flag: keys.table(benchmark, flag, words)})
-        for name, flag, words in (("A", "-a", a), ("B", "-b", b))
-    )
+    shared = {"workload": workload, **keys.table(benchmark, "--both", both)}
+
+    def variant_of(name: str, flag: str, words: Sequence[str]) -> Variant:
+        own = keys.table(benchmark, flag, words)
+        # A side's setup builds on that of both, and so is undone before it.
+        for key, tables in (("setup", (shared, own)), ("teardown", (own, shared))):
+            lists = [texts for table in tables if isinstance(texts := table.get(key), list)]
+            own |= {key: [text for texts in lists for text in texts]} if lists else {}
+        return plan.variant_of(_ORIGIN, name, {"--both": shared, flag: own})
+
+    first, second = variant_of("A", "-a", a), variant_of("B", "-b", b)
     for variant in (first, second):
         if variant.server not in (None, plan.PRIVATE):
             database.parse(variant.server or "", f"key 'server' of side {variant.name}")
@@ -113,7 +119,7 @@ def _places(
     variants: Sequence[Variant], named_dsn: str | None, stack: ExitStack, progress: Progress
 ) -> list[_Place]:
     named = [servers.named_dsn_of(variant, named_dsn) for variant in variants]
-    apart = len({None if dsn is None else databases.identity(dsn) for dsn in named}) > 1
+    apart = len({databases.identity(dsn) for dsn in named if dsn is not None}) > 1
     chooses_data = any(map(loads.chooses_data, variants))
     with ExitStack() as borrowing:
         private = None
@@ -174,10 +180,13 @@ def _opened(
             throwaway.cluster(variant.pg_bin, checksums=checksums, servers_at_once=2)
         )
         dsn = cluster.start(Silent()).dsn()
-        servers.check_settings(dsn, variant, origin, is_own=True)
+        # An extension's settings exist only once the restart has loaded its library.
+        built_in = {name: value for name, value in variant.settings.items() if "." not in name}
+        servers.check_settings(dsn, changed(variant, settings=built_in), origin, is_own=True)
         if variant.settings:
             cluster.stop()
             dsn = cluster.start(Silent(), variant.settings).dsn()
+            servers.check_settings(dsn, variant, origin, is_own=True)
     else:
         servers.check_settings(dsn, variant, origin, is_own=False)
         if place.kind != "as it is":
@@ -186,6 +195,8 @@ def _opened(
             progress.note(f"{origin}: {what} the scratch database {name}.")
             dsn = stack.enter_context(databases.scratch(dsn, name, progress, copy=is_copy))
             options = preparation.reading_from(name, options)
+        else:
+            progress.note(f"{origin}: using the database that it names, and writing to it.")
         dsn = servers.with_settings(dsn, variant.settings)
     if variant.benchmark.schema:  # A script's client has one connection, and the check takes two.
         phases.check_server(dsn, options)

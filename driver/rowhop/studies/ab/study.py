@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Annotated
@@ -16,10 +16,12 @@ from rowhop.results.tally import ProgressSample
 from rowhop.runner import execution, recording, saving
 from rowhop.runner.job import RunProgress
 from rowhop.runner.stage import connected
+from rowhop.server import throwaway
 from rowhop.studies.ab import background, changes, sides, slices
 from rowhop.studies.ab.background import Background
 from rowhop.studies.matrix import execution as matrices
 from rowhop.studies.matrix.plan import Variant
+from rowhop.studies.matrix.servers import named_dsn_of
 from rowhop.suites import registry
 from rowhop_core.errors import InputError
 from rowhop_core.options import Option, declared
@@ -103,7 +105,9 @@ def answer(
     if request.whole_runs:
         matrix = sides.as_matrix(variants, request.whole_runs, named_dsn)
         wanted = matrices.MatrixRequest(matrix, named_dsn, folder, request.replace)
-        return _of_whole_runs(matrices.execute(wanted, progress, between_runs), variants)
+        borrows = any(not v.load and named_dsn_of(v, named_dsn) is None for v in matrix.variants)
+        with throwaway.left_as_found() if borrows else nullcontext():
+            return _of_whole_runs(matrices.execute(wanted, progress, between_runs), variants)
     # A signal that comes once the measuring has begun must not cost what was measured.
     with ExitStack() as guard, sides.ready(variants, named_dsn, request.replace, progress) as ready:
         return _in_slices(ready, request.duration_s, folder, progress, guard)
@@ -114,7 +118,8 @@ def _timed(variant: Variant, request: AbRequest) -> Variant:
     if given := sorted(variant.run.keys() & {"duration", *limits}):
         raise InputError(f"Leave out run.{given[0]}: --duration limits both sides together.")
     each_s = request.duration_s / 2 / (request.whole_runs or 1)
-    usual = {"warmup": min(each_s / 10, LONGEST_WARMUP_S), "plans": True, "progress": 10}
+    has_plans = bool(variant.benchmark.schema)  # A script is no one statement.
+    usual = {"warmup": min(each_s / 10, LONGEST_WARMUP_S), "plans": has_plans, "progress": 10}
     return replace(variant, run={**usual, **variant.run, "duration": each_s})
 
 
@@ -158,11 +163,17 @@ def _in_slices(
     status = _status(runs, interrupted=done.interrupted)
     if not all(run.succeeded for run in runs):
         return Findings(status, folder, runs, None, done.blocks.pairs)
-    compared = _without_names(changes.compare(runs[0], runs[1], done.blocks))
+    compared = _as_given(changes.compare(runs[0], runs[1], done.blocks), [s.variant for s in ready])
     settling_s = changes.settling_s(compared, done.blocks, sum(run.duration_s for run in runs))
     one_server = len({(run.server.host, run.server.port) for run in runs}) == 1
     behind = background.judge(done.tracks, compared.differences, one_server=one_server)
-    advice = [*changes.advice(settling_s), *behind.sentences]
+    can_be_longer = not any(run.ended_early for run in runs)
+    advice = [*(changes.advice(settling_s) if can_be_longer else ()), *behind.sentences]
+    if not runs[0].operations.keys() & runs[1].operations.keys():
+        advice.append(
+            "The sides have no operation in common. To compare two scripts, give their files the "
+            "same name, in two folders."
+        )
     if any(run.offered_ops_s for run in runs):
         advice.append(
             "No backlog outlasts a slice, so only service times are compared. For response times "
@@ -182,18 +193,25 @@ def _of_whole_runs(done: matrices.Done, variants: Sequence[Variant]) -> Findings
     a, b = ([run for of, _, run in done.runs if of.name == one.name] for one in variants)
     compared = None
     if a and b:
-        compared = _without_names(comparing.compare(comparing.Side("A", a), comparing.Side("B", b)))
+        compared = _as_given(
+            comparing.compare(comparing.Side("A", a), comparing.Side("B", b)), variants
+        )
     runs = [run for _, _, run in done.runs]
     return Findings(_status(runs, interrupted=done.interrupted), done.folder, runs, compared)
 
 
-def _without_names(compared: Comparison) -> Comparison:
-    """The sides' labels and scratch databases always differ, and that says nothing."""
+def _as_given(compared: Comparison, variants: Sequence[Variant]) -> Comparison:
+    """Without the labels and scratch databases, and with the settings that no run records."""
     differences = {
         key: values
         for key, values in compared.differences.items()
         if key != "label" and not (key == "server.database" and "rowhop_ab_" in str(values))
     }
+    a, b = (variant.settings for variant in variants)
+    for name in sorted({name for name, _ in a.items() ^ b.items()}):
+        if name not in map(str.lower, compared.baseline.runs[0].server.settings):
+            hidden = ("…" if name in given else None for given in (a, b))  # It may hold a password.
+            differences.setdefault(f"server.settings.{name}", (next(hidden), next(hidden)))
     return replace(compared, differences=differences)
 
 

@@ -18,6 +18,11 @@ from rowhop_core.home import home
 from rowhop_core.progress import Progress
 
 # The kit sets these in each of its sessions, whatever the server says.
+_RUN_KEYS = {
+    "jit": "jit",
+    "default_transaction_isolation": "isolation",
+    "statement_timeout": "timeout",
+}
 _OVERRULED = {*map(str.lower, database.SETTINGS), "default_transaction_read_only"}
 
 
@@ -133,7 +138,7 @@ def check_settings(dsn: str, variant: Variant, origin: str, *, is_own: bool) -> 
             context, cause = database.scalar(conn, query, name), None
             if context is None or name.lower() in _OVERRULED:
                 cause = "the kit sets it for itself" if context else "there is no such setting"
-                cause += ". Use run.jit = true" if name.lower() == "jit" else ""
+                cause += f". Use run.{key}" if (key := _RUN_KEYS.get(name.lower())) else ""
             elif context in ("user", "superuser"):
                 try:
                     conn.execute("SELECT set_config(%s, %s, true)", [name, value])
