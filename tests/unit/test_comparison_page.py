@@ -85,6 +85,13 @@ def test_faster_is_to_the_right_for_throughput_and_for_times():
     assert lines["IS1"].index("o") < lines["IS1"].index("|") < lines["IS2"].index("o")
 
 
+def test_a_wait_that_a_version_spells_otherwise_has_not_moved():
+    before = waiting(0.6, 1000)
+    after = json.loads(json.dumps(before).replace("WALWrite", "WalWrite"))
+    assert after != before
+    assert moved.ranked(compared(runs(1, fields=before), runs(2, fields=after))) == []
+
+
 def test_what_moved_is_ranked_and_noise_is_left_out():
     cost = runs(1)[0]["cost"] | {"server_cpu_us": 200, "wal_bytes": 1000, "client_cpu_us": 100}
     more = cost | {"server_cpu_us": 230, "wal_bytes": 1400, "client_cpu_us": 104}

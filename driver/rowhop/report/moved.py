@@ -173,22 +173,27 @@ def _waits_of(comparison: Comparison, operation: str | None) -> Iterator[Moved]:
     seen = [[_seen(run, operation) for run in runs] for runs in sides]
     if not all(one.calls_per_us for side in seen for one in side):
         return
+    # PostgreSQL 17 changed the capitals of many names, as from WALSync to WalSync.
+    waits = (run.waits or {} for runs in sides for run in runs)
+    spelt = {event.lower(): event for of_a_run in waits for event in of_a_run}
     longer_us = max(fmean(one.mean_us for one in side) for side in seen)
     chances = [sum(one.calls_per_us for one in side) for side in seen]
     expected = chances[0] / sum(chances)
-    for event in sorted({event for side in seen for one in side for event in one.samples} - {CPU}):
+    for event in sorted(
+        {event for side in seen for one in side for event in one.samples} - {CPU.lower()}
+    ):
         means = _apart(comparison, partial(_wait_us, event, operation), _LEAST_WAIT * longer_us)
         first, second = (sum(one.samples.get(event, 0) for one in side) for side in seen)
         # If nothing changed, each sample falls to a side as by a coin of that bias.
         error = math.sqrt((first + second) * expected * (1 - expected))
         if means and abs(first - expected * (first + second)) > _STANDARD_ERRORS * error:
-            before, after = means
+            (before, after), name = means, spelt.get(event, event)
             text = (
-                f"Waiting for {event} {_went(before, after)} from about {before:,.0f} to "
+                f"Waiting for {name} {_went(before, after)} from about {before:,.0f} to "
                 f"{after:,.0f} µs for each {operation or 'operation'}."
             )
             weight = abs(after - before) / longer_us * _time_share(comparison, operation)
-            yield Moved("wait", event, operation, before, after, text, min(weight, _EXPLAINS_ALL))
+            yield Moved("wait", name, operation, before, after, text, min(weight, _EXPLAINS_ALL))
 
 
 def _seen(run: Run, operation: str | None) -> _Seen:
@@ -200,7 +205,7 @@ def _seen(run: Run, operation: str | None) -> _Seen:
     else:
         count, samples = calls.count + calls.failed, calls.wait_samples or 0
     return _Seen(
-        {event: share * samples for event, share in calls.waits.items()},
+        {event.lower(): share * samples for event, share in calls.waits.items()},
         run.sampling.looks * count / run.duration_s / 1e6,
         calls.service_us.mean or 1,
     )

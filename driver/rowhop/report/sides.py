@@ -72,8 +72,13 @@ def _workload(run: Run) -> str:
 
 
 def _data(run: Run) -> str:
-    source = {k: v for k, v in run.data.source.items() if isinstance(v, int | float | str)}
-    source.pop("path", None)
+    """Without paths, which tell the readers of a posted page nothing."""
+    source = {
+        key: value
+        for key, value in run.data.source.items()
+        if isinstance(value, int | float | str) and not str(value).startswith("/")
+    }
+    source.pop("implementation", None)
     rows = f"{sum(run.data.rows.values()):,} rows" if run.data.rows else ""
     return ", ".join(filter(None, [rows, run.data.layout, words(source)]))
 
