@@ -317,9 +317,9 @@ def gate_rates(
 @click.option(
     "--workload",
     "workloads",
-    type=click.Choice(list(ab_trials.DATA)),
+    type=click.Choice(ab_trials.WORKLOADS),
     multiple=True,
-    default=list(ab_trials.DATA),
+    default=ab_trials.WORKLOADS,
     help="Repeat it for several.  [default: all]",
 )
 @click.option(

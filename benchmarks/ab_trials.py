@@ -21,7 +21,7 @@ from benchmarks.figures import Spread
 from rowhop_core.errors import RowhopError
 
 PLANTED = 0.05
-DATA = {"linkbench": "load.nodes=100000", "snb": "load.generate=0.1"}
+WORKLOADS = ("linkbench", "snb")
 _KINDS = ("idle", "busy", "planted")
 _LONGEST_SPELL_S = 8
 
@@ -49,18 +49,20 @@ class Trial:
 
 def make(folder: Path, workloads: list[str], rounds: int, seconds: float) -> None:
     """Each round has a trial of each kind for each workload. Those in the folder are kept."""
+    for workload in workloads:
+        _load(folder, workload)
     for number in range(1, rounds + 1):
         for workload in workloads:
             for kind in _KINDS:
                 out = folder / f"{workload}-{kind}-{number}"
                 if (out / "ab.json").exists():
                     continue
-                keys = ["--both", DATA[workload], "--both", f"run.seed={number}"]
+                keys = ["--both", f"run.seed={number}", "--duration", str(seconds)]
                 if kind == "planted":
                     idle = _read(folder / f"{workload}-idle-{number}" / "ab.json")
                     keys += ["-b", f"setup={_plant(workload, idle.slowed['before'] * PLANTED)}"]
                 with _busy_on_and_off() if kind == "busy" else nullcontext():
-                    _ab(folder, workload, *keys, "--duration", str(seconds), "--out", str(out))
+                    _rowhop(folder, workload, "ab", workload, *keys, "--out", str(out))
                 trial = _read(out / "ab.json")
                 click.echo(
                     f"{out.name}: {trial.result['throughput']['change']:+.1%} "
@@ -90,16 +92,29 @@ def analyse(folder: Path) -> bool:
             f"Planted in {workload}: found in {sum(s['interval'][0] > 0 for s in slowed)} of "
             f"{len(slowed)}, as a change of {Spread([s['change'] * 100 for s in slowed])}%"
         )
-    widest = max(trial.half_width for trial in equal if trial.kind == "idle")
+    widest = max(trial.half_width for trial in equal)
     found = statistics.fmean(trial.slowed["interval"][0] > 0 for trial in planted)
     alarms = _finding_a_change(equal) / len(equal)
     return all(
         [
-            figures.verdict("The widest idle interval, ±%", widest, most=3),
+            figures.verdict("The widest interval, ±%", widest, most=3),
             figures.verdict("The share of equal sides with a change", alarms, most=0.05),
             figures.verdict("The share of planted slowdowns found", found, least=0.8),
         ]
     )
+
+
+def _load(folder: Path, workload: str) -> None:
+    """Each side of a trial gets a copy of this."""
+    source = ["--nodes", "100000"]
+    if workload == "snb":
+        source = [str(folder / "snb-data")]
+        if not Path(*source).exists():
+            _rowhop(folder, workload, "snb", "generate", "--scale", "0.1", "--out", *source)
+    try:
+        _rowhop(folder, workload, workload, "load", *source, "--replace")
+    finally:
+        _rowhop(folder, workload, "server", "stop")
 
 
 def _finding_a_change(trials: list[Trial]) -> int:
@@ -125,13 +140,14 @@ def _plant(workload: str, spin_us: float) -> str:
     )
 
 
-def _ab(folder: Path, *arguments: str) -> None:
+def _rowhop(folder: Path, workload: str, *arguments: str) -> None:
+    """Each workload has a private server of its own."""
     environment = {name: value for name, value in os.environ.items() if name != "ROWHOP_DSN"}
-    environment |= {"ROWHOP_HOME": str(folder / "home"), "ROWHOP_REPORT": "0"}
-    command = [sys.executable, "-m", "rowhop", "ab", *arguments]
+    environment |= {"ROWHOP_HOME": str(folder / f"{workload}-home"), "ROWHOP_REPORT": "0"}
+    command = [sys.executable, "-m", "rowhop", *arguments]
     done = subprocess.run(command, env=environment, capture_output=True, text=True)
     if done.returncode:
-        raise RowhopError(f"rowhop ab ended with status {done.returncode}:\n{done.stderr[-2000:]}")
+        raise RowhopError(f"rowhop ended with status {done.returncode}:\n{done.stderr[-2000:]}")
 
 
 @contextmanager
