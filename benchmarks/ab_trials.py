@@ -58,6 +58,7 @@ def make(folder: Path, workloads: list[str], rounds: int, seconds: float) -> Non
                 if (out / "ab.json").exists():
                     continue
                 keys = ["--both", f"run.seed={number}", "--duration", str(seconds)]
+                keys += ["--both", "run.plans=false"]  # They come after the measuring.
                 if kind == "planted":
                     idle = _read(folder / f"{workload}-idle-{number}" / "ab.json")
                     keys += ["-b", f"setup={_plant(workload, idle.slowed['before'] * PLANTED)}"]

@@ -75,6 +75,12 @@ def matrix(text, dsn):
     return [one for _, _, one in done.runs]
 
 
+def test_autovacuum_analyzes_neither_copy_but_may_the_original(graph):
+    kept = "SELECT count(*) FROM pg_class WHERE reloptions::text ~ 'analyze_threshold=2147483647'"
+    with ready("linkbench", [], [], [], graph.dsn) as both:
+        assert [value(one.dsn, kept) for one in (*both, graph)] == [4, 4, 0]
+
+
 def test_each_side_gets_a_cluster_that_is_gone_afterwards(home):
     with ready("linkbench", TINY, ["settings.shared_buffers=32MB"], [INDEX], None) as (a, b):
         assert value(a.dsn, "SHOW shared_buffers") == "32MB" != value(b.dsn, "SHOW shared_buffers")

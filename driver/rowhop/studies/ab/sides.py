@@ -91,6 +91,7 @@ def ready(
             _load(place, data, stack, progress, replace=replace)
         for data in every:
             stack.enter_context(preparation.set_up(data, progress))
+            preparation.keep_statistics(data)
         preparation.settle(every, progress)
         first, second = (
             Side(d.variant, d.variant.benchmark, d.dsn, d.options, d.workload_options)

@@ -120,6 +120,24 @@ def settle(every: Sequence[Data], progress: Progress) -> None:
             )
 
 
+def keep_statistics(data: Data) -> None:
+    """Stops autovacuum from analyzing a scratch copy of a load.
+
+    It comes to each database once a minute, so it often reaches one side of a comparison and not
+    the other. That side alone would then plan all its statements again.
+    """
+    if not (data.is_scratch and data.schema):  # A script's tables may start empty.
+        return
+    with database.connect(data.dsn) as conn:
+        tables = conn.execute(
+            "SELECT oid::regclass::text FROM pg_class WHERE relkind = 'r'"
+            " AND relnamespace = to_regnamespace(%s) AND pg_has_role(relowner, 'USAGE')",
+            [data.schema],
+        )
+        for (name,) in tables.fetchall():
+            conn.execute(f"ALTER TABLE {name} SET (autovacuum_analyze_threshold = {2**31 - 1})")
+
+
 def _refresh(data: Data, progress: Progress) -> None:
     """Preparing a run resets the data, and refuses any that another client has written to."""
     benchmark, options = data.variant.benchmark, data.workload_options
