@@ -22,7 +22,7 @@ from rowhop_core.errors import RowhopError
 
 PLANTED = 0.05
 WORKLOADS = ("linkbench", "snb")
-_KINDS = ("idle", "busy", "planted")
+_KINDS = ("busy", "idle", "planted")
 _LONGEST_SPELL_S = 8
 
 
@@ -59,6 +59,8 @@ def make(folder: Path, workloads: list[str], rounds: int, seconds: float) -> Non
                     continue
                 keys = ["--both", f"run.seed={number}", "--duration", str(seconds)]
                 keys += ["--both", "run.plans=false"]  # They come after the measuring.
+                if workload == "linkbench":  # The slowdown is planted in a routine.
+                    keys += ["--both", "run.calls=routines"]
                 if kind == "planted":
                     idle = _read(folder / f"{workload}-idle-{number}" / "ab.json")
                     keys += ["-b", f"setup={_plant(workload, idle.slowed['before'] * PLANTED)}"]
@@ -67,7 +69,8 @@ def make(folder: Path, workloads: list[str], rounds: int, seconds: float) -> Non
                 trial = _read(out / "ab.json")
                 click.echo(
                     f"{out.name}: {trial.result['throughput']['change']:+.1%} "
-                    f"± {trial.half_width:.1f}%; {trial.slowed['change']:+.1%} in the operation",
+                    f"± {trial.half_width:.1f}%; {trial.slowed['change']:+.1%} in the operation, "
+                    f"from {trial.slowed['interval'][0]:+.1%}",
                     err=True,
                 )
 
@@ -107,6 +110,8 @@ def analyse(folder: Path) -> bool:
 
 def _load(folder: Path, workload: str) -> None:
     """Each side of a trial gets a copy of this."""
+    if any(folder.glob(f"{workload}-idle-*")):
+        return
     source = ["--nodes", "100000"]
     if workload == "snb":
         source = [str(folder / "snb-data")]

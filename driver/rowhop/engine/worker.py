@@ -1,6 +1,7 @@
 """A worker process: connects its clients, then runs each phase that the coordinator sends."""
 
 import gc
+import os
 from contextlib import ExitStack, closing, suppress
 from functools import partial
 from multiprocessing.connection import Connection
@@ -43,12 +44,25 @@ def main(assignment: Assignment, tickets: Tickets, pipe: Connection) -> None:
             outbox.put(loop.idle())
             with suppress(EOFError, ConnectionError):
                 while isinstance(phase := pipe.recv(), Phase):
+                    if phase.is_slice:
+                        _move_to_core(assignment.process)
                     outbox.put(loop.run(phase, pipe.fileno()))
     except (RowhopError, psycopg.Error, OSError) as error:
         outbox.put(Fatal(str(error)))
     finally:
         outbox.put(None)
         sender.join()
+
+
+def _move_to_core(number: int) -> None:
+    """The scheduler would leave one side's process on a busier core than the other's for seconds.
+
+    So both start each slice on the same one, and are free to leave it.
+    """
+    if hasattr(os, "sched_setaffinity"):
+        allowed = sorted(os.sched_getaffinity(0))
+        os.sched_setaffinity(0, [allowed[number % len(allowed)]])
+        os.sched_setaffinity(0, allowed)
 
 
 def _send_all(outbox: SimpleQueue[object], pipe: Connection) -> None:

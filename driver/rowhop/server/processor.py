@@ -16,6 +16,8 @@ COUNTERS = (
     *("server_cpu_us", "other_clients_s", "queued_s", "pooler_s"),
     *("elapsed_s", "idle_s", "steal_s", "low_priority_s", "nr_periods", "nr_throttled"),
 )
+_PROCESS_CLOCK = 2
+"""With a process id, the id that clock_getcpuclockid(3) gives."""
 _CGROUPS = Path("/sys/fs/cgroup")
 
 
@@ -50,9 +52,11 @@ class ServerProcesses:
         return totals
 
     def _cpu_s(self, pid: int) -> float | None:
-        with suppress(psutil.Error):
+        with suppress(psutil.Error, OSError):
             if pid not in self._known:
                 self._known[pid] = psutil.Process(pid)
+            if psutil.LINUX:  # Its own clock is exact, and far quicker to read than /proc.
+                return time.clock_gettime(~pid << 3 | _PROCESS_CLOCK)
             return float(sum(self._known[pid].cpu_times()[:2]))
         return None
 

@@ -18,12 +18,12 @@ from rowhop.results.statistics import student
 from rowhop.studies.ab.track import Work
 
 BLOCKS = 30
-THROUGHPUT_RISK, OPERATIONS_RISK = 0.02, 0.01
+THROUGHPUT_RISK, OPERATIONS_RISK = 0.02, 0.03
 """That the interval of throughput misses, and that the interval of any of the operations does."""
 INSTANCE_NOISE = 0.005
 """Two sides that are made alike still differ by about this much for as long as they run, through
 where their pages and processes lie in memory. No number of slices averages that out."""
-_FEWEST_BLOCKS, _FEWEST_CALLS = 4, 3
+_FEWEST_BLOCKS, _FEWEST_CALLS, _ENOUGH_CALLS = 4, 3, 10
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,8 @@ class Blocks:
         """For each piece and side, the calls and the seconds."""
         self._waiting: defaultdict[str, tuple[list[Integers], list[Integers]]]
         self._waiting = defaultdict(lambda: ([], []))
-        """By operation and side, the times that are in no piece yet."""
+        """By operation and side, the times that are in no median yet."""
+        self._last_median_s: dict[str, float] = {}
         self._medians: defaultdict[str, list[tuple[float, float]]] = defaultdict(list)
 
     def add(self, pair: Sequence[Work]) -> None:
@@ -73,7 +74,7 @@ class Blocks:
                 self._waiting[name][side].append(times)
         if self._elapsed_s >= len(self._sums) * self._piece_s:
             self._sums.append(np.zeros((2, 2)))
-            self._close_medians()
+        self._close_medians()
 
     def throughput(self) -> Ratio | None:
         """Of the totals, so that a stall counts in full. Its error is the jackknife's."""
@@ -89,7 +90,7 @@ class Blocks:
         return Ratio(before, after, error, count, THROUGHPUT_RISK)
 
     def medians(self) -> dict[str, Ratio]:
-        """In microseconds: the geometric means of the pieces' medians."""
+        """In microseconds: the geometric means of the slices' medians."""
         enough = {
             name: [block.mean(axis=0).tolist() for block in _blocks(np.array(logs))]
             for name, logs in self._medians.items()
@@ -109,10 +110,23 @@ class Blocks:
     def _close_medians(self) -> None:
         """The calls of a rare operation wait until there are enough for a median."""
         for name, sides in list(self._waiting.items()):
-            if all(sum(map(len, parts)) >= _FEWEST_CALLS for parts in sides):
-                a, b = (math.log(max(1, np.median(np.concatenate(p))) / 1000) for p in sides)
+            is_due = self._elapsed_s - self._last_median_s.get(name, 0) >= self._piece_s
+            wanted = _FEWEST_CALLS if is_due else _ENOUGH_CALLS
+            if all(sum(map(len, parts)) >= wanted for parts in sides):
+                self._last_median_s[name] = self._elapsed_s
+                a, b = (_log_median_us(np.concatenate(parts)) for parts in sides)
                 self._medians[name].append((a, b))
                 del self._waiting[name]
+
+
+def _log_median_us(times_ns: Integers) -> float:
+    """After Harrell and Davis: each call counts by its chance of lying at the true median.
+
+    Of a few calls, that varies less than the middle one does.
+    """
+    ranks = (np.arange(len(times_ns)) + 0.5) / len(times_ns)
+    weights = (4 * ranks * (1 - ranks)) ** ((len(times_ns) - 1) / 2)
+    return float(np.log(np.sort(times_ns).clip(1) / 1000) @ weights / weights.sum())
 
 
 def _blocks(pieces: NDArray[np.float64]) -> list[NDArray[np.float64]]:

@@ -11,7 +11,7 @@ from rowhop.runner.stage import Stage
 from rowhop.studies.ab.blocks import BLOCKS, Blocks
 from rowhop.studies.ab.track import Track, Work
 
-_SLICE_S, _SCHEDULED_SLICE_S = 0.1, 1.0
+_SLICE_S, _SCHEDULED_SLICE_S = 0.03, 1.0
 _FEWEST_PAIRS = 16
 _TIMES_THE_ENDING = 15
 """A slice should last this many times as long as its last tasks take to end."""
