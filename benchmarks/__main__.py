@@ -17,6 +17,7 @@ from benchmarks import (
     graph_reads,
     growth,
     linkbench,
+    repeat,
     snb,
     snb_reads,
 )
@@ -145,6 +146,16 @@ def snb_worst(peer: Path, data: Path, repeats: int) -> bool:
 def implementations(data: Path, names: list[str], repeats: int, clients: int, seconds: int) -> None:
     """Load time, size, latencies and throughput of SNB's implementations, as Markdown."""
     side_by_side.compare(_stage(), data, names, repeats, clients, seconds)
+
+
+@main.command()
+@click.option("--small", type=_FOLDER, required=True, help="Data of SF0.1, with update streams.")
+@click.option("--large", type=_FOLDER, required=True, help="The same of SF1.")
+@_repeats
+@_seconds(2)
+def snb_repeat(small: Path, large: Path, repeats: int, seconds: int) -> bool:
+    """How long a short run takes after another, at two scales."""
+    return repeat.compare(_stage(), [small, large], repeats, seconds)
 
 
 @main.command()

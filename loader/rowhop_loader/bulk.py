@@ -55,18 +55,18 @@ class ConnectionPool:
 
     def __init__(self, connections: Sequence[Connection]) -> None:
         self.stopping = Event()
-        self._connections = connections
+        self.connections = connections
         self._idle: SimpleQueue[Connection] = SimpleQueue()
         for conn in connections:
             self._idle.put(conn)
 
     def __len__(self) -> int:
-        return len(self._connections)
+        return len(self.connections)
 
     def run(self, jobs: Iterable[Callable[[Connection], T]]) -> list[T]:
         """Start the jobs in order, and return their results in that order."""
         self.stopping.clear()
-        with ThreadPoolExecutor(len(self._connections)) as threads:
+        with ThreadPoolExecutor(len(self.connections)) as threads:
             futures = []
             try:
                 for work in jobs:
@@ -86,7 +86,7 @@ class ConnectionPool:
         return self.run(map(job, statements))
 
     def number_of(self, conn: Connection) -> int:
-        return self._connections.index(conn)
+        return self.connections.index(conn)
 
     def _work(self, job: Callable[[Connection], T]) -> T:
         conn = self._idle.get()
@@ -96,7 +96,7 @@ class ConnectionPool:
             self._idle.put(conn)
 
     def _cancel_statements(self) -> None:
-        for conn in self._connections:
+        for conn in self.connections:
             with suppress(psycopg.Error):
                 conn.cancel_safe(timeout=2)
 

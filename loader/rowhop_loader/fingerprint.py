@@ -1,6 +1,7 @@
 """A checksum of table contents, which shows a write whoever made it and however."""
 
 from collections import Counter
+from collections.abc import Mapping
 
 import psycopg
 
@@ -19,8 +20,13 @@ _HASHES = {
 }
 
 
-def take(pool: ConnectionPool, schema: str, tables: list[str]) -> Fingerprint:
-    """Read every row. The result depends on neither their order nor the partitioning."""
+def take(
+    pool: ConnectionPool, schema: str, tables: list[str], where: Mapping[str, str] = {}
+) -> Fingerprint:
+    """Read every row, or those that meet a table's condition in `where`.
+
+    The result depends on neither their order nor the partitioning.
+    """
 
     def plan(conn: Connection) -> tuple[list[Leaf], dict[str, str]]:
         return leaves(conn, schema, tables), {t: _row_hash(conn, quoted(schema, t)) for t in tables}
@@ -28,7 +34,7 @@ def take(pool: ConnectionPool, schema: str, tables: list[str]) -> Fingerprint:
     [(parts, hashes)] = pool.run([plan])
     results = pool.execute(
         f"SELECT count(*), coalesce(sum({hashes[part.table]}), 0)"
-        f" FROM ONLY {quoted(schema, part.name)}"
+        f" FROM ONLY {quoted(schema, part.name)} WHERE {where.get(part.table, 'true')}"
         for part in parts
     )
     counts: Counter[str] = Counter()

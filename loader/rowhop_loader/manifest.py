@@ -15,6 +15,9 @@ FORMAT_VERSION = 1
 Layout: TypeAlias = Literal["partitioned", "plain", "citus"]
 Fingerprint: TypeAlias = dict[str, str]
 """For each table, its row count and a checksum of its rows."""
+WriteCounts: TypeAlias = dict[str, tuple[str, int, int, int]]
+"""For each table, the rows inserted, updated and deleted, as the server counts them. They follow a
+checksum that changes with the table's files and columns, and whenever the counting starts anew."""
 
 Facts: TypeAlias = dict[str, Any]
 """JSON from the database, whose keys belong to the data set."""
@@ -56,6 +59,10 @@ class Manifest:
     format_version: int = FORMAT_VERSION
     validated: list[str] = field(default_factory=list)
     """Each operation of a user's that has passed a validation, with the checksum of its SQL."""
+    added_by_kit: Fingerprint | None = None
+    """In place of `left_by_kit`, where the added rows can be read alone: their checksums."""
+    write_counts: WriteCounts = field(default_factory=dict)
+    """As they were when each table was last known to be as loaded."""
 
 
 @dataclass(frozen=True)

@@ -13,9 +13,14 @@ _VACUUM_TRIES = 50
 _VISIBLE_ENOUGH = 0.9
 
 
-def vacuum(conn: Connection, pool: ConnectionPool, schema: str, tables: list[str]) -> None:
+def vacuum(
+    conn: Connection, pool: ConnectionPool, schema: str, tables: list[str], *, thorough: bool = True
+) -> None:
+    """Unless `thorough`, the server leaves the indexes of a table with few dead rows unread."""
+    cleanup = "ON" if thorough else "AUTO"
+
     def job(name: str, session: Connection) -> None:
-        statement = f"VACUUM (INDEX_CLEANUP ON, PARALLEL 0) {quoted(schema, name)}"
+        statement = f"VACUUM (INDEX_CLEANUP {cleanup}, PARALLEL 0) {quoted(schema, name)}"
         if not session.pooled:
             session.execute_alone(statement)
             return

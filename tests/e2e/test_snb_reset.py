@@ -2,11 +2,16 @@
 
 import os
 import signal
+from dataclasses import replace
 
 import pytest
 
-from rowhop_loader import upkeep
-from rowhop_loader.snb import tables
+from rowhop.suites.snb.tuned import Tuned
+from rowhop_core import database
+from rowhop_core.errors import ServerError
+from rowhop_core.progress import Silent
+from rowhop_loader import manifest, upkeep
+from rowhop_loader.snb import reset, tables
 from tests.support.database import wait_until
 from tests.support.graph import Graph, day
 
@@ -104,3 +109,109 @@ def test_a_change_to_loaded_rows_is_seen_and_needs_a_new_load(network, write):
     assert "Another client" in network.rowhop("snb", "run", "-T", 0.5, status=2).stderr
     assert "load --replace" in network.rowhop("snb", "reset", status=2).stderr
     assert "load --replace" in network.rowhop("snb", "run", "-T", 0.5, status=2).stderr
+
+
+def run_inserts(db):
+    """With one client, so that none is retried."""
+    db.rowhop("snb", "run", "--only", "inserts", "--operations", 150, "-c", 1)
+    wait_until(lambda: not db.sessions())
+
+
+def make_fresh(db):
+    """Does what a run does first. Returns the large tables that this read in full."""
+
+    def scans():
+        wait_until(lambda: not db.sessions())
+        return db.sql(
+            "SELECT coalesce(pg_partition_root(relid), relid)::regclass::text, sum(seq_tup_read)"
+            " FROM pg_stat_user_tables WHERE relname ~ '^(message|likes|membership|knows|forum)'"
+            " GROUP BY 1"
+        )
+
+    before = scans()
+    with database.connect(db.dsn) as conn:
+        reset.freshness().ensure_fresh(conn, db.dsn, Silent())
+    return {table for table, _ in set(scans()) - set(before)}
+
+
+@pytest.fixture
+def checked(network):
+    """It passes for big, since a few inserts would have small tables and indexes rebuilt."""
+    with database.connect(network.dsn) as conn:
+        loaded = manifest.require(conn, "snb")
+        sizes = {
+            name: size * 9 if size > 8192 else size for name, size in loaded.index_bytes.items()
+        }
+        rows = loaded.rows | {"memberships": 10**6}
+        manifest.save(conn, "snb", replace(loaded, index_bytes=sizes, rows=rows))
+    assert "snb.message" in make_fresh(network)
+    return network
+
+
+@pytest.mark.any_server
+def test_checking_and_resetting_read_no_large_table_that_only_the_kit_wrote_to(checked):
+    before = contents(checked)
+    assert make_fresh(checked) == set()
+    for _ in range(2):
+        run_inserts(checked)
+        assert contents(checked) != before
+        assert make_fresh(checked) == set()
+        assert contents(checked) == before
+
+
+EDIT = "UPDATE snb.message SET content = 'edited' WHERE id = (SELECT min(id) FROM snb.message)"
+CHANGES = {
+    "update": EDIT,
+    "delete": "DELETE FROM snb.likes WHERE bulk_loaded AND person_id % 2 = 0",
+    "count": "UPDATE snb.membership SET post_count = post_count + 1 WHERE bulk_loaded",
+    "forged row": "INSERT INTO snb.forum SELECT -id - 1, moderator_id, created_at, true, title,"
+    " tag_ids FROM snb.forum LIMIT 1",
+    "truncate": "TRUNCATE snb.study_at",
+    "new column": "ALTER TABLE snb.tag ADD extra integer DEFAULT 1",
+    "rewrite": "ALTER TABLE snb.place ALTER url TYPE text USING url || 'x'",
+}
+
+
+@pytest.mark.parametrize("change", CHANGES)
+@pytest.mark.parametrize("after_a_run", [False, True])
+def test_the_quick_check_sees_every_kind_of_change(checked, change, after_a_run):
+    if after_a_run:
+        run_inserts(checked)
+    checked.sql(CHANGES[change])
+    with pytest.raises(ServerError, match=r"Another client|load --replace"):
+        make_fresh(checked)
+
+
+def test_it_sees_a_change_that_the_server_has_not_counted_yet_or_has_forgotten(checked):
+    with checked.connect() as other, database.connect(checked.dsn) as conn:
+        other.execute(f"{EDIT}; COMMIT; BEGIN")  # No count leaves a session in a transaction.
+        with pytest.raises(ServerError, match="written to message"):
+            reset.freshness().ensure_fresh(conn, checked.dsn, Silent())
+    wait_until(lambda: not checked.sessions())
+    checked.sql("SELECT pg_stat_reset()")
+    with pytest.raises(ServerError, match="written to message"):
+        make_fresh(checked)
+
+
+def test_a_write_that_was_rolled_back_costs_one_reading_of_its_table(checked):
+    run_inserts(checked)
+    checked.sql(f"BEGIN; {EDIT}; ROLLBACK")
+    assert make_fresh(checked) == {"snb.message"}
+    assert make_fresh(checked) == set()
+
+
+def test_own_sql_that_writes_as_many_rows_but_other_values_is_found(checked):
+    [routine] = (Tuned().sql_folders()["procedures"]).glob("ins6*")
+    (checked.folder / routine.name).write_text(
+        routine.read_text().replace("m.post_count + 1", "m.post_count + 2")
+    )
+    checked.rowhop(
+        "snb", "run", "--only", "inserts", "--operations", 1000, "-c", 1, "--queries", "."
+    )
+    with pytest.raises(ServerError, match="in membership"):
+        make_fresh(checked)
+
+
+def test_the_command_finds_even_a_write_that_was_not_counted(checked):
+    checked.sql(f"SET track_counts = off; {EDIT}")
+    assert "load --replace" in checked.rowhop("snb", "reset", status=2).stderr

@@ -4,37 +4,53 @@ from functools import partial
 
 from rowhop_core.database import Connection
 from rowhop_core.progress import Steps
-from rowhop_loader import bulk
+from rowhop_loader import bulk, manifest
 from rowhop_loader.partitions import leaves
 from rowhop_loader.snb import tables
-from rowhop_loader.snb.freshness import Freshness
+from rowhop_loader.snb.freshness import Freshness, Undone
 from rowhop_loader.snb.tables import sql
+from rowhop_loader.write_counts import Writes
 
-# The only tables whose loaded rows an insert updates, and so moves out of order.
-_UPDATED = ["membership", "post_tally"]
+# An author who is no member of the forum has a row that is not `bulk_loaded` either.
+_ADDED = dict.fromkeys(tables.GROWING, "NOT bulk_loaded") | {
+    "membership": "NOT bulk_loaded AND joined_at IS NOT NULL"
+}
+_DISORDER_ALLOWED = 0.01
+"""The share of the memberships that updates may move before the table is clustered again."""
 
 
 def freshness(schema: str = tables.SCHEMA) -> Freshness:
-    return Freshness(schema, partial(_undo, schema))
+    return Freshness(schema, partial(_undo, schema), added_rows=_ADDED)
 
 
-def _undo(schema: str, conn: Connection, pool: bulk.ConnectionPool, steps: Steps) -> dict[str, int]:
+def _undo(
+    schema: str, conn: Connection, pool: bulk.ConnectionPool, steps: Steps, thorough: bool
+) -> Undone:
     with steps.timed("delete"):
-        removed = _remove_added_rows(schema, conn, pool)
+        undone = _remove_added_rows(schema, conn, pool)
+    # The only tables whose loaded rows an insert updates, and so moves out of order.
+    updated = list(tables.OF_EACH_PERSON)
+    memberships = manifest.require(conn, schema).rows["memberships"]
+    if thorough or undone.writes["membership"].updated > _DISORDER_ALLOWED * memberships:
+        updated.append("membership")
     with steps.timed("cluster"):
-        pool.execute(f'CLUSTER "{leaf.name}"' for leaf in leaves(conn, schema, _UPDATED))
-    return removed
+        pool.execute(f'CLUSTER "{leaf.name}"' for leaf in leaves(conn, schema, updated))
+    return undone
 
 
-def _remove_added_rows(schema: str, conn: Connection, pool: bulk.ConnectionPool) -> dict[str, int]:
+def _remove_added_rows(schema: str, conn: Connection, pool: bulk.ConnectionPool) -> Undone:
     simple = [table for table in tables.GROWING if table not in ("message", "membership")]
-    counts = pool.execute(
+    [(messages, posts, recounted)], *counts = pool.execute(
         [sql("reset", "remove_messages"), *(sql("reset", "remove_rows", t) for t in simple)]
     )
-    removed = {table: rows[0][0] for table, rows in zip(["message", *simple], counts, strict=True)}
+    removed = {"message": messages} | {t: n for t, [(n,)] in zip(simple, counts, strict=True)}
     counts = pool.execute(
         sql("reset", "remove_memberships", leaf.name)
         for leaf in leaves(conn, schema, ["membership"])
     )
     pool.execute([sql("reset", "remove_tallies")])
-    return {**removed, "membership": sum(rows[0][0] for rows in counts)}
+    kept, deleted, joins = (sum(row[column] for [row] in counts) for column in range(3))
+    writes = {table: Writes(inserted=count, deleted=count) for table, count in removed.items()}
+    # Each post and each join either inserted its row or updated it.
+    writes["membership"] = Writes(deleted, posts + joins - deleted + recounted + kept, deleted)
+    return Undone({**removed, "membership": joins}, writes)

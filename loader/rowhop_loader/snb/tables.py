@@ -6,7 +6,9 @@ SCHEMA = "snb"
 STATIC = ["place", "organisation", "tag_class", "tag"]
 GROWING = ["person", "study_at", "work_at", "knows", "forum", "message", "likes", "membership"]
 """The tables whose rows say whether they came with the load."""
-ALL = [*STATIC, *GROWING, "post_tally", "added_message"]
+OF_EACH_PERSON = ["post_tally"]
+"""Derived tables with a row for each person."""
+ALL = [*STATIC, *GROWING, *OF_EACH_PERSON, "added_message"]
 
 
 def sql(template: str, macro: str, *args: object) -> str:

@@ -190,7 +190,7 @@ def _changed_rows_accepted(data: Data) -> Iterator[None]:
             with suppress(psycopg.Error, RowhopError), database.connect(data.dsn) as conn:
                 now = manifest.require(conn, data.schema)
                 restored = replace(now, fingerprint=loaded.fingerprint, warnings=loaded.warnings)
-                manifest.save(conn, data.schema, restored)
+                manifest.save(conn, data.schema, replace(restored, write_counts={}))
 
 
 def _tear_down(data: Data, progress: Progress) -> None:

@@ -20,7 +20,7 @@ from rowhop.suites.snb.workload import plan as planning
 from rowhop_core import database
 from rowhop_core.errors import InputError
 from rowhop_core.progress import Progress, Steps
-from rowhop_loader import consistency, manifest, pipeline
+from rowhop_loader import consistency, definitions, manifest, pipeline
 from rowhop_loader.snb import load as loading
 from rowhop_loader.snb import sizes
 
@@ -79,7 +79,10 @@ class Snb(Benchmark[loading.LoadRequest, SnbOptions]):
 
         def before_writing() -> None:
             if writes:
-                freshness.before_writing(conn)
+                as_loaded = definitions.take(conn, implementation.schema) == loaded.definitions
+                freshness.before_writing(
+                    conn, by_kits_routines=as_loaded and not context.options.queries
+                )
 
         def add_details(measured: Measured) -> Measured:
             run = measured.run

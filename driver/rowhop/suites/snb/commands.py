@@ -87,7 +87,7 @@ def explain(call: Invocation) -> None:
 
 @command(_IMPLEMENTATION, ServerOptions, shows_steps=True)
 def reset(call: Invocation) -> None:
-    """Remove every row added since the load."""
+    """Remove every row added since the load, and check all the others."""
     dsn, implementation = call.server().dsn, _implementation(call)
     with database.exclusive(dsn, implementation.schema) as conn:
         implementation.ready(conn)

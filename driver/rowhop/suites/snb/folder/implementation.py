@@ -25,7 +25,7 @@ from rowhop_loader.consistency import Finding
 from rowhop_loader.definitions import checksum
 from rowhop_loader.manifest import Loaded, Manifest
 from rowhop_loader.snb import scripted
-from rowhop_loader.snb.freshness import Freshness
+from rowhop_loader.snb.freshness import Freshness, Undone
 from rowhop_loader.snb.load import LoadRequest, Opened
 from rowhop_loader.sql_files import SqlFile
 
@@ -180,11 +180,11 @@ class FromFolder(Implementation):
     def _load_checksums(self) -> dict[str, str]:
         return {n: one for n, one in self._folder.checksums.items() if n.startswith("load/")}
 
-    def _undo(self, conn: Connection, pool: ConnectionPool, steps: Steps) -> dict[str, int]:
+    def _undo(self, conn: Connection, pool: ConnectionPool, steps: Steps, _: bool) -> Undone:
         loaded = manifest.require(conn, self.schema).fingerprint
         with steps.timed("delete"):
             counts = fingerprint.row_counts(pool, self.schema, list(loaded))
             with conn.transaction():
                 for part in self._folder.parts_of("reset.sql"):
                     part.execute(conn)
-        return {table: counts[table] - fingerprint.row_count(loaded[table]) for table in loaded}
+        return Undone({t: counts[t] - fingerprint.row_count(loaded[t]) for t in loaded})
