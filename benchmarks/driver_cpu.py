@@ -25,7 +25,7 @@ def compare(stage: Stage, repeats: int, clients: int, seconds: int) -> bool:
     options = RunOptions(clients, seconds, warmup_s=1, progress_s=0)
     graph = replace(profiles.graph("paper"), nodes=_NODES)
     requests = replace(profiles.requests("paper"), mix={"GET_NODE": 1.0})
-    only_reads = LinkbenchOptions(described=Described(graph, requests))
+    only_reads = LinkbenchOptions(described=Described(graph, requests), calls="routines")
 
     def ours() -> float:
         """All its processes: drawing arguments, decoding rows, and the histograms."""
@@ -53,5 +53,5 @@ def compare(stage: Stage, repeats: int, clients: int, seconds: int) -> bool:
     costs = figures.alternate({"pgbench": pgbench, "rowhop": ours}, repeats)
     figures.table([["", "µs of CPU for a call"], *map(list, costs.items())])
     return figures.verdict(
-        "Times pgbench's", costs["rowhop"].median / costs["pgbench"].median, most=2
+        "Times pgbench's", costs["rowhop"].median / costs["pgbench"].median, most=1.5
     )

@@ -68,6 +68,8 @@ def make(
             _plant(stage, subject.routine, statistics.median(medians_us[-3:]) * percent / 100)
         label = f"{percent}%" if percent else EQUAL
         own_options = {**options, "seed": number, "label": label}
+        if subject.workload == "linkbench":  # The slowdown is in a routine.
+            own_options["calls"] = "routines"
         run = _run(stage, subject, folder / f"{number:04}", own_options)
         median_us = run.operations[subject.operation].service_us.p50
         if median_us is None:

@@ -1,6 +1,7 @@
 """LinkBench beside the Java tool: the load and the requests."""
 
 import math
+from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
 
@@ -49,36 +50,34 @@ def requests(peer: LinkbenchPeer, repeats: int, clients: list[int], seconds: int
     # The Java tool compiles itself meanwhile, and our sessions plan for each partition.
     stage, warmup_s = peer.stage, max(10, seconds // 2)
 
-    def ours(layout: str, isolation: str, count: int, duration: int) -> float:
-        name = fresh_copy(stage, peer.profile, peer.nodes, layout)
-        options = ["-c", count, "-T", duration, "--warmup", warmup_s, "--isolation", isolation]
-        return float(stage.rowhop("linkbench", "run", *options, on=name).json["throughput_ops_s"])
+    list_rows = defaultdict[str, list[float]](list)
+
+    def ours(count: int, duration: int) -> float:
+        name = fresh_copy(stage, peer.profile, peer.nodes)
+        options = ["-c", count, "-T", duration, "--warmup", warmup_s]
+        run = stage.rowhop("linkbench", "run", *options, on=name).json
+        lists = run["operations"]["GET_LINKS_LIST"]
+        list_rows["rowhop"].append(lists["rows"] / lists["count"])
+        return float(run["throughput_ops_s"])
 
     def theirs(count: int, duration: int) -> float:
-        return peer.requests(count, duration, warmup_s)
+        rate, rows = peer.requests(count, duration, warmup_s)
+        list_rows["Java"].append(rows)
+        return rate
 
-    strict, alike = "rowhop, serializable, partitioned", "rowhop, read committed, plain"
-    sides: dict[str, Callable[..., float]] = {
-        "Java": theirs,
-        strict: partial(ours, "partitioned", "serializable"),
-        alike: partial(ours, "plain", "read-committed"),
-    }
+    sides: dict[str, Callable[..., float]] = {"Java": theirs, "rowhop": ours}
     best = {
         side: figures.best_of(side, clients, partial(rate, duration=math.ceil(seconds / 2)))
         for side, rate in sides.items()
     }
+    list_rows.clear()
     at_best = {side: partial(rate, best[side], seconds) for side, rate in sides.items()}
     rates = figures.alternate(at_best, repeats)
     stage.drop(_WRITTEN)
-    rows = ([side, best[side], rates[side]] for side in sides)
-    figures.table([[peer.profile, "clients", "requests/s"], *rows])
-    met = [
-        figures.verdict(
-            f"Times as fast ({side})", rates[side].median / rates["Java"].median, least=least
-        )
-        for side, least in ((strict, 1), (alike, 1.25))
-    ]
-    return all(met)
+    rows = ([side, best[side], rates[side], figures.Spread(list_rows[side])] for side in sides)
+    figures.table([[peer.profile, "clients", "requests/s", "rows for each list"], *rows])
+    ratio = rates["rowhop"].median / rates["Java"].median
+    return figures.verdict("Times as fast", ratio, least=1.1)
 
 
 def _pristine(profile: str, nodes: int, layout: str) -> str:

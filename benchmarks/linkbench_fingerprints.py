@@ -23,11 +23,13 @@ from psycopg.conninfo import make_conninfo
 from rowhop.engine.connections import Sessions
 from rowhop.engine.contract import Rows
 from rowhop.engine.session import Target
+from rowhop.suites.linkbench import calling
 from rowhop.suites.linkbench.settings import profiles
 from rowhop.suites.linkbench.workload.statements import LIST_LIMIT
 from rowhop.suites.linkbench.workload.tasks import LinkbenchWorkload
 from rowhop_core import database
 from rowhop_core.progress import Silent
+from rowhop_loader import manifest
 from rowhop_loader.linkbench import load as loading
 from rowhop_loader.linkbench.graph import FIRST_LINK_TYPE, GraphSpec
 
@@ -216,10 +218,14 @@ def _skew(hits: Counter[int], nodes: int) -> dict[str, float]:
 def measure(dsn: str, graph: GraphSpec, profile: str, requests: int) -> Figures:
     """All figures of a freshly loaded graph, and of so many requests on it."""
     figures = loaded_figures(dsn, graph)
-    workload = LinkbenchWorkload(graph, profiles.requests(profile), CLIENTS, (graph.seed, 0))
+    with database.connect(dsn) as conn:
+        way = calling.choose(conn, manifest.require(conn, "linkbench"), None, has_queries=False)
+    spec, seed = profiles.requests(profile), (graph.seed, 0)
+    workload = LinkbenchWorkload(graph, spec, CLIENTS, seed, sent=way.statements)
     feed, recorder = workload.feed(0), Recorder()
     # Nothing is timed here, so no commit need wait for the disk.
-    quick = Target(make_conninfo(dsn, options="-c synchronous_commit=off"), "serializable", 600)
+    not_waiting = make_conninfo(dsn, options="-c synchronous_commit=off")
+    quick = Target(not_waiting, "serializable", 600, setup=way.setup)
     with closing(Sessions(quick, workload.statements)) as sessions:
         for ticket in range(requests):
             script = feed.take(ticket, ticket % CLIENTS).script

@@ -1,6 +1,7 @@
 """Drives a built checkout of Java LinkBench, through its own files."""
 
 import re
+import statistics
 import tempfile
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -52,20 +53,24 @@ class LinkbenchPeer:
         self.stage.mark(self.pristine, self.checkout)
         return ran.seconds
 
-    def requests(self, clients: int, seconds: int, warmup_s: int) -> float:
-        """Requests a second, on a fresh copy of the graph."""
+    def requests(self, clients: int, seconds: int, warmup_s: int) -> tuple[float, float]:
+        """Requests a second on a fresh copy of the graph, and the mean rows of a list."""
         if not self.stage.holds(self.pristine, self.checkout):
             self.load()
         self.stage.copy(self.pristine, _DATABASE)
         self.stage.prewarm(_DATABASE, "linkdb0")
         limits = {"requests": 10**9, "maxtime": seconds, "warmup_time": warmup_s}
-        ran = self._run("-r", requesters=clients, **limits)
+        # Each client then reports once, on nearly all of its lists.
+        sampling = {"displayfreq": 10**6, "maxsamples": 50_000}
+        ran = self._run("-r", requesters=clients, **limits, **sampling)
         output = ran.output + ran.errors
         self.stage.drop(_DATABASE)
         done = re.search(r"REQUEST PHASE COMPLETED.*Requests/second = (\d+)", output)
-        if not done or "Exception" in output:
+        lists = re.findall(r"RANGE_SIZE totalOps = (\d+) .* mean = ([\d.]+)", output)
+        if not done or not lists or "Exception" in output:
             raise RowhopError(f"Java LinkBench's requests failed:\n{output[-2000:]}")
-        return float(done[1])
+        counts, means = ([float(one[at]) for one in lists] for at in (0, 1))
+        return float(done[1]), statistics.fmean(means, counts)
 
     def _run(self, phase: str, **more: int) -> Ran:
         settings = javaproperties.loads(

@@ -34,10 +34,6 @@ class Routine:
     def calls(self) -> set[str]:
         return called_names(self.body)
 
-    def with_body(self, body: str) -> str:
-        before, _, after = self.definition.rpartition(self.body)
-        return before + body + after
-
 
 def of_schema(conn: Connection, schema: str) -> list[Routine]:
     rows = conn.execute(

@@ -81,6 +81,19 @@ def test_autovacuum_analyzes_neither_copy_but_may_the_original(graph):
         assert [value(one.dsn, kept) for one in (*both, graph)] == [4, 4, 0]
 
 
+@pytest.mark.parametrize(
+    ("b", "calls"),
+    [
+        (INDEX, None),
+        ("setup=ALTER FUNCTION get_node COST 5", "routines"),
+        ("queries=.", "routines"),
+    ],
+)
+def test_if_one_side_needs_the_routines_both_call_them(graph, b, calls):
+    with ready("linkbench", [], [], [b], graph.dsn) as both:
+        assert [side.workload_options.calls for side in both] == [calls, calls]
+
+
 def test_each_side_gets_a_cluster_that_is_gone_afterwards(home):
     with ready("linkbench", TINY, ["settings.shared_buffers=32MB"], [INDEX], None) as (a, b):
         assert value(a.dsn, "SHOW shared_buffers") == "32MB" != value(b.dsn, "SHOW shared_buffers")

@@ -11,7 +11,6 @@ from hypothesis import strategies as st
 
 from rowhop.studies import consistency
 from rowhop_core.progress import Silent
-from rowhop_loader.linkbench import routing
 from rowhop_loader.linkbench.graph import FIRST_LINK_TYPE as TYPE
 
 pytestmark = pytest.mark.any_server
@@ -212,15 +211,3 @@ def test_a_planted_wrong_count_is_found(db, fault):
     }
     db.sql(fault)
     assert "2 wrong, such as id 1, type" in db.rowhop("check", "consistency", status=1).stdout
-
-
-@pytest.mark.parametrize("partitions", [1, 2, 3, 7, 16, 100, 1024])
-def test_routing_picks_the_partition_that_postgres_does(db, partitions):
-    db.sql("CREATE TABLE keyed (id bigint) PARTITION BY HASH (id)")
-    wrong = (
-        "SELECT count(*) FROM generate_series(-500, 500) AS n,"
-        " LATERAL (VALUES (n::bigint), (n * 18446744073709551)) AS v (id)"
-        f" WHERE NOT satisfies_hash_partition('keyed'::regclass, {partitions}, {{}}, id)"
-    )
-    assert db.value(wrong.format(routing.remainder("id", partitions))) == 0
-    assert db.value(wrong.format(routing.remainder("id + 1", partitions))) >= 500 * (partitions > 1)

@@ -15,6 +15,8 @@ from rowhop.suites.linkbench.workload.statements import STATEMENTS
 from rowhop.suites.snb.tuned import Tuned
 from rowhop_core import database
 from rowhop_core.errors import InputError
+from rowhop_loader import routines
+from rowhop_loader.linkbench import key_use
 from tests.conftest import dropped_afterwards
 from tests.release.stored import RELEASES
 from tests.support.servers import has_citus, plain_server
@@ -92,15 +94,15 @@ def graph(server, new_database):
     [
         ({}, False),
         ({"partitions": 3}, True),
-        ({"partitions": 1}, False),
+        ({"partitions": 65}, False),
         ({"layout": "plain"}, True),
     ],
 )
 def test_copies_of_all_linkbench_routines_equal_the_kits(db, tmp_path, load, windows):
     db.load_linkbench(graph={"nodes": 10, "max_degree": 5}, **load)
     assert assert_copies_are_the_kits(db, tmp_path, "linkbench", LINKBENCH, windows) == []
-    routed = [name for name, text in definitions(db, "linkbench").items() if "table_h0" in text]
-    assert len(routed) == (0 if "layout" in load else 9)
+    planned_once = [text for text in definitions(db, "linkbench").values() if "generic" in text]
+    assert len(planned_once) == (0 if load.get("partitions") == 65 else 9)
 
 
 @pytest.mark.parametrize(
@@ -174,80 +176,40 @@ OTHER_ROWS = {
     "search path": ("FROM linkbench.", "FROM ", "STABLE", "STABLE SET search_path = linkbench"),
     "language sql": ("plpgsql", "sql", "BEGIN\n    RETURN QUERY\n", "", END, "$$"),
 }
-"""Routing would change the answer of most of these."""
+"""Most of these need rows of another shard."""
 
 
-def answers(db, routine):
-    return db.sql(
-        f"SELECT k, n.* FROM generate_series(1, 20) AS k, {routine}(k::bigint) AS n ORDER BY 1, 2"
-    )
-
-
-def tables_locked_by(db, call):
-    with db.connect(autocommit=False) as conn:
-        conn.execute(call)
-        locks = conn.execute(
-            "SELECT relname FROM pg_locks JOIN pg_class AS c ON c.oid = relation"
-            " WHERE pid = pg_backend_pid() AND relnamespace = 'linkbench'::regnamespace"
-            " AND relkind IN ('r', 'p') AND relname LIKE 'node%'"
-        )
-        return locks.fetchall()
+def keeps_to_its_key(db, text):
+    with database.connect(db.dsn) as conn, conn.transaction(force_rollback=True):
+        conn.execute("CREATE SCHEMA mine")
+        conn.execute(text.replace("FUNCTION linkbench.", "FUNCTION mine."))
+        [routine] = routines.of_schema(conn, "mine")
+    return key_use.keeps_to_its_key(routine)
 
 
 @pytest.mark.parametrize("edit", SMALL_EDITS)
-def test_a_small_edit_keeps_the_routing_and_the_answers(graph, tmp_path, edit):
-    with installed(graph, tmp_path, {"get_node": edited("get_node", *SMALL_EDITS[edit])}) as own:
-        assert own.warnings[1:] == []
-        assert answers(graph, "linkbench_queries.get_node") == answers(graph, "linkbench.get_node")
-        [(table,)] = tables_locked_by(graph, "SELECT linkbench_queries.get_node(5)")
-        assert table.startswith("nodetable_h")
+def test_a_small_edit_can_still_go_to_one_shard(graph, edit):
+    assert keeps_to_its_key(graph, edited("get_node", *SMALL_EDITS[edit]))
 
 
 @pytest.mark.parametrize("edit", OTHER_ROWS)
-def test_an_edit_that_cannot_be_routed_keeps_its_answers_and_is_warned_of(graph, tmp_path, edit):
-    text = edited("get_node", *OTHER_ROWS[edit])
-    graph.sql(text.replace("FUNCTION linkbench.get_node", "FUNCTION public.get_node"))
-    try:
-        with installed(graph, tmp_path, {"get_node": text}) as own:
-            expected = answers(graph, "public.get_node")
-            assert answers(graph, "linkbench_queries.get_node") == expected != []
-            [warning] = own.warnings[1:]
-    finally:
-        graph.sql("DROP FUNCTION public.get_node")
-    assert warning.startswith("get_node.sql, line ")
-    assert "get_node uses nodetable through the partitioned table" in warning
-
-
-def test_only_the_table_of_other_rows_loses_the_routing(graph, tmp_path):
-    join = "AS l\n    JOIN linkbench.nodetable AS n ON n.id = l.id2\n"
-    text = edited("get_links_list", "AS l\n", join)
-    with installed(graph, tmp_path, {"get_links_list": text}) as own:
-        [warning] = own.warnings[1:]
-        assert "linktable_h3" in definitions(graph, "linkbench_queries")["get_links_list"]
-        call = "SELECT count(*) FROM generate_series(1, 60) AS k, {}.get_links_list(k, 123456789) l"
-        assert (
-            0
-            < graph.value(call.format("linkbench_queries"))
-            == graph.value(
-                call.format("linkbench") + " JOIN linkbench.nodetable AS n ON n.id = l.id2"
-            )
-        )
-    assert warning.startswith("get_links_list.sql, line 22: get_links_list uses nodetable")
+def test_an_edit_that_may_need_other_rows_cannot(graph, edit):
+    assert not keeps_to_its_key(graph, edited("get_node", *OTHER_ROWS[edit]))
 
 
 @pytest.mark.parametrize(
     ("name", "old", "new"),
     [
+        ("get_links_list", "AS l\n", "AS l JOIN linkbench.nodetable AS n ON n.id = l.id2\n"),
         ("update_node", "SET version", "SET id = 99, version"),
         ("change_count", "(\n        id1,", "(\n        id1 + 1,"),
         ("change_count", "        0\n    )", "        0\n    ), (1, 1, 1, 1, 1)"),
         ("change_count", "(id, link_type) DO", "ON CONSTRAINT counttable_pkey DO"),
     ],
 )
-def test_a_write_that_a_partition_would_refuse_is_not_routed(graph, tmp_path, name, old, new):
-    with installed(graph, tmp_path, {name: edited(name, old, new)}) as own:
-        assert "table_h" not in definitions(graph, "linkbench_queries")[name]
-        assert "through the partitioned table" in own.warnings[1]
+def test_nor_can_a_join_to_the_far_end_or_a_write_of_another_key(graph, name, old, new):
+    assert keeps_to_its_key(graph, source(name))
+    assert not keeps_to_its_key(graph, edited(name, old, new))
 
 
 @pytest.mark.parametrize(
@@ -303,7 +265,7 @@ def test_a_run_keeps_a_statement_as_typed_and_records_helpers_and_warnings(db):
     assert Path(record["folder"], "queries/store_link.sql").read_text() == source("store_link")
     warnings = "\n".join(record["warnings"])
     assert "GET_NODE, ADD_LINK, UPDATE_LINK ran your own SQL" in warnings
-    assert "get_node.sql is a single statement, so it runs as typed" in warnings
+    assert record["linkbench"]["calls"] == "routines"
     calls = [call["sql"] for call in record["slowest"] if call["operation"] == "GET_NODE"]
     assert calls[0].startswith(statement.removesuffix("$1"))
 

@@ -22,6 +22,11 @@ class Statement:
     parameter_types: tuple[str, ...]
     read_only: bool
     must_return_row: bool = False
+    forms: tuple["Statement", ...] = ()
+    """If its SQL depends on its arguments, as on their partition: a statement for each case. A
+    script yields one of those in its place. They differ in nothing but `sql` and `form`."""
+    form: int = 0
+    """Its place among such forms."""
 
 
 Rows: TypeAlias = list[tuple[Any, ...]]

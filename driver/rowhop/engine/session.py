@@ -5,7 +5,7 @@ import math
 import select
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import nullcontext, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Protocol
 
 import psycopg
@@ -76,6 +76,8 @@ class Target:
     """On Citus, one for each worker, which gives the isolation level there."""
     composition: Composition | None = None
     setup: SessionSetup = field(default_factory=SessionSetup)
+    marks: Mapping[str, str] = field(default_factory=dict)
+    """By operation, white space to send before its SQL."""
 
 
 class Channel(Protocol):
@@ -142,9 +144,9 @@ class Session:
             named = target.route.prepared
             self._conn.set_up(target.setup)
             with self._conn.configured() if target.setup.settings else nullcontext():
-                self._prepared = {s.operation: self._prepare(s, named=named) for s in statements}
+                self._prepared = {s.operation: self._forms(s, named=named) for s in statements}
             for probe in (_LEVEL, _FLUSH, *target.shard_probes):
-                self._prepared[probe.operation] = self._prepare(probe, named=False)
+                self._prepared[probe.operation] = self._forms(probe, named=False)
             self._declare(level, access, math.ceil(target.timeout_s * 1000))
             self._verify(level, access)
         except BaseException:
@@ -163,7 +165,7 @@ class Session:
 
     def send(self, statement: Statement, arguments: Sequence[object]) -> bool:
         """Start a call. If this returns True, call `flush` when the socket is writable."""
-        prepared = self._current = self._prepared[statement.operation]
+        prepared = self._current = self._prepared[statement.operation][statement.form]
         self._result = None
         values = prepared.codec.dump_sequence(arguments, prepared.python_formats)
         try:
@@ -292,7 +294,12 @@ class Session:
             )
 
     def _text(self, statement: Statement) -> str:
-        return self._target.replaced.get(statement.operation, statement.sql)
+        name, target = statement.operation, self._target
+        return target.marks.get(name, "") + target.replaced.get(name, statement.sql)
+
+    def _forms(self, statement: Statement, *, named: bool) -> list[Prepared]:
+        every = [self._prepare(form, named=named) for form in statement.forms or [statement]]
+        return [replace(one, codec=every[0].codec) for one in every]
 
     def _prepare(self, statement: Statement, *, named: bool) -> Prepared:
         """Without a name, this only shows that the statement is sound."""

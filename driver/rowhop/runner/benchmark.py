@@ -98,6 +98,14 @@ class Benchmark(Protocol[L, W]):
         """The options of a run that first undoes the writes of earlier runs."""
         return options
 
+    def on_equal_terms(self, options: W, earlier: Sequence[Run], *, any_own_sql: bool) -> W:
+        """The options of a side of `ab`, or of a variant of a matrix.
+
+        `earlier` has the runs that a resumed matrix holds. `any_own_sql` says whether this side or
+        another replaces a routine.
+        """
+        return options
+
     def check_data(self, dsn: str, progress: Progress) -> list[Finding]:
         """Its part of `rowhop check consistency`."""
         return []

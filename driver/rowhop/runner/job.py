@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Protocol
 
 from rowhop.config.models import Route
-from rowhop.engine.contract import Composition, Statement, Workload
+from rowhop.engine.contract import Arguments, Composition, Statement, Workload
 from rowhop.results.run import Run
 from rowhop.results.samples import Write
 from rowhop.results.stored import Facts
@@ -74,6 +74,10 @@ class Job:
     own_checksums: Mapping[str, str] = field(default_factory=dict)
     """By operation, checksums of any SQL of the user's that does not come from --queries."""
     setup: SessionSetup = field(default_factory=SessionSetup)
+    form_of: Callable[[Statement, Arguments], Statement] = lambda statement, _: statement
+    """For a statement that has `forms`, the one that goes with these arguments."""
+    least_processes: int = 1
+    """Of the driver, as far as there are cores, unless the user names a number."""
 
 
 @dataclass(frozen=True)

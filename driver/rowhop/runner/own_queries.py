@@ -76,8 +76,6 @@ class Installed(NamedTuple):
     scratch: str
     files: Sequence[OwnFile]
     calls: dict[Statement, str]
-    moved: Callable[[str], str]
-    """Rewrites a file's text as it was run."""
 
 
 @contextmanager
@@ -126,7 +124,7 @@ def installed(
                 _check_shape(conn, file.path, file.statement, text, as_typed=not file.creates)
         entries = set[str]().union(*map(routines.called_names, chosen.values()))
         caveats = _unused(files, routines.reached(entries, routines.of_schema(conn, scratch)), kit)
-        caveats += fit(Installed(conn, scratch, files, chosen, moved))
+        caveats += fit(Installed(conn, scratch, files, chosen))
         yield OwnQueries(
             {statement.operation: text for statement, text in chosen.items()},
             {file.name: file.text for file in files},

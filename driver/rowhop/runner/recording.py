@@ -134,7 +134,8 @@ def _slowest(job: Job, own_sql: own_queries.OwnQueries, tally: Tally) -> Iterato
     setup = job.setup.statements(local=False)
     for statement in job.workload.statements:
         for call in tally.operations[statement.operation].slowest:
-            sql = "; ".join([*setup, own_sql.as_sql(statement, call.arguments)])
+            sent = job.form_of(statement, call.arguments)
+            sql = "; ".join([*setup, own_sql.as_sql(sent, call.arguments)])
             yield SlowCall(
                 operation=statement.operation,
                 service_us=(call.service_ns + 500) // 1000,

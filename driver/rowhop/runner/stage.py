@@ -115,11 +115,12 @@ def connected(
             options.isolation,
             options.timeout_s,
             job.route,
-            own_sql.sql | _marked(job, own_sql),
+            own_sql.sql,
             [waits.named(standby, name) for standby in options.read_dsns],
             job.shard_probes,
             job.composition,
             job.setup,
+            _marks(job),
         )
         journal = job.listeners.on_writes is not None
         coordinator = stack.enter_context(
@@ -152,15 +153,11 @@ def connected(
         )
 
 
-def _marked(job: Job, own_sql: own_queries.OwnQueries) -> dict[str, str]:
-    """By operation, its SQL with the mark by which a sample of the waits can name it."""
+def _marks(job: Job) -> dict[str, str]:
+    """By operation, the mark by which a sample of the waits can name it."""
     if job.shard_probes:  # A session hands a call to a Citus worker only if it knows its text.
         return {}
-    return {
-        statement.operation: waits.mark(number)
-        + own_sql.sql.get(statement.operation, statement.sql)
-        for number, statement in enumerate(job.workload.statements)
-    }
+    return {s.operation: waits.mark(number) for number, s in enumerate(job.workload.statements)}
 
 
 def _unvalidated(job: Job, own_sql: own_queries.OwnQueries, options: RunOptions) -> list[str]:
@@ -182,4 +179,6 @@ def _processes(job: Job, options: RunOptions, server: Server, cluster: Cluster |
         options = replace(options, processes=(options.processes or threads) * len(cluster.hosts))
     # Composed operations run Python between their calls, which one process would serialize.
     shares_cores = server.local and not job.composition
-    return process_count(options, shares_cores=shares_cores, width=_width(job))
+    return process_count(
+        options, shares_cores=shares_cores, width=_width(job), least=job.least_processes
+    )

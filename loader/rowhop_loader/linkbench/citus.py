@@ -1,7 +1,5 @@
 """Spreads LinkBench's tables over a Citus cluster, and sends each routine to its shard."""
 
-from collections.abc import Iterable
-
 from rowhop_core.database import Connection, scalar
 from rowhop_core.errors import ServerError
 from rowhop_loader.routines import Routine
@@ -17,13 +15,6 @@ def require(conn: Connection) -> None:
             f"{conn.info.dbname} {'has no worker' if installed else 'lacks the extension'}. "
             "Name a coordinator's database with --dsn."
         )
-
-
-def allow_custom_plans(conn: Connection, routines: Iterable[Routine]) -> None:
-    """Citus needs the values to route any but the simplest statement."""
-    for routine in routines:
-        if "plan_cache_mode=force_generic_plan" in routine.settings:
-            conn.execute(f"ALTER ROUTINE {routine.signature} RESET plan_cache_mode")
 
 
 def delegate(conn: Connection) -> None:

@@ -8,11 +8,11 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from rowhop_core.database import Connection, scalar
+from rowhop_core.database import Connection
 from rowhop_loader.bulk import ConnectionPool
 from rowhop_loader.copying import copy_blocks
-from rowhop_loader.linkbench import routing
 from rowhop_loader.linkbench.graph import GraphSpec
+from rowhop_loader.linkbench.hashing import partition_of
 from rowhop_loader.linkbench.rows import COLUMNS, Batch, Generation
 
 _IDS_AT_ONCE = 1 << 20
@@ -56,7 +56,7 @@ def by_partition(
     """
     generation, every = Generation(graph), range(graph.start_id, graph.end_id)
     spans = [every[at : at + _IDS_AT_ONCE] for at in range(0, len(every), _IDS_AT_ONCE)]
-    owners = pool.run(partial(_owners, span, partitions) for span in spans)
+    owners = [_owners(span, partitions) for span in spans]
 
     def batches(table: str, part: int) -> Iterator[Batch]:
         for span, owner in zip(spans, owners, strict=True):
@@ -83,14 +83,9 @@ def by_partition(
     pool.run(job for table in COLUMNS for part in biggest_first for job in jobs(table, part))
 
 
-def _owners(ids: range, partitions: int, conn: Connection) -> NDArray[np.unsignedinteger]:
-    """The partition of each id, from the server's own hash function."""
-    packed = scalar(
-        conn,
-        f"SELECT string_agg(int2send({routing.remainder('id', partitions)}::smallint), '')"
-        f" FROM (SELECT generate_series({ids.start}::bigint, {ids.stop - 1})) AS ids (id)",
-    )
-    return np.frombuffer(packed, ">u2").astype(np.min_scalar_type(partitions - 1))
+def _owners(ids: range, partitions: int) -> NDArray[np.unsignedinteger]:
+    owners = partition_of(np.arange(ids.start, ids.stop), partitions)
+    return owners.astype(np.min_scalar_type(partitions - 1))
 
 
 def _copy(

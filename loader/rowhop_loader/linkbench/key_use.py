@@ -1,10 +1,9 @@
 """Finds the tables in a routine, and whether each is used only for rows of its first argument.
 
-Only such a use can go straight to one partition or shard. What is not plainly so does not count.
+Only such a use can be sent to one shard of Citus. What is not plainly so does not count.
 """
 
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
 from itertools import pairwise
 
 from rowhop_loader.routines import Routine
@@ -24,22 +23,17 @@ _STATEMENT_STARTS = {";", "declare", "begin", "then", "else", "loop"}
 Words = list[str]
 
 
-@dataclass(frozen=True)
-class TableUse:
-    table: str
-    place: int
-    """Of the table's name among the routine's tokens."""
-    keyed: bool
-    aliased: bool = False
+def keeps_to_its_key(routine: Routine) -> bool:
+    return all(_table_uses(routine))
 
 
-def table_uses(routine: Routine) -> Iterator[TableUse]:
-    """Leaves out an insert that takes its key from the sequence, which nothing could route."""
+def _table_uses(routine: Routine) -> Iterator[bool]:
+    """Whether each is by the key. Leaves out an insert that takes its key from the sequence."""
     words = routine.words
     for place, word in enumerate(words):
         if word == STRING and "execute" in words:
             text = routine.body[routine.tokens[place].start : routine.tokens[place].end].lower()
-            yield from (TableUse(table, place, False) for table in KEY_COLUMNS if table in text)
+            yield not any(table in text for table in KEY_COLUMNS)
         if word not in KEY_COLUMNS:
             continue
         qualified = words[place - 2 : place] == ["linkbench", "."]
@@ -52,16 +46,15 @@ def table_uses(routine: Routine) -> Iterator[TableUse]:
         if before[-2:] == ["insert", "into"]:
             if rest[0] == "(" and [column] not in _split(_clause(rest[1:]), ","):
                 continue
-            keyed = _inserts_key(rest, column, key_spellings(routine))
+            keyed = _inserts_key(rest, column, _key_spellings(routine))
         else:
             keyed = _selects_key(routine, before, rest, alias, column)
-        named_in_full = _contains(words, ["linkbench", ".", word, "."]) and not alias_length
-        yield TableUse(word, place, keyed and qualified and not named_in_full, bool(alias_length))
+        yield keyed and qualified
 
 
 def passes_key_on(routine: Routine, helpers: Collection[str]) -> bool:
     """Whether each of its calls of these routines has its own first argument first."""
-    words, keys = routine.words, key_spellings(routine)
+    words, keys = routine.words, _key_spellings(routine)
     return all(
         _split(_clause(words[place + 2 :]), ",")[0] in keys
         for place, word in enumerate(words[:-1])
@@ -69,7 +62,7 @@ def passes_key_on(routine: Routine, helpers: Collection[str]) -> bool:
     )
 
 
-def key_spellings(routine: Routine) -> list[Words]:
+def _key_spellings(routine: Routine) -> list[Words]:
     """The ways to write the first argument; none if its value may change or its name be reused."""
     if routine.key is None or routine.language != "plpgsql":
         return []
@@ -106,7 +99,7 @@ def _inserts_key(rest: Words, column: str, keys: list[Words]) -> bool:
 def _selects_key(routine: Routine, before: Words, rest: Words, alias: str, column: str) -> bool:
     if before[-1] in ("only", "table", "into") or rest[0] == "(":
         return False
-    keys, columns = key_spellings(routine), [[alias, ".", column]]
+    keys, columns = _key_spellings(routine), [[alias, ".", column]]
     if "use_column" in routine.words:
         keys = [key for key in keys if key != [routine.key]]
     if "use_variable" not in routine.words:
@@ -116,7 +109,7 @@ def _selects_key(routine: Routine, before: Words, rest: Words, alias: str, colum
     if before[-1] == "update" and any(
         word == column and earlier != "." for earlier, word in pairwise(head)
     ):
-        return False  # The row may move to another partition.
+        return False  # The row may move to another shard.
     conditions = [_clause(query[len(head) + 1 :], {"on", "into"})]
     if before[-1] == "join" and rest[0] == "on" and not {"right", "full"} & set(before[-3:]):
         conditions.append(_clause(query[1:], _JOINS))
@@ -169,7 +162,3 @@ def _leading_names(words: Words) -> list[Words]:
     while words[length : length + 1] in ([","], ["."]):
         length += 2
     return _split(words[:length], ",")
-
-
-def _contains(words: Words, part: Words) -> bool:
-    return any(words[start : start + len(part)] == part for start in range(len(words)))

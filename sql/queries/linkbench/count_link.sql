@@ -1,6 +1,7 @@
 CREATE FUNCTION linkbench.count_link(id1 bigint, link_type bigint)
 RETURNS bigint
 LANGUAGE plpgsql STABLE
+SET plan_cache_mode = force_generic_plan
 SET enable_seqscan = off
 AS $$
 BEGIN

@@ -1,6 +1,7 @@
 CREATE FUNCTION linkbench.get_node(id bigint, type integer DEFAULT 2048)
 RETURNS SETOF linkbench.nodetable
 LANGUAGE plpgsql STABLE
+SET plan_cache_mode = force_generic_plan
 SET enable_seqscan = off
 AS $$
 BEGIN

@@ -93,10 +93,14 @@ def ready(
             stack.enter_context(preparation.set_up(data, progress))
             preparation.keep_statistics(data)
         preparation.settle(every, progress)
-        first, second = (
-            Side(d.variant, d.variant.benchmark, d.dsn, d.options, d.workload_options)
-            for d in every
-        )
+        any_own_sql = any(variant.has_own_sql for variant in variants)
+
+        def side(data: preparation.Data) -> Side:
+            benchmark = data.variant.benchmark
+            own = benchmark.on_equal_terms(data.workload_options, (), any_own_sql=any_own_sql)
+            return Side(data.variant, benchmark, data.dsn, data.options, own)
+
+        first, second = map(side, every)
         yield first, second
 
 

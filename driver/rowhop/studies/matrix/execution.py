@@ -76,10 +76,15 @@ def execute(
         loaded: dict[tuple[object, ...], Mapping[str, object]] = {}
         # Nothing can be trusted to undo a setup. So that all start alike, each run gets a copy.
         on_copies = any(variant.setup or variant.teardown for variant in matrix.variants)
+        earlier = [stored_runs.read(place) for place in places if _finished(place)]
+        any_own_sql = any(variant.has_own_sql for variant in matrix.variants)
 
         def make(variant: Variant, place: Path) -> None:
             server, benchmark = servers.prepare(variant), variant.benchmark
             load, options, workload_options = chosen[variant.name]
+            workload_options = benchmark.on_equal_terms(
+                workload_options, earlier, any_own_sql=any_own_sql
+            )
             slot = (servers.dsn_of(variant), variant.pg_bin, benchmark.schema_for(workload_options))
             if load and loaded.get(slot) != variant.load:
                 may_replace = server.is_disposable or request.replace or slot in loaded

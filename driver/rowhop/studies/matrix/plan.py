@@ -25,6 +25,7 @@ from rowhop_core.options import declared
 PRIVATE, BASELINE = "private", "baseline"
 _SET_BY_THE_MATRIX = {"dsn", "out", "json", "label", "replace", "reset"}
 _MOST_RUNS = 100_000
+_NAMES_A_ROUTINE = re.compile("function|procedure|routine", re.IGNORECASE)
 _SQL = "SQL or the path of a .sql file, or a list of those"
 SINGLE_KEYS = ("server", "pg_bin", "setup", "teardown")
 """The keys that stand in no table, besides `workload`."""
@@ -127,6 +128,12 @@ class Variant:
     @property
     def benchmark(self) -> AnyBenchmark:
         return registry.find(self.workload)
+
+    @property
+    def has_own_sql(self) -> bool:
+        """Whether it may replace or change a routine."""
+        texts = (part.text for part in self.setup.parts)
+        return "queries" in self.run or any(map(_NAMES_A_ROUTINE.search, texts))
 
     @property
     def folder(self) -> str:

@@ -1,7 +1,7 @@
 """The LinkBench benchmark: its load, and a run on a graph that is what the options expect."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, replace
 from functools import partial
@@ -14,7 +14,7 @@ from rowhop.results.run import Run
 from rowhop.results.tally import Tally
 from rowhop.runner.benchmark import Benchmark, Context
 from rowhop.runner.phases import Job, Measured
-from rowhop.suites.linkbench import expectations, own_sql, selection, shards, spread_load
+from rowhop.suites.linkbench import calling, expectations, own_sql, selection, shards, spread_load
 from rowhop.suites.linkbench.load_times import LoadTimes
 from rowhop.suites.linkbench.options import LinkbenchLoadOptions, LinkbenchOptions
 from rowhop.suites.linkbench.results import LinkbenchLoad, LinkbenchRun
@@ -29,6 +29,7 @@ from rowhop_loader.linkbench.degrees import DegreeRule
 from rowhop_loader.linkbench.graph import GraphSpec
 
 _MAY_MISS = ("GET_NODE", "UPDATE_NODE", "DELETE_NODE", "ADD_LINK", "UPDATE_LINK", "DELETE_LINK")
+_MANY_CLIENTS = 8
 
 
 class Linkbench(Benchmark[LinkbenchLoadOptions, LinkbenchOptions]):
@@ -60,6 +61,7 @@ class Linkbench(Benchmark[LinkbenchLoadOptions, LinkbenchOptions]):
         conn, loaded, described = context.conn, context.loaded, options.described
         graph = GraphSpec.from_json(loaded.recipe)
         expectations.check_options(loaded, graph, options)
+        way = calling.choose(conn, loaded, options.calls, has_queries=bool(context.options.queries))
         route, warnings = context.admit(connections_each=2)
         if options.reset or loaded.resetting:
             cause = "" if options.reset else "A reset was interrupted. "
@@ -98,6 +100,7 @@ class Linkbench(Benchmark[LinkbenchLoadOptions, LinkbenchOptions]):
                 "warmup_requests": measured.warmup_operations,
                 "found_share": _found_shares(measured.tally),
                 "history_queries": lists.marks if lists else 0,
+                "calls": way.name,
             }
             every = [*(described.warnings if described else ()), *measured.run.warnings]
             run = measured.run.extended(
@@ -110,10 +113,10 @@ class Linkbench(Benchmark[LinkbenchLoadOptions, LinkbenchOptions]):
                 manifest.save(conn, self.schema, used)
 
         # Replaying an earlier run's requests would find every added link already there.
-        seed = (context.options.seed, loaded.runs)
+        seed, clients = (context.options.seed, loaded.runs), context.options.clients
         yield Job(
             self.name,
-            LinkbenchWorkload(graph, requests, context.options.clients, seed, options.rate),
+            LinkbenchWorkload(graph, requests, clients, seed, options.rate, way.statements),
             self.schema,
             loaded,
             route,
@@ -130,6 +133,11 @@ class Linkbench(Benchmark[LinkbenchLoadOptions, LinkbenchOptions]):
             add_details=add_details,
             after_saving=count_requests,
             validate_command="rowhop linkbench validate",
+            notes=way.notes,
+            setup=way.setup,
+            form_of=lambda statement, arguments: way.statement_for(statement.operation, arguments),
+            # Direct statements cost the server so little that one process would leave it idle.
+            least_processes=2 if way.name == "direct" and clients >= _MANY_CLIENTS else 1,
         )
 
     def settle(self, given: Given, progress: Progress) -> Given:
@@ -143,6 +151,16 @@ class Linkbench(Benchmark[LinkbenchLoadOptions, LinkbenchOptions]):
 
     def with_reset(self, options: LinkbenchOptions) -> LinkbenchOptions:
         return replace(options, reset=True)
+
+    def on_equal_terms(
+        self, options: LinkbenchOptions, earlier: Sequence[Run], *, any_own_sql: bool
+    ) -> LinkbenchOptions:
+        had_no_choice = any(
+            isinstance(run, LinkbenchRun) and "calls" not in run.linkbench.options
+            for run in earlier
+        )
+        calls = options.calls or ("routines" if any_own_sql or had_no_choice else None)
+        return replace(options, calls=calls)
 
     def check_data(self, dsn: str, progress: Progress) -> list[consistency.Finding]:
         return consistency.check(dsn, self.schema, progress)

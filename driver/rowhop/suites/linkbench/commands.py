@@ -18,19 +18,26 @@ from rowhop_loader.pipeline import LoadOptions
 
 _SHOWN_FOR_EACH = 3
 _LONGEST_VALUE = 60
+_WHAT_RAN = {
+    "direct": "The kit's direct statements ran. To check the routines, add --calls routines.",
+    "routines": "The database's own routines ran.",
+}
 
 
 @command(
-    declared(RunOptions, "queries", "timeout_s"), declared(LinkbenchOptions, "only"), ServerOptions
+    declared(RunOptions, "queries", "timeout_s"),
+    declared(LinkbenchOptions, "only", "calls"),
+    ServerOptions,
 )
 def validate(call: Invocation) -> int:
     """Check what the requests return and write, on cases made from the loaded graph.
 
-    It checks your --queries, and for the other requests the routines in the database. Every write
+    It checks your --queries, and for the other requests the SQL that a run would send. Every write
     is rolled back.
     """
-    options, names = call.options(RunOptions), selection.select(call.options(LinkbenchOptions).only)
-    with rehearsal.started(call.server().dsn, options.queries) as stage:
+    options, chosen = call.options(RunOptions), call.options(LinkbenchOptions)
+    names = selection.select(chosen.only)
+    with rehearsal.started(call.server().dsn, options.queries, chosen.calls) as stage:
         for caveat in stage.own.caveats:
             call.progress.note(caveat)
         result = validation.validate(stage, names, options.timeout_s, call.progress)
@@ -47,13 +54,14 @@ def validate(call: Invocation) -> int:
         "operations": {n: {"checked": result.checked[n], "mismatches": failed[n]} for n in names},
         "first_mismatches": list(map(_as_json, first)),
         "queries": own,
+        "calls": stage.way.name,
     }
     lines = [
         *map(_as_line, first),
         *(f"{n}: {failed[n]:,} of {result.checked[n]:,} wrong." for n in names if failed[n]),
         f"Validation {'FAILED' if failed else 'passed'}: {checked:,} checked, "
         f"{failed.total():,} mismatch{'' if failed.total() == 1 else 'es'}.",
-        f"{', '.join(own)} ran your own SQL." if own else "The database's own routines ran.",
+        f"{', '.join(own)} ran your own SQL." if own else _WHAT_RAN[stage.way.name],
     ]
     if unchecked := [name for name in stage.own.sql if name not in names]:
         lines.append(f"--only left out your {', '.join(unchecked)}.")
@@ -83,7 +91,7 @@ def _shortened(value: object) -> str:
 
 @command(explaining.ExplainRequest, ServerOptions)
 def explain(call: Invocation) -> None:
-    """Show the plans inside the requests' routines, such as GET_LINKS_LIST, as they ran.
+    """Show the plans of the requests, such as GET_LINKS_LIST, as they ran.
 
     Without an OPERATION it shows all ten. Every write is rolled back.
     """

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated, TypeAlias
+from typing import Annotated, Literal, TypeAlias
 
 from rowhop.config.models import Rate, Requests, Scheduler
 from rowhop.suites.linkbench import selection
@@ -20,6 +20,16 @@ Only: TypeAlias = Annotated[
         metavar="OPS",
         check=selection.select,
         comma_separated=True,
+    ),
+]
+Calls: TypeAlias = Literal["direct", "routines"]
+CallsOption: TypeAlias = Annotated[
+    Calls | None,
+    Option(
+        "Send each request as a plain statement straight to its partition, or as a call of its "
+        "PL/pgSQL routine.",
+        default_text="direct, unless a routine is changed or replaced",
+        compared=False,  # The way that was taken is.
     ),
 ]
 
@@ -93,3 +103,4 @@ class LinkbenchOptions:
         bool, Option("First bring the graph back to its state after the load.", compared=False)
     ] = False
     described: Described | None = field(default=None, repr=False)
+    calls: CallsOption = None

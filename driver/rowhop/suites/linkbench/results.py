@@ -14,7 +14,7 @@ from rowhop.results.run import Run, Timings
 from rowhop.results.settings import compared_options
 from rowhop.results.stored import Amount, Count, Facts, Stored
 from rowhop.results.work import Returned, Work
-from rowhop.suites.linkbench.options import LinkbenchOptions
+from rowhop.suites.linkbench.options import Calls, LinkbenchOptions
 from rowhop.suites.linkbench.workload.statements import LIST_LIMIT
 
 R = TypeVar("R", bound="LinkbenchRun")
@@ -23,6 +23,7 @@ R = TypeVar("R", bound="LinkbenchRun")
 # no read meets a hub. So fewer show a list that was cut short, however long the other side's are.
 _LIST_FLOORS = {"paper": [(500, 0.55), (4000, 1.0)], "current": [(400, 1.0)]}
 _CALLS_SURE_OF_A_ROW = 30
+_WAYS = {"direct": "plain statements, straight to the tables", "routines": "calls of the routines"}
 
 
 class Graph(Stored):
@@ -48,6 +49,7 @@ class Requests(Graph):
     """The first release counted these among `requests_before`."""
     found_share: dict[str, Amount]
     history_queries: Count
+    calls: Calls = "routines"
 
 
 class LinkbenchRun(Run):
@@ -60,10 +62,12 @@ class LinkbenchRun(Run):
     def describe(self) -> Iterator[str]:
         yield self.linkbench.in_words()
         yield f"{self.linkbench.requests_before:,} requests had run on this graph before"
+        yield f"The requests were {_WAYS[self.linkbench.calls]}"
 
     def workload_settings(self) -> Facts:
         options = compared_options(self.linkbench.options, LinkbenchOptions)
-        return {"profile": self.profile, "requests": self.linkbench.requests, "options": options}
+        own = {"calls": self.linkbench.calls, "requests": self.linkbench.requests}
+        return {"profile": self.profile, **own, "options": options}
 
     @classmethod
     def compare_work(cls, sides: tuple[Sequence[Self], Sequence[Self]], name: str) -> Work | None:
@@ -80,6 +84,11 @@ class LinkbenchRun(Run):
     def comparison_warnings(cls, runs: Sequence[Self]) -> Iterator[str]:
         if len(profiles := {run.profile for run in runs}) > 1:
             yield f"The profiles differ ({', '.join(sorted(profiles))}), and do not compare."
+        if len({run.linkbench.calls for run in runs}) > 1:
+            yield (
+                "Some of these runs sent direct statements and others called the routines, which "
+                "is slower. To compare anything else, give them all --calls routines."
+            )
         if len({run.linkbench.runs_before for run in runs}) > 1:
             yield "Some of these runs met a graph that others had changed. Use --reset for each."
 

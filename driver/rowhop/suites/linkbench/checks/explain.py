@@ -12,7 +12,8 @@ from rowhop.engine.contract import Arguments
 from rowhop.runner import plans
 from rowhop.suites.linkbench import selection
 from rowhop.suites.linkbench.checks import cases, model, rehearsal
-from rowhop.suites.linkbench.workload.statements import LATEST, STATEMENTS
+from rowhop.suites.linkbench.options import CallsOption
+from rowhop.suites.linkbench.workload.statements import LATEST
 from rowhop_core import database
 from rowhop_core.database import Connection
 from rowhop_core.errors import InputError
@@ -36,6 +37,7 @@ class ExplainRequest:
         ),
     ] = None
     queries: Queries = None
+    calls: CallsOption = None
 
 
 @dataclass(frozen=True)
@@ -49,14 +51,16 @@ class Explained:
 def explain(dsn: str, request: ExplainRequest) -> tuple[dict[str, Explained], list[str]]:
     """Call each operation and collect its plans. Also gives the warnings about the user's SQL."""
     names, shown = selection.select(" ".join(request.operations) or None), {}
-    with rehearsal.started(dsn, request.queries) as stage:
+    with rehearsal.started(dsn, request.queries, request.calls) as stage:
         graph = GraphSpec.from_json(stage.loaded.recipe)
         arguments = _arguments(stage.conn, graph, request.node)
+        stage.conn.set_up(stage.way.setup)
         with stage.rolled_back():
             for name in names:
-                statement, values = STATEMENTS[name], arguments[name]
+                values = arguments[name]
+                statement, text = stage.way.statement_for(name, values), stage.sql(name, values)
                 try:
-                    rows, texts = plans.collect(stage.conn, statement, stage.sql(statement), values)
+                    rows, texts = plans.collect(stage.conn, statement, text, values)
                 except psycopg.DatabaseError as error:
                     if name not in stage.own.sql:
                         raise

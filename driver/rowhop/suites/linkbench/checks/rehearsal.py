@@ -6,10 +6,11 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from rowhop.engine.contract import Statement
+from rowhop.engine.contract import Arguments, Statement
 from rowhop.runner import own_queries
 from rowhop.runner.own_queries import OwnQueries
-from rowhop.suites.linkbench import own_sql
+from rowhop.suites.linkbench import calling, own_sql
+from rowhop.suites.linkbench.options import Calls
 from rowhop.suites.linkbench.workload.statements import STATEMENTS
 from rowhop_core import database
 from rowhop_core.database import Connection
@@ -25,16 +26,18 @@ class Rehearsal:
     dsn: str = field(repr=False)
     loaded: Manifest
     own: OwnQueries
+    way: calling.Way
 
-    def sql(self, statement: Statement) -> str:
+    def sql(self, operation: str, arguments: Arguments) -> str:
         """What a run would send."""
-        return self.own.sql.get(statement.operation, statement.sql)
+        return self.own.sql.get(operation) or self.way.statement_for(operation, arguments).sql
 
     def routine_sql(self, longer: Statement) -> str | None:
         """The same for a call with optional arguments. None if the user's SQL takes no such."""
         usual, name = STATEMENTS[longer.operation], longer.operation.lower()
-        called = re.search(rf"(\w+)\.{name}\(", self.sql(usual))
-        if not called or self.sql(usual) != usual.sql.replace(SCHEMA, called[1]):
+        text = self.own.sql.get(usual.operation, usual.sql)
+        called = re.search(rf"(\w+)\.{name}\(", text)
+        if not called or text != usual.sql.replace(SCHEMA, called[1]):
             return None
         takes_them = database.scalar(
             self.conn,
@@ -62,7 +65,7 @@ class Rehearsal:
 
 
 @contextmanager
-def started(dsn: str, queries: Path | None) -> Iterator[Rehearsal]:
+def started(dsn: str, queries: Path | None, calls: Calls | None = None) -> Iterator[Rehearsal]:
     """Takes the lock, and installs any SQL of the user's as a run does."""
     with database.exclusive(dsn, SCHEMA) as conn:
         loaded = manifest.require(conn, SCHEMA)
@@ -74,6 +77,7 @@ def started(dsn: str, queries: Path | None) -> Iterator[Rehearsal]:
                 "be taken back. Try the same SQL in another database, on a small load with "
                 "--layout plain."
             )
+        way = calling.choose(conn, loaded, calls, has_queries=bool(queries))
         statements = list(STATEMENTS.values())
         with own_queries.installed(conn, dsn, SCHEMA, queries, statements, own_sql.fit) as own:
-            yield Rehearsal(conn, dsn, loaded, own)
+            yield Rehearsal(conn, dsn, loaded, own, way)

@@ -96,8 +96,10 @@ class _Trial:
     def _passes(self, case: Case, differs: Callable[[Rows], Difference | None]) -> bool:
         """Makes the call, if its operation is chosen. Only a call that passes leaves its writes."""
         statement, rehearsal = case.statement, self._rehearsal
-        as_in_runs = statement is STATEMENTS[case.operation]
-        text = rehearsal.sql(statement) if as_in_runs else rehearsal.routine_sql(statement)
+        if statement is STATEMENTS[case.operation]:
+            text: str | None = rehearsal.sql(case.operation, case.arguments)
+        else:
+            text = rehearsal.routine_sql(statement)
         if case.operation not in self._operations or text is None:
             return False
         self.result.checked[case.operation] += 1

@@ -11,10 +11,12 @@ from typing import TypeVar
 import numpy as np
 from numpy.random import Generator
 
+from rowhop.engine.contract import Statement
 from rowhop.suites.linkbench.settings.models import RequestSpec
 from rowhop.suites.linkbench.workload import access
 from rowhop_core.distributions import Integers, Sampler, below
 from rowhop_loader.linkbench.graph import FIRST_LINK_TYPE, GraphSpec, ListLengths
+from rowhop_loader.linkbench.hashing import partition_of
 from rowhop_loader.linkbench.payloads import MAX_LINK_BYTES, MAX_NODE_BYTES, Payloads
 
 T = TypeVar("T")
@@ -29,7 +31,16 @@ def _endless(draw: Callable[[], Iterable[T]]) -> Iterator[T]:
     return chain.from_iterable(draw() for _ in repeat(None))
 
 
+def _forms(statement: Statement, ids: Integers) -> list[Statement]:
+    """For each id, the form of the statement that goes to its partition."""
+    if not (forms := statement.forms):
+        return [statement] * len(ids)
+    return [forms[number] for number in partition_of(ids, len(forms)).tolist()]
+
+
 class Arguments:
+    """Each key comes after the form of the statement that it is for."""
+
     def __init__(self, graph: GraphSpec, spec: RequestSpec, random: Generator) -> None:
         self._graph, self._spec, self._random = graph, spec, random
         self._lengths = ListLengths(graph)
@@ -39,37 +50,45 @@ class Arguments:
     def uniforms(self) -> Iterator[float]:
         return _endless(lambda: self._random.random(_BATCH).tolist())
 
-    def node_ids(self, operation: str) -> Iterator[int]:
-        draw = access.ids(self._spec.node_access[operation], self._graph, access.NODE_SHUFFLE)
-        return _endless(lambda: draw(self._random, _BATCH).tolist())
+    def node_ids(self, statement: Statement) -> Iterator[tuple[Statement, int]]:
+        pattern = self._spec.node_access[statement.operation]
+        sample = access.ids(pattern, self._graph, access.NODE_SHUFFLE)
 
-    def lists(self) -> Iterator[tuple[int, int]]:
+        def draw() -> Iterable[tuple[Statement, int]]:
+            ids = sample(self._random, _BATCH)
+            return zip(_forms(statement, ids), ids.tolist(), strict=True)
+
+        return _endless(draw)
+
+    def lists(self, statement: Statement) -> Iterator[tuple[Statement, int, int]]:
         """The id1 and link type of a read."""
 
-        def draw() -> Iterable[tuple[int, int]]:
+        def draw() -> Iterable[tuple[Statement, int, int]]:
             id1, types = self._keys(self._read_ids, _BATCH)
-            return zip(id1.tolist(), (FIRST_LINK_TYPE + types).tolist(), strict=True)
+            columns = id1.tolist(), (FIRST_LINK_TYPE + types).tolist()
+            return zip(_forms(statement, id1), *columns, strict=True)
 
         return _endless(draw)
 
-    def links(self, operation: str) -> Iterator[tuple[int, int, int]]:
+    def links(self, statement: Statement) -> Iterator[tuple[Statement, int, int, int]]:
         """The id1, link type and id2 of a write."""
 
-        def draw() -> Iterable[tuple[int, int, int]]:
+        def draw() -> Iterable[tuple[Statement, int, int, int]]:
             id1, types = self._keys(self._write_ids, _BATCH)
-            id2 = self._id2(id1, self._lengths.of(id1, types), _AIM[operation])
-            return zip(id1.tolist(), (FIRST_LINK_TYPE + types).tolist(), id2.tolist(), strict=True)
+            id2 = self._id2(id1, self._lengths.of(id1, types), _AIM[statement.operation])
+            columns = id1.tolist(), (FIRST_LINK_TYPE + types).tolist(), id2.tolist()
+            return zip(_forms(statement, id1), *columns, strict=True)
 
         return _endless(draw)
 
-    def multigets(self) -> Iterator[tuple[int, int, list[int]]]:
+    def multigets(self, statement: Statement) -> Iterator[tuple[Statement, int, int, list[int]]]:
         sizes_of = self._spec.multiget_ids
         draw_sizes = sizes_of[0].sampler(*sizes_of[1:]) if sizes_of else None
         distinct = self._graph.original_rules and not self._graph.random_id2_max
         picker, aim = Random(self._random.random()), _AIM["MULTIGET_LINK"]
         count = _BATCH // 8 if distinct else _BATCH
 
-        def draw() -> Iterable[tuple[int, int, list[int]]]:
+        def draw() -> Iterable[tuple[Statement, int, int, list[int]]]:
             id1, types = self._keys(self._read_ids, count)
             loaded = self._lengths.of(id1, types)
             sizes = draw_sizes(self._random, count) if draw_sizes else np.ones(count, np.int64)
@@ -80,7 +99,8 @@ class Arguments:
             else:
                 flat = self._id2(np.repeat(id1, sizes), np.repeat(loaded, sizes), aim).tolist()
                 id2s = (flat[a:b] for a, b in pairwise([0, *np.cumsum(sizes).tolist()]))
-            return zip(id1.tolist(), (FIRST_LINK_TYPE + types).tolist(), id2s, strict=True)
+            columns = id1.tolist(), (FIRST_LINK_TYPE + types).tolist(), id2s
+            return zip(_forms(statement, id1), *columns, strict=True)
 
         return _endless(draw)
 

@@ -2,8 +2,10 @@
 
 from typing import TypeAlias
 
-Key: TypeAlias = tuple[int, int]
-"""An id1 and a link type."""
+from rowhop.engine.contract import Statement
+
+Key: TypeAlias = tuple[Statement, int, int]
+"""The statement that reads a list, with the list's id1 and link type."""
 
 CAPACITY = 2048
 

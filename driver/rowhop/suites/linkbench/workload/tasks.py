@@ -2,8 +2,8 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from itertools import count
 
 import numpy as np
@@ -35,11 +35,13 @@ class LinkbenchWorkload:
     clients: int
     seed: tuple[int, ...]
     rate: float | None = None
+    sent: Mapping[str, Statement] = field(default_factory=lambda: STATEMENTS)
+    """By operation. The calls of the routines, unless direct statements are given."""
     ordered = False
 
     @property
     def statements(self) -> Sequence[Statement]:
-        return [STATEMENTS[name] for name in self.requests.mix]
+        return [self.sent[name] for name in self.requests.mix]
 
     @property
     def scheduled(self) -> bool:
@@ -71,7 +73,7 @@ class LinkbenchFeed:
         self._dues, self._kinds = next(self._batches)
         random = generator(*workload.seed, _ARGUMENTS, process)
         self._arguments = Arguments(workload.graph, workload.requests, random)
-        self._scripts = [self._script_for(name) for name in workload.requests.mix]
+        self._scripts = list(map(self._script_for, workload.statements))
 
     def take(self, ticket: int, client: int) -> Task:
         while (index := ticket - self._first_ticket) >= _TICKETS_PER_BATCH:
@@ -80,66 +82,85 @@ class LinkbenchFeed:
         self._clients.add(client)
         return Task(self._scripts[self._kinds[index]](client), self._dues[index])
 
-    def _script_for(self, name: str) -> Callable[[int], Script]:
-        if name == "GET_LINKS_LIST":
-            return self._list_reads()
-        if name.endswith("_NODE"):
-            return self._node_requests(name)
-        if name in ("COUNT_LINK", "MULTIGET_LINK"):
-            return self._link_reads(name)
-        return self._link_writes(name)
+    def _script_for(self, statement: Statement) -> Callable[[int], Script]:
+        scripts = {
+            "ADD_NODE": self._node_adds,
+            "GET_NODE": self._node_reads,
+            "UPDATE_NODE": self._node_writes,
+            "DELETE_NODE": self._node_writes,
+            "COUNT_LINK": self._count_reads,
+            "MULTIGET_LINK": self._multigets,
+            "GET_LINKS_LIST": self._list_reads,
+        }
+        return scripts.get(statement.operation, self._link_writes)(statement)
 
-    def _node_requests(self, name: str) -> Callable[[int], Script]:
-        statement, spec = STATEMENTS[name], self._workload.requests
-        ids = self._arguments.node_ids(name) if name in spec.node_access else None
-        payloads = self._arguments.payloads(name) if name in spec.payloads else None
+    def _node_adds(self, statement: Statement) -> Callable[[int], Script]:
+        payloads = self._arguments.payloads(statement.operation)
 
         def script(_: int) -> Script:
-            arguments: tuple[object, ...] = (next(ids),) if ids else ()
-            if payloads:
-                arguments += (next(payloads), int(time.time()))
-            rows = yield statement, arguments
-            return bool(rows) and (statement.read_only or rows[0][0] is True)
+            yield statement, (next(payloads), int(time.time()))
+            return 0
 
         return script
 
-    def _link_writes(self, name: str) -> Callable[[int], Script]:
-        statement, spec = STATEMENTS[name], self._workload.requests
-        links = self._arguments.links(name)
-        payloads = self._arguments.payloads(name) if name in spec.payloads else None
+    def _node_reads(self, statement: Statement) -> Callable[[int], Script]:
+        ids = self._arguments.node_ids(statement)
 
-        def script(client: int) -> Script:
-            id1, link_type, id2 = next(links)
-            arguments: tuple[object, ...] = (id1, link_type, self._id2_of_client(id2, client))
-            if payloads:
-                arguments += (next(payloads), time.time_ns() // 1_000_000)
-            rows = yield statement, arguments
+        def script(_: int) -> Script:
+            form, node = next(ids)
+            return 1 if (yield form, (node,)) else 0
+
+        return script
+
+    def _node_writes(self, statement: Statement) -> Callable[[int], Script]:
+        ids, payloads = self._arguments.node_ids(statement), self._any_payloads(statement)
+
+        def script(_: int) -> Script:
+            form, node = next(ids)
+            rows = yield form, (node, next(payloads), int(time.time())) if payloads else (node,)
             return bool(rows) and rows[0][0] is True
 
         return script
 
-    def _link_reads(self, name: str) -> Callable[[int], Script]:
-        statement = STATEMENTS[name]
-        lists, multigets = self._arguments.lists(), self._arguments.multigets()
-        by_client = self._workload.requests.id2_by_client
+    def _link_writes(self, statement: Statement) -> Callable[[int], Script]:
+        links, payloads = self._arguments.links(statement), self._any_payloads(statement)
 
-        def count_links(_: int) -> Script:
-            yield statement, next(lists)
+        def script(client: int) -> Script:
+            form, id1, link_type, id2 = next(links)
+            arguments: tuple[object, ...] = (id1, link_type, self._id2_of_client(id2, client))
+            if payloads:
+                arguments += (next(payloads), time.time_ns() // 1_000_000)
+            rows = yield form, arguments
+            return bool(rows) and rows[0][0] is True
+
+        return script
+
+    def _count_reads(self, statement: Statement) -> Callable[[int], Script]:
+        lists = self._arguments.lists(statement)
+
+        def script(_: int) -> Script:
+            form, id1, link_type = next(lists)
+            yield form, (id1, link_type)
             return 0
 
-        def multiget(client: int) -> Script:
-            id1, link_type, id2s = next(multigets)
+        return script
+
+    def _multigets(self, statement: Statement) -> Callable[[int], Script]:
+        multigets = self._arguments.multigets(statement)
+        by_client = self._workload.requests.id2_by_client
+
+        def script(client: int) -> Script:
+            form, id1, link_type, id2s = next(multigets)
             if by_client:
                 id2s = [self._id2_of_client(id2, client) for id2 in id2s]
-            yield statement, (id1, link_type, id2s)
+            yield form, (id1, link_type, id2s)
             return len(id2s)
 
-        return count_links if name == "COUNT_LINK" else multiget
+        return script
 
-    def _list_reads(self) -> Callable[[int], Script]:
-        statement = STATEMENTS["GET_LINKS_LIST"]
+    def _list_reads(self, statement: Statement) -> Callable[[int], Script]:
         history_share = self._workload.requests.history_share
-        lists, uniforms = self._arguments.lists(), self._arguments.uniforms()
+        lists, uniforms = self._arguments.lists(statement), self._arguments.uniforms()
         # Each client has its set of cursors, but the reads take the sets in turn. Which client is
         # free for a read is a race, and equal runs would otherwise read very different rows.
         sets, turns = defaultdict[int, Cursors](Cursors), count()
@@ -150,18 +171,22 @@ class LinkbenchFeed:
             cursors = sets[next(turns) % len(self._clients)]
             if wants_history and cursors:
                 key, time_ms = cursors.pick(chance)
-                rows = yield statement, (*key, 0, time_ms, 1)
+                rows = yield key[0], (key[1], key[2], 0, time_ms, 1)
                 if len(rows) == LIST_LIMIT:
                     cursors.move(key, rows[-1][_TIME_COLUMN])
                 else:
                     cursors.drop(key)
                 return 1
-            rows = yield statement, (*key, 0, LATEST, 0)
+            rows = yield key[0], (key[1], key[2], 0, LATEST, 0)
             if len(rows) == LIST_LIMIT:
                 cursors.add(key, rows[-1][_TIME_COLUMN], chance)
             return 0
 
         return script
+
+    def _any_payloads(self, statement: Statement) -> Iterator[bytes] | None:
+        name = statement.operation
+        return self._arguments.payloads(name) if name in self._workload.requests.payloads else None
 
     def _id2_of_client(self, id2: int, client: int) -> int:
         workload = self._workload
