@@ -49,6 +49,17 @@ def test_stalls_of_one_side_count_in_full():
     assert ratio.after / ratio.before == pytest.approx(0.75, abs=0.05)
 
 
+def test_the_interval_allows_for_long_calls_that_outlast_the_slices():
+    """Until its last task starts, A makes 185 calls a second. With its long calls, it makes 67."""
+    blocks = Blocks(16)
+    for _ in range(16):
+        blocks.add([Work(37, 0.2, 67 / 67, {}), Work(64, 0.08, 67 / 800, {})])
+    low, high = map(math.exp, blocks.throughput().bounds)
+    assert blocks.is_rough
+    assert low < 800 / 185 < 800 / 67 < high
+    assert not simulated(1).is_rough
+
+
 def test_a_comparison_that_ends_early_is_still_judged():
     blocks = simulated(2, 2.0, seconds=10, planned_s=3600)
     assert blocks.throughput().shift == pytest.approx(-math.log(2), abs=0.1)

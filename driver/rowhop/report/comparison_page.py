@@ -140,7 +140,7 @@ def _plans(comparison: Comparison) -> Iterator[Block]:
     ]
     yield from each[:_MOST_MOVED]
     if rest := each[_MOST_MOVED:]:
-        yield Folded(f"The plans of {len(rest)} more operations", rest)
+        yield Folded(f"The plans of {len(rest)} more operation(s)", rest)
 
 
 def _posted_sections(comparison: Comparison) -> Iterator[Section]:

@@ -24,6 +24,8 @@ INSTANCE_NOISE = 0.005
 """Two sides that are made alike still differ by about this much for as long as they run, through
 where their pages and processes lie in memory. No number of slices averages that out."""
 _FEWEST_BLOCKS, _FEWEST_CALLS, _ENOUGH_CALLS = 4, 3, 10
+_WORTHWHILE_WINDOW = 0.75
+"""The least share of a slice in which all the clients should have been busy."""
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,8 @@ class Ratio:
     """The standard error that the blocks show."""
     blocks: int
     risk: float
+    other_shift: float | None = None
+    """Another estimate that is as credible, and that the interval must therefore allow for."""
 
     @property
     def shift(self) -> float:
@@ -44,6 +48,11 @@ class Ratio:
     @property
     def margin(self) -> float:
         return student(self.risk, self.blocks - 1) * math.hypot(self.error, INSTANCE_NOISE)
+
+    @property
+    def bounds(self) -> tuple[float, float]:
+        shifts = [self.shift] if self.other_shift is None else [self.shift, self.other_shift]
+        return min(shifts) - self.margin, max(shifts) + self.margin
 
     def times_as_long(self, margin: float) -> float:
         """The measuring time that would narrow the interval to that, as a multiple of its own."""
@@ -59,6 +68,7 @@ class Blocks:
         self._piece_s, self._elapsed_s = min(duration_s / BLOCKS, 1.0), 0.0
         self._sums = [np.zeros((2, 2))]
         """For each piece and side, the calls and the seconds."""
+        self._lengths_s = np.zeros(2)
         self._waiting: defaultdict[str, tuple[list[Integers], list[Integers]]]
         self._waiting = defaultdict(lambda: ([], []))
         """By operation and side, the times that are in no median yet."""
@@ -70,11 +80,18 @@ class Blocks:
         for side, work in enumerate(pair):
             self._sums[-1][side] += work.calls, work.window_s
             self._elapsed_s += work.length_s
+            self._lengths_s[side] += work.length_s
             for name, times in work.service_ns.items():
                 self._waiting[name][side].append(times)
         if self._elapsed_s >= len(self._sums) * self._piece_s:
             self._sums.append(np.zeros((2, 2)))
         self._close_medians()
+
+    @property
+    def is_rough(self) -> bool:
+        """Whether long calls outlasted so much of the slices that a side's throughput is too high."""
+        windows_s = np.sum(self._sums, axis=0)[:, 1]
+        return bool((windows_s < _WORTHWHILE_WINDOW * self._lengths_s).any())
 
     def throughput(self) -> Ratio | None:
         """Of the totals, so that a stall counts in full. Its error is the jackknife's."""
@@ -87,7 +104,9 @@ class Blocks:
         rates = (totals - sums)[:, :, 0] / (totals - sums)[:, :, 1]
         error = float(np.std(np.log(rates[:, 1] / rates[:, 0]))) * math.sqrt(count - 1)
         before, after = (totals[:, 0] / totals[:, 1]).tolist()
-        return Ratio(before, after, error, count, THROUGHPUT_RISK)
+        # Whole slices have the same tasks. They understate a throughput, as some clients idle.
+        whole = math.log(self._lengths_s[0] / self._lengths_s[1]) if self.is_rough else None
+        return Ratio(before, after, error, count, THROUGHPUT_RISK, whole)
 
     def medians(self) -> dict[str, Ratio]:
         """In microseconds: the geometric means of the slices' medians."""

@@ -75,7 +75,7 @@ def _change(whole: Change, ratio: Ratio | None) -> Change:
         return Change(
             name, figure, None, None, verdict="other work" if other_work else "too few calls"
         )
-    change, low, high = (math.expm1(ratio.shift + sign * ratio.margin) for sign in (0, -1, 1))
+    change, low, high = map(math.expm1, (ratio.shift, *ratio.bounds))
     verdict = "other work" if other_work else comparing.verdict_of(name, change, low, high)
     slowdown = -change if name == THROUGHPUT else change
     return Change(name, figure, ratio.before, ratio.after, change, (low, high), verdict, slowdown)

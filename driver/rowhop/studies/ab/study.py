@@ -28,8 +28,6 @@ from rowhop_core.options import Option, declared
 from rowhop_core.processes import signals_noted
 
 FILES = ("a", "b", "runs", "ab.json", "comparison.html", "comparison.md")
-_WORTHWHILE_WINDOW = 0.75
-"""The least share of a slice in which all the clients should have been busy."""
 
 
 def _keys(help_text: str, short: str | None = None) -> Option:
@@ -179,10 +177,11 @@ def _in_slices(
             "No backlog outlasts a slice, so only service times are compared. For response times "
             "and the share on time, add --whole-runs 3."
         )
-    elif any(track.window_s < _WORTHWHILE_WINDOW * track.length_s for track in done.tracks):
+    elif done.blocks.is_rough:
         advice.append(
-            "Some calls took much of a slice, so the throughput is rough. Raise --duration, which "
-            "makes the slices longer."
+            "Some calls took much of a slice, so a side's throughput may be far too high. The "
+            "interval allows for that. Raise --duration, which makes the slices longer, or add "
+            "--whole-runs 3."
         )
     return Findings(status, folder, runs, compared, done.blocks.pairs, settling_s, behind, advice)
 
