@@ -96,6 +96,9 @@ def test_a_link_may_hold_any_write_that_can_have_been_the_last(db):
         ((*hide, 3, 4, done), 1),
     ]:
         assert findings(db, linkbench.damaged_writes, [(*old, 0, 2, done), later]) == (lost, 0)
+    for rows, lost in [([], 0), ([(False,)], 0), (done, 1)]:
+        update = ("UPDATE_NODE", (9999, b"", 1), 0, 1, rows)
+        assert findings(db, linkbench.damaged_writes, [update]) == (lost, 0)
     assert findings(db, linkbench.damaged_writes, [("ADD_NODE", (b"", 1), 0, 1, [(9999,)])]) == (
         1,
         0,

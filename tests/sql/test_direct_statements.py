@@ -158,6 +158,7 @@ SWAP = "; ".join(
     ("change", "reason"),
     [
         ("ALTER FUNCTION linkbench.get_node SET work_mem = '1MB'", "routine get_node has been"),
+        ("ALTER TABLE linkbench.linktable ENABLE ROW LEVEL SECURITY", "linktable has a policy"),
         (SWAP, "not partitioned as the load left them"),
         ("ALTER TABLE linkbench.counttable DETACH PARTITION linkbench.counttable_h1", "not partit"),
     ],
@@ -169,7 +170,7 @@ def test_a_change_that_direct_statements_would_miss_brings_the_routines(db, chan
     db.sql(change)
     way = chosen(db)
     assert way.statements == STATEMENTS
-    assert reason in way.notes[0]
+    assert reason in way.warnings[0]
     with pytest.raises(InputError, match=reason):
         chosen(db, "direct")
 

@@ -4,6 +4,9 @@ import pytest
 
 from rowhop.results.plans import shape
 from rowhop.studies.ab import sides
+from rowhop.studies.matrix import plan
+from rowhop.suites.linkbench.benchmark import Linkbench
+from rowhop.suites.linkbench.options import LinkbenchOptions
 from rowhop_core.errors import InputError
 
 
@@ -77,3 +80,12 @@ def test_plans_differ_only_by_their_steps():
     assert shape(PLAN) == shape(LATER_VERSION)
     for old, new in (("Index Scan", "Index Only Scan"), ("_key", "_key_2"), ("Limit", "Sort")):
         assert shape(PLAN.replace(old, new)) != shape(PLAN)
+
+
+@pytest.mark.parametrize(
+    ("b", "calls"),
+    [("partitions=64", None), ("partitions=65", "routines"), ("layout=citus", "routines")],
+)
+def test_a_load_that_needs_the_routines_gives_them_to_the_other_side_too(b, calls):
+    company = plan.company(sides.variants("linkbench", [], [], [b]))
+    assert Linkbench().on_equal_terms(LinkbenchOptions(), company).calls == calls

@@ -1,6 +1,6 @@
 """What the kit needs of a benchmark. docs/writing-a-benchmark.md has a complete example."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -22,6 +22,18 @@ from rowhop_loader.pipeline import LoadOptions
 
 L = TypeVar("L", bound=LoadOptions)
 W = TypeVar("W")
+
+
+@dataclass(frozen=True)
+class Company:
+    """All the sides or variants that are to be compared."""
+
+    has_own_sql: bool
+    """Whether any may replace or change a routine, or add a policy, rule or trigger."""
+    loads: Sequence[Mapping[str, object]]
+    """The keys of their loads."""
+    earlier: Sequence[Run] = ()
+    """The runs that a resumed matrix holds."""
 
 
 @dataclass(frozen=True)
@@ -98,12 +110,8 @@ class Benchmark(Protocol[L, W]):
         """The options of a run that first undoes the writes of earlier runs."""
         return options
 
-    def on_equal_terms(self, options: W, earlier: Sequence[Run], *, any_own_sql: bool) -> W:
-        """The options of a side of `ab`, or of a variant of a matrix.
-
-        `earlier` has the runs that a resumed matrix holds. `any_own_sql` says whether this side or
-        another replaces a routine.
-        """
+    def on_equal_terms(self, options: W, company: Company) -> W:
+        """The options of a side of `ab`, or of a variant of a matrix."""
         return options
 
     def check_data(self, dsn: str, progress: Progress) -> list[Finding]:

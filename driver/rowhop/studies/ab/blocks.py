@@ -89,7 +89,7 @@ class Blocks:
 
     @property
     def is_rough(self) -> bool:
-        """Whether long calls outlasted so much of the slices that a side's throughput is too high."""
+        """Whether long calls outlasted the slices so far that a throughput is too high."""
         windows_s = np.sum(self._sums, axis=0)[:, 1]
         return bool((windows_s < _WORTHWHILE_WINDOW * self._lengths_s).any())
 

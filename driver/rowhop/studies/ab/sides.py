@@ -93,11 +93,11 @@ def ready(
             stack.enter_context(preparation.set_up(data, progress))
             preparation.keep_statistics(data)
         preparation.settle(every, progress)
-        any_own_sql = any(variant.has_own_sql for variant in variants)
+        company = plan.company([place.variant for place in places])
 
         def side(data: preparation.Data) -> Side:
             benchmark = data.variant.benchmark
-            own = benchmark.on_equal_terms(data.workload_options, (), any_own_sql=any_own_sql)
+            own = benchmark.on_equal_terms(data.workload_options, company)
             return Side(data.variant, benchmark, data.dsn, data.options, own)
 
         first, second = map(side, every)

@@ -15,7 +15,7 @@ from rowhop.results.run import Run
 from rowhop.runner import execution
 from rowhop.runner.phases import RunProgress
 from rowhop.server import databases
-from rowhop.studies.matrix import preparation
+from rowhop.studies.matrix import plan, preparation
 from rowhop.studies.matrix.plan import Matrix, Variant
 from rowhop.studies.matrix.servers import Servers
 from rowhop.suites import stored_runs
@@ -77,14 +77,12 @@ def execute(
         # Nothing can be trusted to undo a setup. So that all start alike, each run gets a copy.
         on_copies = any(variant.setup or variant.teardown for variant in matrix.variants)
         earlier = [stored_runs.read(place) for place in places if _finished(place)]
-        any_own_sql = any(variant.has_own_sql for variant in matrix.variants)
+        company = plan.company(matrix.variants, earlier)
 
         def make(variant: Variant, place: Path) -> None:
             server, benchmark = servers.prepare(variant), variant.benchmark
             load, options, workload_options = chosen[variant.name]
-            workload_options = benchmark.on_equal_terms(
-                workload_options, earlier, any_own_sql=any_own_sql
-            )
+            workload_options = benchmark.on_equal_terms(workload_options, company)
             slot = (servers.dsn_of(variant), variant.pg_bin, benchmark.schema_for(workload_options))
             if load and loaded.get(slot) != variant.load:
                 may_replace = server.is_disposable or request.replace or slot in loaded

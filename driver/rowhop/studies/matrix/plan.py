@@ -14,6 +14,8 @@ from pydantic import AfterValidator, BaseModel, Field, field_validator
 
 from rowhop.config import presets
 from rowhop.config.models import RunOptions
+from rowhop.results.run import Run
+from rowhop.runner.benchmark import Company
 from rowhop.server import installations, machine
 from rowhop.studies.matrix import setups
 from rowhop.studies.matrix.setups import Statements
@@ -25,7 +27,7 @@ from rowhop_core.options import declared
 PRIVATE, BASELINE = "private", "baseline"
 _SET_BY_THE_MATRIX = {"dsn", "out", "json", "label", "replace", "reset"}
 _MOST_RUNS = 100_000
-_NAMES_A_ROUTINE = re.compile("function|procedure|routine", re.IGNORECASE)
+_OWN_SQL = re.compile("function|procedure|routine|policy|rule|row level", re.IGNORECASE)
 _SQL = "SQL or the path of a .sql file, or a list of those"
 SINGLE_KEYS = ("server", "pg_bin", "setup", "teardown")
 """The keys that stand in no table, besides `workload`."""
@@ -130,12 +132,6 @@ class Variant:
         return registry.find(self.workload)
 
     @property
-    def has_own_sql(self) -> bool:
-        """Whether it may replace or change a routine."""
-        texts = (part.text for part in self.setup.parts)
-        return "queries" in self.run or any(map(_NAMES_A_ROUTINE.search, texts))
-
-    @property
     def folder(self) -> str:
         safe = re.sub(r"[^A-Za-z0-9=+._-]+", "_", self.name)[:80].strip("._-")
         return f"{safe}-{hashlib.sha256(self.name.encode()).hexdigest()[:4]}".lstrip("-")
@@ -203,6 +199,12 @@ def read(path: Path, overrides: Mapping[str, object]) -> Matrix:
                 "those left. Give all of them a [load]."
             )
     return Matrix(path, repeats, variants)
+
+
+def company(variants: Sequence[Variant], earlier: Sequence[Run] = ()) -> Company:
+    texts = (part.text for variant in variants for part in variant.setup.parts)
+    has_own_sql = any("queries" in v.run for v in variants) or any(map(_OWN_SQL.search, texts))
+    return Company(has_own_sql, [variant.load for variant in variants], earlier)
 
 
 def variant_of(path: Path, name: str, tables: Mapping[str, Mapping[str, object]]) -> Variant:

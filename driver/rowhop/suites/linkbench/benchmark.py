@@ -1,7 +1,7 @@
 """The LinkBench benchmark: its load, and a run on a graph that is what the options expect."""
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, replace
 from functools import partial
@@ -12,7 +12,7 @@ import psycopg
 from rowhop.config.given import Given
 from rowhop.results.run import Run
 from rowhop.results.tally import Tally
-from rowhop.runner.benchmark import Benchmark, Context
+from rowhop.runner.benchmark import Benchmark, Company, Context
 from rowhop.runner.phases import Job, Measured
 from rowhop.suites.linkbench import calling, expectations, own_sql, selection, shards, spread_load
 from rowhop.suites.linkbench.load_times import LoadTimes
@@ -61,8 +61,11 @@ class Linkbench(Benchmark[LinkbenchLoadOptions, LinkbenchOptions]):
         conn, loaded, described = context.conn, context.loaded, options.described
         graph = GraphSpec.from_json(loaded.recipe)
         expectations.check_options(loaded, graph, options)
-        way = calling.choose(conn, loaded, options.calls, has_queries=bool(context.options.queries))
         route, warnings = context.admit(connections_each=2)
+        has_queries = bool(context.options.queries)
+        way = calling.choose(
+            conn, loaded, options.calls, has_queries=has_queries, prepared=route.prepared
+        )
         if options.reset or loaded.resetting:
             cause = "" if options.reset else "A reset was interrupted. "
             context.progress.note(f"{cause}Resetting the graph first.")
@@ -74,7 +77,7 @@ class Linkbench(Benchmark[LinkbenchLoadOptions, LinkbenchOptions]):
         usual = profiles.requests(rules, write_uncorr=options.write_uncorr)
         full = described.requests if described else usual
         requests, partial_mix = selection.narrowed(full, options.only)
-        warnings += [*partial_mix, *expectations.warnings(loaded, graph)]
+        warnings += [*way.warnings, *partial_mix, *expectations.warnings(loaded, graph)]
         if sharded := loaded.layout == "citus":
             warnings.append(shards.CLAIM)
         elif not loaded.kit_wrote:
@@ -133,7 +136,6 @@ class Linkbench(Benchmark[LinkbenchLoadOptions, LinkbenchOptions]):
             add_details=add_details,
             after_saving=count_requests,
             validate_command="rowhop linkbench validate",
-            notes=way.notes,
             setup=way.setup,
             form_of=lambda statement, arguments: way.statement_for(statement.operation, arguments),
             # Direct statements cost the server so little that one process would leave it idle.
@@ -152,15 +154,14 @@ class Linkbench(Benchmark[LinkbenchLoadOptions, LinkbenchOptions]):
     def with_reset(self, options: LinkbenchOptions) -> LinkbenchOptions:
         return replace(options, reset=True)
 
-    def on_equal_terms(
-        self, options: LinkbenchOptions, earlier: Sequence[Run], *, any_own_sql: bool
-    ) -> LinkbenchOptions:
+    def on_equal_terms(self, options: LinkbenchOptions, company: Company) -> LinkbenchOptions:
         had_no_choice = any(
             isinstance(run, LinkbenchRun) and "calls" not in run.linkbench.options
-            for run in earlier
+            for run in company.earlier
         )
-        calls = options.calls or ("routines" if any_own_sql or had_no_choice else None)
-        return replace(options, calls=calls)
+        if company.has_own_sql or had_no_choice or any(map(calling.needs_routines, company.loads)):
+            return replace(options, calls=options.calls or "routines")
+        return options
 
     def check_data(self, dsn: str, progress: Progress) -> list[consistency.Finding]:
         return consistency.check(dsn, self.schema, progress)

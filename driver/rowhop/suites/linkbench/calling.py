@@ -24,6 +24,13 @@ from rowhop_loader.schema import render
 # What the routines set for themselves at each call.
 _SETTINGS = {"plan_cache_mode": "force_generic_plan", "enable_seqscan": "off", "enable_sort": "off"}
 _SAMPLED_IDS = np.arange(100) ** 6
+# The lowest bit of tgtype marks a trigger for each row, which partitions inherit.
+_GUARDED = """
+SELECT relname FROM pg_class AS c
+WHERE relnamespace = to_regnamespace(%s) AND relkind = 'p' AND (
+    relrowsecurity OR EXISTS (SELECT FROM pg_rewrite WHERE ev_class = c.oid)
+    OR EXISTS (SELECT FROM pg_trigger WHERE tgrelid = c.oid AND tgtype & 1 = 0))
+"""
 
 
 @dataclass(frozen=True)
@@ -31,7 +38,7 @@ class Way:
     name: Calls
     statements: Mapping[str, Statement]
     setup: SessionSetup = field(default_factory=SessionSetup)
-    notes: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
 
     def statement_for(self, operation: str, arguments: Arguments) -> Statement:
         """What a run sends for this call."""
@@ -42,20 +49,39 @@ class Way:
         return statement.forms[int(form)]
 
 
-def choose(conn: Connection, loaded: Manifest, wanted: Calls | None, *, has_queries: bool) -> Way:
-    """Direct statements, unless the user or the data asks for the routines."""
+def choose(
+    conn: Connection,
+    loaded: Manifest,
+    wanted: Calls | None,
+    *,
+    has_queries: bool,
+    prepared: bool = True,
+) -> Way:
+    """Direct statements, unless the user or the data asks for the routines.
+
+    `prepared` says whether the clients' route keeps prepared statements.
+    """
     if wanted == "routines":
         return Way("routines", STATEMENTS)
     obstacle = "--queries replaces routines" if has_queries else _obstacle(conn, loaded)
+    if not (obstacle or prepared):
+        obstacle = "the pooler keeps no prepared statements"
     if not obstacle:
         return direct(loaded.source["partitions"])
     if wanted:
         raise InputError(f"--calls direct is not possible here: {obstacle}. Leave it out.")
-    note = (
-        f"The requests go through the routines, since {obstacle}. That is slower than direct "
-        "statements, so compare it with a run that has --calls routines."
+    warning = (
+        f"The requests go through the routines, since {obstacle}. Compare this run with one that "
+        "has --calls routines."
     )
-    return Way("routines", STATEMENTS, notes=(note,))
+    return Way("routines", STATEMENTS, warnings=(warning,))
+
+
+def needs_routines(load: Mapping[str, object]) -> bool:
+    """Whether the keys of a load already show that its runs cannot send direct statements."""
+    partitions, layout = load.get("partitions"), load.get("layout")
+    too_many = isinstance(partitions, int) and partitions > MOST_PLANNED_PARTITIONS
+    return layout == "citus" or (too_many and layout != "plain")
 
 
 def direct(partitions: int | None) -> Way:
@@ -81,6 +107,8 @@ def _obstacle(conn: Connection, loaded: Manifest) -> str | None:
             return f"{name} has been changed"
     if partitions and not _partitioned_as_loaded(conn, partitions):
         return "the tables are not partitioned as the load left them"
+    if table := database.scalar(conn, _GUARDED, SCHEMA):
+        return f"{table} has a policy, rule or trigger that its partitions do not have"
     return None
 
 

@@ -26,7 +26,7 @@ def damaged_writes(
             links[tuple(write.arguments[:3])].append((write, values))
         elif name == "ADD_NODE" and write.rows:
             nodes[write.rows[0]].append((write, values))
-        elif name != "ADD_NODE" and write.rows != [(False,)]:
+        elif name != "ADD_NODE" and write.rows not in ([], [(False,)]):  # Those met no row.
             nodes[write.arguments[0],].append((write, values))
     for what, histories in (("link", links), ("node", nodes)):
         with psycopg.RawCursor(conn) as cursor:

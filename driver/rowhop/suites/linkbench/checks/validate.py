@@ -9,7 +9,7 @@ from typing import NamedTuple
 import psycopg
 from psycopg.types.numeric import Int4, Int8
 
-from rowhop.engine.contract import Rows
+from rowhop.engine.contract import Rows, Statement
 from rowhop.runner import calls, validated
 from rowhop.suites.linkbench.checks import answers, cases, model
 from rowhop.suites.linkbench.checks.answers import Difference
@@ -34,10 +34,12 @@ _SENT_AS: dict[str, Callable[..., object]] = {
 class Mismatch(NamedTuple):
     case: Case
     difference: Difference
+    sent: Statement
+    """The case's statement, or the direct one that ran in its place."""
 
     @property
     def call(self) -> str:
-        return calls.as_sql(self.case.statement, self.case.arguments)
+        return calls.as_sql(self.sent, self.case.arguments)
 
 
 @dataclass
@@ -97,6 +99,7 @@ class _Trial:
         """Makes the call, if its operation is chosen. Only a call that passes leaves its writes."""
         statement, rehearsal = case.statement, self._rehearsal
         if statement is STATEMENTS[case.operation]:
+            statement = rehearsal.way.statement_for(case.operation, case.arguments)
             text: str | None = rehearsal.sql(case.operation, case.arguments)
         else:
             text = rehearsal.routine_sql(statement)
@@ -115,7 +118,7 @@ class _Trial:
             if isinstance(error, psycopg.errors.QueryCanceled):
                 self._operations.remove(case.operation)  # Each further call could take as long.
         if difference:
-            self.result.mismatches.append(Mismatch(case, difference))
+            self.result.mismatches.append(Mismatch(case, difference, statement))
         return not difference
 
     def _call(self, case: Case, text: str) -> Rows:

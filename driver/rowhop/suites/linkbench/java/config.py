@@ -39,7 +39,7 @@ _OPTIONS = {
         *declared(Storage, "layout", "partitions", "replace"),
         *declared(RunOptions, "isolation", "pooler", "pool_size", "timeout_s", "max_tries"),
         *declared(RunOptions, "processes", "out"),
-        *declared(LinkbenchOptions, "reset"),
+        *declared(LinkbenchOptions, "reset", "calls"),
     ]
 } | {
     "requesters": declared(RunOptions, "clients")[0],
