@@ -56,7 +56,7 @@ report: $(READY)
 	$(BIN)/rowhop report $${RUN:+"$$RUN"} $(ARGS)
 
 test: prerequisites
-	$(BIN)/pytest --numprocesses 3 --dist loadfile $(ARGS)
+	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
 
 test-quick: prerequisites
 	$(BIN)/pytest --numprocesses 2 --dist loadfile $(QUICK) $(ARGS)
