@@ -13,7 +13,7 @@ import pytest
 from hypothesis import settings
 
 from rowhop.server import installations
-from rowhop.server.postgres import PrivateServer
+from rowhop.server.postgres import PrivateServer, Recipe
 from rowhop_core.errors import ServerError
 from rowhop_core.progress import Silent
 from rowhop_loader import archive
@@ -39,11 +39,14 @@ def unavailable(reason, kind="extensions"):
 
 @pytest.fixture(scope="session")
 def server():
-    """In memory where there is room, so that no commit waits for another test's disk writes."""
+    """In memory where there is room, so that no commit waits for another test's disk writes.
+
+    Its buffers and its WAL are small, since both then take memory, in each process of the tests.
+    """
     roomy = MEMORY.is_dir() and shutil.disk_usage(MEMORY).free > 8 << 30
     with tempfile.TemporaryDirectory(prefix="rowhop-test-", dir=MEMORY if roomy else None) as home:
-        private = PrivateServer(Path(home))
-        yield private.start(Silent())
+        private = PrivateServer(Path(home), Recipe(servers_at_once=4))
+        yield private.start(Silent(), {"max_wal_size": "1GB"})
         private.stop(at_once=True)
 
 
