@@ -146,8 +146,10 @@ class Recorder:
             values["ids"].append(len(arguments[2]))
             values["distinct_ids"].append(len(set(arguments[2])))
             values["multiget_rows"].append(len(rows))
+        elif name == "GET_NODE" or not rows:  # A direct write to a missing node gives no row.
+            values[name].append(len(rows))
         else:
-            values[name].append(len(rows) if name == "GET_NODE" else rows[0][0])
+            values[name].append(rows[0][0])
         if _SKEWS.get(name) == "link_writes":
             key = tuple(arguments[:3])
             values[f"{name} hidden"].append(key in self._hidden)

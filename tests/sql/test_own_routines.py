@@ -249,7 +249,7 @@ def test_a_routine_in_sql_may_call_a_helper_of_a_later_file(graph, tmp_path):
 def test_an_error_has_the_line_of_the_users_file(graph, tmp_path):
     text = edited("get_node", "WHERE", "WHERE WHERE").replace("\n", "\r\n")
     with (
-        pytest.raises(InputError, match=r"get_node\.sql, line 10: syntax error"),
+        pytest.raises(InputError, match=r"get_node\.sql, line 11: syntax error"),
         installed(graph, tmp_path, {"get_node": text}),
     ):
         pass

@@ -62,7 +62,7 @@ class VirtualClock:
 
         def timed_send(statement, arguments):
             unsent = send(statement, arguments)
-            if statement in statements:
+            if any(statement in (one.forms or [one]) for one in statements):
                 seconds = self.seconds(statement.operation, arguments)
                 self._replies_ns[session.socket] = self._now_ns + round(seconds * 1e9)
                 # One call at a time reaches the server, so that none conflicts by chance.
