@@ -79,8 +79,8 @@ def choose(
 
 def needs_routines(load: Mapping[str, object]) -> bool:
     """Whether the keys of a load already show that its runs cannot send direct statements."""
-    partitions, layout = load.get("partitions"), load.get("layout")
-    too_many = isinstance(partitions, int) and partitions > MOST_PLANNED_PARTITIONS
+    partitions, layout = str(load.get("partitions")), load.get("layout")
+    too_many = partitions.isdecimal() and int(partitions) > MOST_PLANNED_PARTITIONS
     return layout == "citus" or (too_many and layout != "plain")
 
 
