@@ -17,6 +17,8 @@ from benchmarks import (
     graph_reads,
     growth,
     linkbench,
+    neug_peer,
+    release,
     repeat,
     snb,
     snb_reads,
@@ -61,6 +63,13 @@ _ldbc = together(
         "--peer", type=_FOLDER, required=True, help="ldbc_snb_interactive_v1_impls, built."
     ),
     _data,
+    _repeats,
+)
+_earlier = together(
+    click.option(
+        "--release", "checkout", type=_FOLDER, required=True, help="A checkout of that commit."
+    ),
+    click.option("--data", type=_FOLDER, required=True, help="With update streams and parameters."),
     _repeats,
 )
 _java = together(
@@ -128,6 +137,39 @@ def snb_curated_reads(peer: Path, data: Path, repeats: int, sample: int) -> bool
 def snb_worst(peer: Path, data: Path, repeats: int) -> bool:
     """The same for loners, hubs and unreachable pairs."""
     return snb_reads.worst(LdbcPeer(_stage(), peer, data), repeats)
+
+
+@main.command()
+@click.option("--data", type=_FOLDER, required=True, help="With parameters.")
+@_repeats
+@click.option("--sample", type=_COUNT, default=20, show_default=True, help="Rows of parameters.")
+def neug(data: Path, repeats: int, sample: int) -> bool:
+    """Latency of SNB's reads, beside the graph engine NeuG. It needs `pip install neug`."""
+    return neug_peer.compare(_stage(), data, repeats, sample)
+
+
+@main.command()
+@_earlier
+def release_load(checkout: Path, data: Path, repeats: int) -> bool:
+    """SNB's load time and size, beside an earlier commit of the kit."""
+    return release.Sides(_stage(), checkout, data).load(repeats)
+
+
+@main.command()
+@_earlier
+@_clients
+@_seconds(20)
+def release_mix(checkout: Path, data: Path, repeats: int, clients: list[int], seconds: int) -> bool:
+    """SNB's throughput, beside that commit."""
+    return release.Sides(_stage(), checkout, data).mix(repeats, clients, seconds)
+
+
+@main.command()
+@_earlier
+@click.option("--sample", type=_COUNT, default=100, show_default=True, help="Rows of parameters.")
+def release_reads(checkout: Path, data: Path, repeats: int, sample: int) -> bool:
+    """Latency of each complex read, beside that commit. Their answers must be the same."""
+    return release.Sides(_stage(), checkout, data).reads(repeats, sample)
 
 
 @main.command()

@@ -35,6 +35,19 @@ def ensure_ours(stage: Stage, data: Path, name: str = DATABASE) -> Manifest:
     return loaded
 
 
+def full_speed(stage: Stage, name: str, clients: int, seconds: float) -> float:
+    """Operations a second of the whole mix, on fresh data in that database."""
+    stage.prewarm(name, "snb")
+    stage.settle()
+    options = ["--max-speed", "-c", clients, "-T", seconds, "--warmup", seconds / 5]
+    record = stage.rowhop("snb", "run", *options, on=name).json
+    if record["ended_early"]:
+        raise RowhopError("The update stream ran out. Use fewer --seconds, or a longer one.")
+    for warning in record["warnings"]:
+        click.echo(f"Warning: {warning}")
+    return float(record["throughput_ops_s"])
+
+
 def load(peer: LdbcPeer, repeats: int) -> bool:
     stage = peer.stage
     sides: figures.Sides = {"reference": peer.load, "rowhop": partial(load_ours, stage, peer.data)}
@@ -59,15 +72,7 @@ def mix(peer: LdbcPeer, repeats: int, clients: list[int], seconds: float) -> boo
 
     def ours(count: int, duration: float = seconds) -> float:
         ensure_ours(stage, peer.data)
-        stage.prewarm(DATABASE, "snb")
-        stage.settle()
-        options = ["--max-speed", "-c", count, "-T", duration, "--warmup", duration / 5]
-        record = stage.rowhop("snb", "run", *options, on=DATABASE).json
-        if record["ended_early"]:
-            raise RowhopError("The update stream ran out. Use fewer --seconds, or a longer one.")
-        for warning in record["warnings"]:
-            click.echo(f"Warning: {warning}")
-        return float(record["throughput_ops_s"])
+        return full_speed(stage, DATABASE, count, duration)
 
     def theirs(count: int, duration: float = seconds) -> float:
         # Its runs are counted, not timed. This is about its rate on two cores.

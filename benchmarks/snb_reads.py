@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 
 import click
 import psycopg
@@ -14,6 +15,7 @@ from psycopg.abc import Params
 from benchmarks import figures, ldbc_peer, snb
 from benchmarks.figures import Spread, short
 from benchmarks.ldbc_peer import LdbcPeer
+from benchmarks.stage import Stage
 from rowhop.engine.contract import Rows
 from rowhop.suites.snb.operations import COMPLEX, Operation, in_category
 from rowhop.suites.snb.tuned import Tuned
@@ -27,6 +29,7 @@ _PATIENCE_MS = 10_000
 _WORST_PATIENCE_MS = 500
 """A reference that is cancelled counts as taking this long, which is in its favour."""
 _OURS = {"default_transaction_isolation": "serializable", "default_transaction_read_only": "on"}
+_STATEMENTS = Tuned().statements
 _COMPARED = {
     **dict.fromkeys(["IC3", "IC4", "IC5", "IC6"], (0, -1)),
     "IC2": (0, 3),
@@ -61,23 +64,41 @@ class _Sides:
 
     def reference(self, read: Operation, values: Sequence[object]) -> tuple[float, Rows | None]:
         try:
-            return _timed(self.theirs, *self.peer.call(read, values))
+            return timed(self.theirs, *self.peer.call(read, values))
         except psycopg.errors.QueryCanceled:
             return self.patience_ms, None
 
     def rowhop(self, read: Operation, values: Sequence[object]) -> tuple[float, Rows]:
-        statement = Tuned().statements[read.name]
-        types = iter(statement.parameter_types)
-        query = re.sub(r"\$\d+", lambda _: f"%s::{next(types)}", statement.sql)
-        return _timed(self.ours, query, values)
+        return timed_routine(self.ours, read, values)
+
+
+def connect(stage: Stage, name: str) -> Connection:
+    """To the kit's tables in that database, as the driver reads them."""
+    stage.prewarm(name, "snb")
+    conn = database.connect(stage.dsn(name), _OURS)
+    conn.prepare_threshold = 0
+    return conn
+
+
+def timed_routine(
+    conn: Connection, read: Operation, values: Sequence[object]
+) -> tuple[float, Rows]:
+    statement = _STATEMENTS[read.name]
+    types = iter(statement.parameter_types)
+    return timed(conn, re.sub(r"\$\d+", lambda _: f"%s::{next(types)}", statement.sql), values)
+
+
+def samples(data: Path, count: int) -> Iterator[tuple[Operation, Rows]]:
+    """Each complex read, with so many rows from all over its parameter file."""
+    for read, every in _parameters(data):
+        yield read, every[:: max(1, len(every) // count)][:count]
 
 
 def curated(peer: LdbcPeer, repeats: int, sample: int) -> bool:
     rows: list[list[object]] = [["ms", "reference", "rowhop", "times as fast"]]
     ratios = []
     with _connected(peer, _PATIENCE_MS) as sides:
-        for read, every in _parameters(peer):
-            chosen = every[:: max(1, len(every) // sample)][:sample]
+        for read, chosen in samples(peer.data, sample):
             for values in chosen:  # This is also the warm-up.
                 require_same(
                     read, values, sides.reference(read, values)[1], sides.rowhop(read, values)[1]
@@ -108,7 +129,7 @@ def worst(peer: LdbcPeer, repeats: int) -> bool:
             kind: [id_ for (id_,) in sides.ours.execute(_RANKED.format(order))]
             for kind, order in _PERSONS.items()
         }
-        for read, every in _parameters(peer):
+        for read, every in _parameters(peer.data):
             cases = [
                 (kind, *_medians(sides, read, values, repeats))
                 for kind, values in _extreme_cases(read, every, persons)
@@ -162,26 +183,25 @@ def _medians(
 def _connected(peer: LdbcPeer, patience_ms: int) -> Iterator[_Sides]:
     peer.ensure_loaded()
     snb.ensure_ours(peer.stage, peer.data)
-    for name, schema in ((ldbc_peer.DATABASE, "public"), (snb.DATABASE, "snb")):
-        peer.stage.prewarm(name, schema)
+    peer.stage.prewarm(ldbc_peer.DATABASE, "public")
     limit = {"statement_timeout": str(patience_ms)}
     with (
         database.connect(peer.stage.dsn(ldbc_peer.DATABASE), limit) as theirs,
-        database.connect(peer.stage.dsn(snb.DATABASE), _OURS) as ours,
+        connect(peer.stage, snb.DATABASE) as ours,
     ):
-        theirs.prepare_threshold = ours.prepare_threshold = 0
+        theirs.prepare_threshold = 0
         yield _Sides(peer, theirs, ours, patience_ms)
     click.echo(f"A reference that takes {patience_ms:,} ms is cancelled, and counts as that.")
     click.echo("These are not LDBC Benchmark Results.")
 
 
-def _parameters(peer: LdbcPeer) -> Iterator[tuple[Operation, Rows]]:
+def _parameters(data: Path) -> Iterator[tuple[Operation, Rows]]:
     reads = in_category(COMPLEX)
-    rows = inputs.read_parameters(folders.parameters_folder(peer.data), reads)
+    rows = inputs.read_parameters(folders.parameters_folder(data), reads)
     return ((read, [row.arguments for row in rows[read.name]]) for read in reads)
 
 
-def _timed(conn: Connection, query: str, arguments: Params) -> tuple[float, Rows]:
+def timed(conn: Connection, query: str, arguments: Params) -> tuple[float, Rows]:
     started = time.perf_counter()
     rows = conn.execute(query, arguments).fetchall()
     return (time.perf_counter() - started) * 1000, rows

@@ -10,9 +10,9 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -53,6 +53,19 @@ class Stage:
     folder: Path
     port: int
     password: str
+    environment: Mapping[str, str] = field(default_factory=dict)
+    """Added for the programs that it runs."""
+
+    def for_checkout(self, checkout: Path) -> "Stage":
+        """The same server, with `rowhop` taken from another checkout of the kit."""
+        packages = os.pathsep.join(str(checkout / name) for name in ("driver", "loader"))
+        other = replace(
+            self, environment={"PYTHONPATH": packages, "ROWHOP_HOME": str(self.folder / "release")}
+        )
+        found = other.run([sys.executable, "-c", "import rowhop; print(rowhop.__file__)"])
+        if not Path(found.output.strip()).is_relative_to(checkout):
+            raise RowhopError(f"{checkout} is not a checkout of rowhop: it has no driver/rowhop.")
+        return other
 
     def dsn(self, name: str) -> str:
         """Of a database, which is created if need be. The password is in the environment."""
@@ -103,7 +116,8 @@ class Stage:
         with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as err:
             started, before = time.monotonic(), os.times()
             words, memory = list(map(str, command)), []
-            with subprocess.Popen(words, cwd=cwd or self.folder, stdout=out, stderr=err) as process:
+            cwd, env = cwd or self.folder, {**os.environ, **self.environment}
+            with subprocess.Popen(words, cwd=cwd, env=env, stdout=out, stderr=err) as process:
                 try:
                     while process.returncode is None:
                         with suppress(subprocess.TimeoutExpired):

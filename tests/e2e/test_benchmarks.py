@@ -2,11 +2,13 @@
 
 import json
 import sys
+from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
 
-from benchmarks import figures, gate, snb_reads
+from benchmarks import figures, gate, neug_peer, snb_reads
+from benchmarks.stage import Stage
 from rowhop.suites.snb.operations import OPERATIONS
 from rowhop_core.errors import RowhopError
 from tests.support.database import rowhop
@@ -28,6 +30,21 @@ def test_a_wrong_answer_does_not_pass_for_a_fast_one(wrong):
     snb_reads.require_same(read, (1, 2), right, right)
     with pytest.raises(RowhopError, match="the reference gives"):
         snb_reads.require_same(read, (1, 2), right, wrong)
+
+
+@pytest.mark.parametrize("wrong", [[], [["a\\b", 1001]], [["ab", 1000]]])
+def test_neug_must_return_every_column_as_the_routine_does(wrong):
+    read, ours = OPERATIONS["IS4"], [("a\\b", datetime.fromtimestamp(1, UTC))]
+    neug_peer.require_same(read, (1,), [["a\\b", 1000]], ours)
+    with pytest.raises(RowhopError, match="NeuG gives"):
+        neug_peer.require_same(read, (1,), wrong, ours)
+
+
+def test_the_kit_is_not_compared_with_itself_for_want_of_a_release(tmp_path):
+    stage, root = Stage(tmp_path, 0, "unused"), Path(__file__).parents[2]
+    assert str(root / "driver") in stage.for_checkout(root).environment["PYTHONPATH"]
+    with pytest.raises(RowhopError, match="not a checkout"):
+        stage.for_checkout(tmp_path)
 
 
 def test_a_benchmark_runs_on_a_server_of_its_own_and_stops_it(tmp_path):
