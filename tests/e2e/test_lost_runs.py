@@ -222,9 +222,11 @@ def frozen(pids):
 
 def test_a_monitor_that_stops_answering_costs_only_its_own_figures(graph):
     with graph.connect() as gate:
-        # The run cannot end before the monitor is frozen.
+        # The run cannot end before the monitor is frozen. A direct statement would meet the lock
+        # sooner, as it is prepared.
         gate.execute("BEGIN; LOCK linkbench.nodetable IN SHARE MODE")
-        with graph.spawn(*RUN, "--requests", 500, "--timeout", 600, "--json") as process:
+        options = ["--requests", 500, "--timeout", 600, "--calls", "routines", "--json"]
+        with graph.spawn(*RUN, *options) as process:
             wait_until(lambda: graph.sessions("wait_event_type = 'Lock'"))
             with frozen(graph.sessions("application_name = 'rowhop monitor'")):
                 gate.execute("COMMIT")

@@ -193,7 +193,8 @@ def test_a_planted_slowdown_is_found_and_named(db):
     for name in ("a1", "a2", "b1", "b2"):
         if name == "b1":
             db.prepend("linkbench.count_link", "PERFORM pg_sleep(0.02);")
-        db.rowhop("linkbench", "run", "--requests", 700, "-c", 1, "--out", name)
+        options = ["--requests", 700, "-c", 1, "--calls", "routines"]
+        db.rowhop("linkbench", "run", *options, "--out", name)
     found = db.json("compare", "a1", "b1", "a2", "b2", "--fail-over", 900, status=1)
     assert found["regressions"] == ["COUNT_LINK"]
     assert list(found["comparisons"][0]["differences"]) == ["sql.routine count_link"]
