@@ -135,10 +135,19 @@ def _objects(conn: Connection, schema: str) -> dict[str, list[str]]:
         " oidvectortypes(proargtypes)) ORDER BY proname)"
         " FROM pg_proc WHERE pronamespace = to_regnamespace(%(schema)s)"
     )
-    [(table_names, routine_names)] = conn.execute(
-        f"SELECT ({tables}), ({routines})", {"schema": schema}
+    triggers = (
+        "SELECT array_agg(format('%%I ON %%I.%%I', tgname, %(schema)s::text, relname)"
+        " ORDER BY relname, tgname) FROM pg_trigger JOIN pg_class AS c ON c.oid = tgrelid"
+        " WHERE relnamespace = to_regnamespace(%(schema)s) AND NOT (tgisinternal OR relispartition)"
     )
-    return {"tables": [*table_names, f"{schema}.manifest"], "routines": routine_names or []}
+    [(table_names, routine_names, trigger_names)] = conn.execute(
+        f"SELECT ({tables}), ({routines}), ({triggers})", {"schema": schema}
+    )
+    return {
+        "tables": [*table_names, f"{schema}.manifest"],
+        "routines": routine_names or [],
+        "triggers": trigger_names or [],
+    }
 
 
 def dependents(conn: Connection, schema: str) -> list[str]:
@@ -167,6 +176,8 @@ def drop_loaded(conn: Connection, schema: str, loaded: Manifest) -> None:
     objects = loaded.objects
     try:
         conn.execute("SET LOCAL lock_timeout = '60s'")
+        for trigger in objects.get("triggers", []):
+            conn.execute(f"DROP TRIGGER IF EXISTS {trigger}")
         if routines := objects.get("routines"):
             conn.execute(f"DROP ROUTINE IF EXISTS {', '.join(routines)}")
         if tables := objects.get("tables"):

@@ -87,4 +87,4 @@ def test_the_routine_files_load_in_psql_as_they_are(db, network_files):
     db.sql("DROP ROUTINE " + ", ".join(f"snb.{file.stem}" for file in files))
     psql(db, "SET check_function_bodies = off;\n" + "".join(f"\\i '{file}'\n" for file in files))
     count = "SELECT count(*) FROM pg_proc WHERE pronamespace = 'snb'::regnamespace"
-    assert db.value(count) == len(files)
+    assert db.value(f"{count} AND prorettype <> 'trigger'::regtype") == len(files)

@@ -108,11 +108,12 @@ def race(db, level, first, second):
 
 @pytest.mark.parametrize("level", ["read committed", "repeatable read", "serializable"])
 def test_concurrent_inserts_keep_derived_data_right_at_every_level(db, level):
-    db.load_graph(base().forum(6, 1).forum(7, 1))
+    db.load_graph(base().forum(6, 1).forum(7, 1).persons(4, 8, 9))
     join_then_post = Graph().member(6, 2, AT).post(20, 2, 6, AT)
     post_then_join = Graph().post(21, 2, 7, AT).member(7, 2, AT)
     two_posts = Graph().post(22, 2, 7, AT).post(23, 2, 7, AT)
-    for graph in (join_then_post, post_then_join, two_posts):
+    first_friends = Graph().friends(4, 8).friends(9, 4)
+    for graph in (join_then_post, post_then_join, two_posts, first_friends):
         assert race(db, level, *graph.inserts) is None
     one_id_in_two_partitions = Graph().post(30, 1, 5, day(1)).comment(30, 3, day(900), post=10)
     one_friendship = Graph().friends(2, 3).friends(3, 2)
@@ -120,3 +121,26 @@ def test_concurrent_inserts_keep_derived_data_right_at_every_level(db, level):
         assert race(db, level, *graph.inserts) == DUPLICATE
     assert db.call("IC5", 1, day(2)) == [("Forum 7", 3), ("Forum 6", 1)]
     assert [f for f in consistency.check(db.dsn, Silent()) if f.violations] == []
+
+
+def test_a_friendship_written_without_the_routine_keeps_its_derived_data(db):
+    db.load_graph(base())
+    add = "INSERT INTO snb.knows VALUES (1, 3, now()), (3, 1, now()) ON CONFLICT DO NOTHING"
+    db.sql(add)
+    db.sql(add)
+    assert db.call("IS3", 3)[0][:3] == (1, *db.call("IS1", 1)[0][:2])
+    assert db.call("IC13", 2, 3) == [(2,)]
+    db.sql("DELETE FROM snb.knows WHERE 3 IN (person_id, friend_id)")
+    assert db.call("IC13", 2, 3) == [(-1,)]
+    assert [f for f in consistency.check(db.dsn, Silent()) if f.violations] == []
+
+
+def test_a_list_of_friends_may_outgrow_its_page_and_be_reset(db):
+    graph, added = Graph().persons(*range(1, 1201)), Graph()
+    for friend in range(2, 1201):
+        (added if friend % 5 == 0 else graph).friends(1, friend)
+    db.load_graph(graph).calls(added.inserts)
+    assert len(db.call("IS3", 1)) == 1199
+    assert db.call("IC13", 1200, 5) == [(2,)]
+    assert db.json("snb", "reset")["removed"]["knows"] == 2 * 240
+    assert db.call("IC13", 1200, 5) == [(-1,)]

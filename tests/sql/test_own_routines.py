@@ -64,7 +64,7 @@ def definitions(db, schema):
     """Source, settings, volatility, cost and all else that CREATE can say, by routine."""
     rows = db.sql(
         "SELECT proname, pg_get_functiondef(oid) FROM pg_proc"
-        " WHERE pronamespace = %s::regnamespace",
+        " WHERE pronamespace = %s::regnamespace AND prorettype <> 'trigger'::regtype",
         schema,
     )
     return {name: text.replace("_queries.", ".") for name, text in rows}

@@ -11,7 +11,10 @@ FINDINGS = """
     SELECT p.proname, c.level, c.message
     FROM pg_proc AS p
     JOIN pg_language AS l ON l.oid = p.prolang AND l.lanname = 'plpgsql'
-    CROSS JOIN LATERAL plpgsql_check_function_tb(p.oid, fatal_errors => false) AS c
+    LEFT JOIN pg_trigger AS t ON t.tgfoid = p.oid
+    CROSS JOIN LATERAL plpgsql_check_function_tb(
+        p.oid, coalesce(t.tgrelid, 0), fatal_errors => false
+    ) AS c
     WHERE p.pronamespace IN ('snb'::regnamespace, 'linkbench'::regnamespace)
         AND p.proname <> 'missing'  -- It only raises, so it has no RETURN.
 """

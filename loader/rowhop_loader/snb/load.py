@@ -113,9 +113,10 @@ def sample(scale: float, data_home: Path, progress: Progress) -> Path:
 def load(dsn: str, request: LoadRequest, files: Opened, schema: str = tables.SCHEMA) -> Loaded:
     """Load the kit's own tables and routines."""
 
-    def install_elsewhere(conn: Connection, _: Manifest) -> None:
+    def finish_routines(conn: Connection, _: Manifest) -> None:
         if schema != tables.SCHEMA:
             install_routines(conn, tables.SCHEMA, partial(re.sub, r"\bsnb\.", f"{schema}."))
+        conn.execute(tables.sql("triggers", "create", schema))
 
     with started(dsn, schema, request, files) as loading:
         with loading.building(**_sort_memory(staging.total_bytes(files.data))) as pool:
@@ -126,7 +127,7 @@ def load(dsn: str, request: LoadRequest, files: Opened, schema: str = tables.SCH
                 source=source(files) | {"ranges_by": built.ranges_by},
                 rows=counted(built.rows),
                 warnings=files.data.warnings,
-                then=install_elsewhere,
+                then=finish_routines,
             )
         tidy_unpacked(request, files.data, loaded.manifest, loading.earlier)
     return loaded

@@ -6,8 +6,8 @@ SCHEMA = "snb"
 STATIC = ["place", "organisation", "tag_class", "tag"]
 GROWING = ["person", "study_at", "work_at", "knows", "forum", "message", "likes", "membership"]
 """The tables whose rows say whether they came with the load."""
-OF_EACH_PERSON = ["post_tally"]
-"""Derived tables with a row for each person."""
+OF_EACH_PERSON = ["post_tally", "friend_list"]
+"""Derived tables with at most a row for each person. The first release made no friend_list."""
 ALL = [*STATIC, *GROWING, *OF_EACH_PERSON, "added_message"]
 
 

@@ -2,15 +2,13 @@ CREATE FUNCTION snb.friendships_between(left_ids bigint[], right_ids bigint[])
 RETURNS TABLE (left_id bigint, right_id bigint)
 LANGUAGE sql STABLE AS $$
     SELECT k.person_id, k.friend_id
-    FROM snb.knows AS k
+    FROM snb.friends_of(left_ids) AS k
     WHERE cardinality(left_ids) <= cardinality(right_ids)
-        AND k.person_id = ANY (left_ids)
         AND (k.friend_id IN (SELECT unnest(right_ids))) IS TRUE
     UNION ALL
     SELECT k.friend_id, k.person_id
-    FROM snb.knows AS k
+    FROM snb.friends_of(right_ids) AS k
     WHERE cardinality(left_ids) > cardinality(right_ids)
-        AND k.person_id = ANY (right_ids)
         AND (k.friend_id IN (SELECT unnest(left_ids))) IS TRUE
 $$;
 

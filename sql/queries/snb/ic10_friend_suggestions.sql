@@ -17,11 +17,12 @@ DECLARE
     friends bigint[];
     interests bigint[];
 BEGIN
-    SELECT ARRAY(SELECT k.friend_id FROM snb.knows AS k WHERE k.person_id = p.id), p.interest_ids
+    SELECT l.friend_ids, p.interest_ids
     INTO friends, interests
     FROM snb.person AS p
+    JOIN snb.friend_list AS l ON l.person_id = p.id
     WHERE p.id = start_person_id;
-    IF coalesce(cardinality(friends), 0) = 0 THEN
+    IF NOT FOUND THEN
         RETURN;
     END IF;
     RETURN QUERY
@@ -41,9 +42,7 @@ BEGIN
             SELECT t.posts, t.tagged_posts FROM snb.post_tally AS t WHERE t.person_id = born.id
             LIMIT 1
         ) AS tally
-        WHERE (born.id IN (
-                SELECT k.friend_id FROM snb.knows AS k WHERE k.person_id = ANY (friends)
-            )) IS TRUE
+        WHERE (born.id IN (SELECT k.friend_id FROM snb.friends_of(friends) AS k)) IS TRUE
             AND born.id NOT IN (SELECT unnest(friends || start_person_id))
     ), scored AS (
         SELECT c.id, 2 * (

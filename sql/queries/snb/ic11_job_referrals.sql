@@ -16,11 +16,11 @@ SET enable_seqscan = off
 SET jit = off
 AS $$
 DECLARE
-    friends bigint[] := ARRAY(
-        SELECT k.friend_id FROM snb.knows AS k WHERE k.person_id = start_person_id
+    friends bigint[] := (
+        SELECT l.friend_ids FROM snb.friend_list AS l WHERE l.person_id = start_person_id
     );
 BEGIN
-    IF cardinality(friends) = 0 THEN
+    IF friends IS NULL THEN
         RETURN;
     END IF;
     RETURN QUERY
@@ -41,9 +41,8 @@ BEGIN
         ) AS job
         WHERE (
             SELECT true
-            FROM snb.knows AS k
-            WHERE k.person_id = job.person_id
-                AND (k.friend_id IN (SELECT unnest(friends || start_person_id))) IS TRUE
+            FROM snb.friends_of(ARRAY[job.person_id]) AS k
+            WHERE (k.friend_id IN (SELECT unnest(friends || start_person_id))) IS TRUE
             LIMIT 1
         )
         ORDER BY job.work_from, job.person_id, job.name DESC

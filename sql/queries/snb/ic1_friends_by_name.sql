@@ -20,11 +20,11 @@ SET enable_seqscan = off
 SET jit = off
 AS $$
 DECLARE
-    friends bigint[] := ARRAY(
-        SELECT k.friend_id FROM snb.knows AS k WHERE k.person_id = start_person_id
+    friends bigint[] := (
+        SELECT l.friend_ids FROM snb.friend_list AS l WHERE l.person_id = start_person_id
     );
 BEGIN
-    IF cardinality(friends) = 0 THEN
+    IF friends IS NULL THEN
         RETURN;
     END IF;
     RETURN QUERY
@@ -34,13 +34,13 @@ BEGIN
         FROM (
             SELECT p.id, p.last_name,
                 CASE WHEN p.id IN (SELECT unnest(friends)) THEN 1
-                WHEN CASE WHEN cardinality(friends) <= 100 THEN p.id IN (
-                    SELECT k.friend_id FROM snb.knows AS k WHERE k.person_id = ANY (friends)
+                -- The second hop is tested from whichever side has fewer lists to read.
+                WHEN CASE WHEN cardinality(friends) <= count(*) OVER () THEN p.id IN (
+                    SELECT k.friend_id FROM snb.friends_of(friends) AS k
                 ) ELSE (
-                    -- A hub's second hop is far bigger than the friends of all the bearers.
                     SELECT true
-                    FROM snb.knows AS k
-                    WHERE k.person_id = p.id AND (k.friend_id IN (SELECT unnest(friends))) IS TRUE
+                    FROM snb.friends_of(ARRAY[p.id]) AS k
+                    WHERE (k.friend_id IN (SELECT unnest(friends))) IS TRUE
                     LIMIT 1
                 ) END THEN 2
                 ELSE 3 END AS distance
@@ -51,11 +51,8 @@ BEGIN
         ) AS named
         WHERE named.distance < 3 OR (
             SELECT true
-            FROM snb.knows AS third
-            WHERE third.person_id = named.id
-                AND (third.friend_id IN (
-                    SELECT k.friend_id FROM snb.knows AS k WHERE k.person_id = ANY (friends)
-                )) IS TRUE
+            FROM snb.friends_of(ARRAY[named.id]) AS third
+            WHERE (third.friend_id IN (SELECT k.friend_id FROM snb.friends_of(friends) AS k)) IS TRUE
             LIMIT 1
         )
         ORDER BY named.distance, named.last_name, named.id

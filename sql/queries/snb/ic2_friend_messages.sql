@@ -13,8 +13,8 @@ SET enable_seqscan = off
 SET jit = off
 AS $$
 DECLARE
-    friends bigint[] := ARRAY(
-        SELECT k.friend_id FROM snb.knows AS k WHERE k.person_id = start_person_id
+    friends bigint[] := (
+        SELECT l.friend_ids FROM snb.friend_list AS l WHERE l.person_id = start_person_id
     );
 BEGIN
     RETURN QUERY

@@ -26,11 +26,11 @@ DECLARE
     y bigint;
 BEGIN
     SELECT
-        ARRAY(SELECT k.friend_id FROM snb.knows AS k WHERE k.person_id = start_person_id),
+        (SELECT l.friend_ids FROM snb.friend_list AS l WHERE l.person_id = start_person_id),
         (SELECT min(c.id) FROM snb.place AS c WHERE c.name = country_x_name AND c.type = 'country'),
         (SELECT min(c.id) FROM snb.place AS c WHERE c.name = country_y_name AND c.type = 'country')
     INTO friends, x, y;
-    IF cardinality(friends) = 0 THEN
+    IF friends IS NULL THEN
         RETURN;
     END IF;
     RETURN QUERY
@@ -58,9 +58,8 @@ BEGIN
     ) AS p
     CROSS JOIN LATERAL (
         SELECT
-        FROM snb.knows AS k
-        WHERE k.person_id = v.creator_id
-            AND (k.friend_id IN (SELECT unnest(friends || start_person_id))) IS TRUE
+        FROM snb.friends_of(ARRAY[v.creator_id]) AS k
+        WHERE (k.friend_id IN (SELECT unnest(friends || start_person_id))) IS TRUE
         LIMIT 1
     ) AS near
     ORDER BY v.in_x + v.in_y DESC, v.creator_id

@@ -15,7 +15,9 @@ BEGIN
         RETURN;
     END IF;
     -- A hub reaches each person many times over, and every step below pays for each entry.
-    IF cardinality(near) > 10000 THEN
+    IF cardinality(near) > (
+        SELECT c.reltuples FROM pg_catalog.pg_class AS c WHERE c.oid = 'snb.person'::regclass
+    ) THEN
         near := ARRAY(SELECT DISTINCT unnest(near));
     END IF;
     -- Members who have posted are few enough to read them all, from a partial index.

@@ -7,11 +7,11 @@ SET jit = off
 AS $$
 DECLARE
     given bigint := (SELECT t.id FROM snb.tag AS t WHERE t.name = given_tag_name LIMIT 1);
-    friends bigint[] := ARRAY(
-        SELECT k.friend_id FROM snb.knows AS k WHERE k.person_id = start_person_id
+    friends bigint[] := (
+        SELECT l.friend_ids FROM snb.friend_list AS l WHERE l.person_id = start_person_id
     );
 BEGIN
-    IF given IS NULL OR cardinality(friends) = 0 THEN
+    IF given IS NULL OR friends IS NULL THEN
         RETURN;
     END IF;
     RETURN QUERY
@@ -21,22 +21,21 @@ BEGIN
         FROM (
             SELECT unnest(post.tag_ids) AS tag_id
             FROM (
-                SELECT m.creator_id, m.tag_ids
+                SELECT m.creator_id, m.tag_ids, count(*) OVER () AS posts
                 FROM snb.message AS m
                 WHERE m.tag_ids @> ARRAY[given]
                     AND m.depth = 0
                     AND m.tag_ids <> '{}'  -- As the partial index has it.
                 OFFSET 0  -- Or else each partition would build the hash below for itself.
             ) AS post
-            WHERE CASE WHEN cardinality(friends) <= 100 THEN post.creator_id IN (
+            -- The second hop is tested from whichever side has fewer lists to read.
+            WHERE CASE WHEN cardinality(friends) <= post.posts THEN post.creator_id IN (
                 SELECT h.person_id FROM snb.within_two_hops(start_person_id) AS h
             ) WHEN post.creator_id IN (SELECT unnest(friends)) THEN true
-            -- A hub's second hop is most of the network, and an author soon shows a way into it.
             ELSE post.creator_id <> start_person_id AND (
                 SELECT true
-                FROM snb.knows AS k
-                WHERE k.person_id = post.creator_id
-                    AND (k.friend_id IN (SELECT unnest(friends))) IS TRUE
+                FROM snb.friends_of(ARRAY[post.creator_id]) AS k
+                WHERE (k.friend_id IN (SELECT unnest(friends))) IS TRUE
                 LIMIT 1
             ) END
         ) AS used

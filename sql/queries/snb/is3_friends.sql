@@ -12,9 +12,8 @@ SET jit = off
 AS $$
 BEGIN
     RETURN QUERY
-    SELECT p.id, p.first_name, p.last_name, k.created_at
+    SELECT k.friend_id, k.friend_first_name, k.friend_last_name, k.created_at
     FROM snb.knows AS k
-    JOIN snb.person AS p ON p.id = k.friend_id
     WHERE k.person_id = start_person_id
     ORDER BY k.created_at DESC, k.friend_id;
 END;

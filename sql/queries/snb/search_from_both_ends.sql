@@ -21,8 +21,7 @@ LANGUAGE sql STABLE AS $$
         CROSS JOIN LATERAL (
             SELECT ARRAY(
                 SELECT k.friend_id
-                FROM snb.knows AS k
-                WHERE k.person_id = ANY (CASE WHEN side.first THEN s.frontier1 ELSE s.frontier2 END)
+                FROM snb.friends_of(CASE WHEN side.first THEN s.frontier1 ELSE s.frontier2 END) AS k
                 EXCEPT
                 SELECT unnest(
                     CASE WHEN side.first THEN s.frontier1 || s.behind1

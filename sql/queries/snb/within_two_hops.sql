@@ -1,16 +1,11 @@
 CREATE FUNCTION snb.within_two_hops(start_person_id bigint)
 RETURNS TABLE (person_id bigint)
 LANGUAGE sql STABLE AS $$
-    SELECT k.friend_id
-    FROM snb.knows AS k
-    WHERE k.person_id = start_person_id
-    UNION ALL
-    SELECT k.friend_id
-    FROM snb.knows AS k
-    WHERE k.person_id = ANY (
-            ARRAY(SELECT f.friend_id FROM snb.knows AS f WHERE f.person_id = start_person_id)
-        )
-        AND k.friend_id <> start_person_id
+    SELECT unnest(array_remove(l.friend_ids, start_person_id))
+    FROM snb.friend_list AS l
+    WHERE l.person_id = ANY (start_person_id || (
+        SELECT own.friend_ids FROM snb.friend_list AS own WHERE own.person_id = start_person_id
+    ))
 $$;
 
 COMMENT ON FUNCTION snb.within_two_hops IS

@@ -11,9 +11,10 @@ from rowhop.engine.contract import Statement
 from rowhop.suites.snb.implementation import Implementation, Named
 from rowhop.suites.snb.landmarks import Around, Backdrop, Landmarks
 from rowhop.suites.snb.operations import INSERTS, OPERATIONS, Entity
+from rowhop_core import database
 from rowhop_core.database import Connection
 from rowhop_core.progress import Progress
-from rowhop_loader import consistency, upkeep
+from rowhop_loader import consistency, manifest, upkeep
 from rowhop_loader.manifest import Loaded
 from rowhop_loader.snb import load as loading
 from rowhop_loader.snb import reset, tables
@@ -74,7 +75,9 @@ class Tuned(Implementation):
         return Landmarks(starts, one(Backdrop, "backdrop", persons[0]))
 
     def check_consistency(self, dsn: str, progress: Progress) -> list[consistency.Finding]:
-        return consistency.check(dsn, self.schema, progress)
+        with database.connect(dsn) as conn:
+            loaded = manifest.require(conn, self.schema).fingerprint
+        return consistency.check(dsn, self.schema, progress, "friend_list" in loaded)
 
     def look_up_insert(self, operation: str) -> str:
         types = self.statements[operation].parameter_types
