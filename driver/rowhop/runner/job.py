@@ -76,8 +76,6 @@ class Job:
     setup: SessionSetup = field(default_factory=SessionSetup)
     form_of: Callable[[Statement, Arguments], Statement] = lambda statement, _: statement
     """For a statement that has `forms`, the one that goes with these arguments."""
-    least_processes: int = 1
-    """Of the driver, as far as there are cores, unless the user names a number."""
 
 
 @dataclass(frozen=True)

@@ -179,6 +179,4 @@ def _processes(job: Job, options: RunOptions, server: Server, cluster: Cluster |
         options = replace(options, processes=(options.processes or threads) * len(cluster.hosts))
     # Composed operations run Python between their calls, which one process would serialize.
     shares_cores = server.local and not job.composition
-    return process_count(
-        options, shares_cores=shares_cores, width=_width(job), least=job.least_processes
-    )
+    return process_count(options, shares_cores=shares_cores, width=_width(job))

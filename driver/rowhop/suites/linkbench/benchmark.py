@@ -29,7 +29,6 @@ from rowhop_loader.linkbench.degrees import DegreeRule
 from rowhop_loader.linkbench.graph import GraphSpec
 
 _MAY_MISS = ("GET_NODE", "UPDATE_NODE", "DELETE_NODE", "ADD_LINK", "UPDATE_LINK", "DELETE_LINK")
-_MANY_CLIENTS = 8
 
 
 class Linkbench(Benchmark[LinkbenchLoadOptions, LinkbenchOptions]):
@@ -138,8 +137,6 @@ class Linkbench(Benchmark[LinkbenchLoadOptions, LinkbenchOptions]):
             validate_command="rowhop linkbench validate",
             setup=way.setup,
             form_of=lambda statement, arguments: way.statement_for(statement.operation, arguments),
-            # Direct statements cost the server so little that one process would leave it idle.
-            least_processes=2 if way.name == "direct" and clients >= _MANY_CLIENTS else 1,
         )
 
     def settle(self, given: Given, progress: Progress) -> Given:
