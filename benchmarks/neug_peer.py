@@ -27,7 +27,7 @@ _GRAPH = tomllib.loads(Path(__file__).with_suffix(".toml").read_text("utf-8"))
 
 def compare(stage: Stage, data: Path, repeats: int, sample: int) -> bool:
     snb.ensure_ours(stage, data)
-    rows: list[list[object]] = [["ms", "NeuG", "rowhop", "less the round trip", "times as fast"]]
+    rows: list[list[object]] = [["ms", "NeuG", "rowhop", "less the round trip", "times as long"]]
     ratios, trips = {}, []
     with snb_reads.connect(stage, snb.DATABASE) as conn, _graph(conn, stage.folder) as graph:
         for read, chosen in _samples(conn, data, sample):
@@ -45,12 +45,12 @@ def compare(stage: Stage, data: Path, repeats: int, sample: int) -> bool:
             theirs, ours, trip = map(Spread, zip(*rounds, strict=True))
             trips.append(trip.median)
             net = ours.median - trip.median
-            ratios[read.name] = theirs.median / net
+            ratios[read.name] = net / theirs.median
             rows.append([read.name, theirs, ours, short(net), short(ratios[read.name])])
     figures.table(rows)
     click.echo(f"A round trip, SELECT $1, took {Spread(trips)} ms.")
     click.echo("These are not LDBC Benchmark Results.")
-    return figures.verdict("Times as fast in IC13", ratios["IC13"], least=1)
+    return figures.verdict("Times as long in IC13", ratios["IC13"], most=1)
 
 
 def require_same(read: Operation, values: Sequence[object], theirs: Rows, ours: Rows) -> None:

@@ -144,3 +144,15 @@ def test_a_list_of_friends_may_outgrow_its_page_and_be_reset(db):
     assert db.call("IC13", 1200, 5) == [(2,)]
     assert db.json("snb", "reset")["removed"]["knows"] == 2 * 240
     assert db.call("IC13", 1200, 5) == [(-1,)]
+
+
+def test_rows_that_a_dump_restores_keep_the_derived_data_that_they_bring(db):
+    db.load_graph(base())
+    db.sql(
+        "CREATE TEMP TABLE friendships AS TABLE snb.knows; CREATE TEMP TABLE persons AS"
+        " SELECT id, first_name FROM snb.person; TRUNCATE snb.knows;"
+        " UPDATE snb.person SET first_name = 'not yet restored';"
+        " INSERT INTO snb.knows TABLE friendships;"
+        " UPDATE snb.person SET first_name = p.first_name FROM persons AS p WHERE p.id = person.id"
+    )
+    assert [f for f in consistency.check(db.dsn, Silent()) if f.violations] == []

@@ -107,3 +107,12 @@ def test_the_same_parameters_in_another_folder_are_no_difference(tmp_path):
 def test_one_rate_is_one_setting_whatever_compression_it_took():
     assert differences(example(), snb__tcr=0.0007) == []
     assert differences(example(), snb__tcr=0.0014, offered_ops_s=750) == ["snb.tcr"]
+
+
+def test_loads_with_other_tables_hold_the_same_data_if_their_rows_agree():
+    run = example()
+    run["data"] |= {"fingerprint": {"knows": "4:0a"}, "rows": {"friendships": 2}}
+    later = changed(run, data__fingerprint={"knows": "4:ff", "friend_list": "3:01"})
+    assert "The data differs" not in str(compared([run], [later]).warnings)
+    later["data"]["rows"]["friendships"] = 3
+    assert "The data differs" in str(compared([run], [later]).warnings)

@@ -34,6 +34,9 @@ def differences(first: Run, second: Run) -> Differences:
         for run, one in zip((first, second), both, strict=True):
             workload = {k: v for k, v in run.workload_settings().items() if k != "files"}
             one |= {"data": run.data.rows, "sql": {}, run.workload: workload}
+    elif first.data.fingerprint.keys() != second.data.fingerprint.keys():
+        for run, one in zip((first, second), both, strict=True):  # Loads of two releases.
+            one["data"] = run.data.rows
     differing = dict(_differing(both[0], both[1], "", listings))
     differing |= {key: (None, value) for key, value in _changed_since(first, second)}
     differing |= {key: (value, None) for key, value in _changed_since(second, first)}
