@@ -16,7 +16,7 @@ from rowhop_loader.bulk import ConnectionPool
 from rowhop_loader.pipeline import Loading
 from rowhop_loader.snb import faults, staging
 from rowhop_loader.snb.datagen import DataSet
-from rowhop_loader.snb.tables import sql, statements
+from rowhop_loader.snb.tables import GROWING, sql, statements
 
 _SORTED = ["message", "likes", "membership"]
 
@@ -94,6 +94,7 @@ def _create_tables(
         bounds = partitions.month_bounds(min(span + last), max(span + last))
         ranges_by = partitions.create_ranges(conn, scratch, "message", "created_at", bounds)
     pool.execute([sql("tables", "skip_statistics")])
+    pool.execute(sql("indexes", "added", table) for table in GROWING)
     return ranges_by
 
 
