@@ -4,6 +4,7 @@ import bz2
 import gzip
 import io
 import lzma
+import re
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
@@ -18,6 +19,9 @@ from rowhop_core.errors import InputError
 DAMAGE = (EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, zstandard.ZstdError)
 """What reading a damaged file raises, besides an OSError that has no number."""
 
+PACKED = r"(?i:\.(?:gz|bz2|xz|zst|zip))"
+"""A pattern for the suffixes that `unpacked` knows."""
+
 # Small, because a few kilobytes of zstd can stand for many megabytes.
 _READ_BYTES = 16 * 1024
 
@@ -25,8 +29,8 @@ _READ_BYTES = 16 * 1024
 class WholeFrames(io.RawIOBase):
     """Decompresses zstd, and raises at a cut-off frame, where zstandard's own reader just ends."""
 
-    def __init__(self, source: BinaryIO, advance: Callable[[int], None]) -> None:
-        self._source, self._advance = source, advance
+    def __init__(self, source: BinaryIO) -> None:
+        self._source = source
         self._decompressor = zstandard.ZstdDecompressor(max_window_size=2**31)
         self._frame = self._decompressor.decompressobj()
         self._ready = memoryview(b"")
@@ -39,7 +43,6 @@ class WholeFrames(io.RawIOBase):
             packed = self._frame.unused_data if self._frame.eof else b""
             if not packed:
                 packed = self._source.read(_READ_BYTES)
-                self._advance(len(packed))
             if not packed:
                 if self._frame.eof:
                     return 0
@@ -53,27 +56,38 @@ class WholeFrames(io.RawIOBase):
         return size
 
 
+def is_packed(path: Path) -> bool:
+    return re.fullmatch(PACKED, path.suffix) is not None
+
+
+def plain_name(path: Path) -> str:
+    """The name that the file has once it is unpacked."""
+    return path.stem if is_packed(path) else path.name
+
+
+def decompressing(file: BinaryIO, suffix: str) -> io.BufferedReader:
+    """What a `.gz`, `.bz2`, `.xz` or `.zst` file holds. Any other is read as it is."""
+    readers: dict[str, Callable[[BinaryIO], object]] = {
+        ".gz": gzip.open,
+        ".bz2": bz2.open,
+        ".xz": lzma.open,
+        ".zst": lambda source: io.BufferedReader(WholeFrames(source), 1 << 20),
+    }
+    return cast(io.BufferedReader, readers[suffix](file) if suffix in readers else file)
+
+
 @contextmanager
 def unpacked(path: Path) -> Iterator[io.BufferedReader]:
-    """Unpacks `.gz`, `.bz2`, `.xz`, `.zst` and a `.zip` of one file. Others stay as they are."""
+    """Also unpacks a `.zip` of one file."""
     with ExitStack() as stack:
         file = stack.enter_context(path.open("rb"))
-        stream: object = file
-        match path.suffix.lower():
-            case ".gz":
-                stream = stack.enter_context(gzip.open(file))
-            case ".bz2":
-                stream = stack.enter_context(bz2.open(file))
-            case ".xz":
-                stream = stack.enter_context(lzma.open(file))
-            case ".zst":
-                stream = io.BufferedReader(WholeFrames(file, lambda _: None))
-            case ".zip":
-                archive = stack.enter_context(zipfile.ZipFile(file))
-                try:
-                    stream = stack.enter_context(archive.open(_only_member(path, archive)))
-                except RuntimeError as error:  # It is encrypted, or packed by an unknown method.
-                    raise InputError(f"Cannot read {path}: {error}. Unpack it first.") from None
+        stream: object = stack.enter_context(decompressing(file, path.suffix.lower()))
+        if path.suffix.lower() == ".zip":
+            archive = stack.enter_context(zipfile.ZipFile(file))
+            try:
+                stream = stack.enter_context(archive.open(_only_member(path, archive)))
+            except RuntimeError as error:  # It is encrypted, or packed by an unknown method.
+                raise InputError(f"Cannot read {path}: {error}. Unpack it first.") from None
         yield cast(io.BufferedReader, stream)
 
 

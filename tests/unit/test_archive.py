@@ -1,5 +1,9 @@
+import bz2
+import gzip
 import io
+import lzma
 import tarfile
+import zipfile
 from random import Random
 
 import pytest
@@ -48,3 +52,44 @@ def test_a_path_that_leaves_the_folder_is_refused(tmp_path):
 def test_a_link_is_refused(tmp_path):
     with pytest.raises(InputError, match="is a link"):
         unpack(tmp_path, zstandard.compress(tar_of({"link": b""}, tarfile.SYMTYPE)))
+
+
+def zip_of(files):
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as made:
+        for name, content in files.items():
+            made.writestr(name, content)
+    return packed.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("name", "pack"),
+    [
+        ("x.tar.gz", gzip.compress),
+        ("x.TGZ", gzip.compress),
+        ("x.tar.bz2", lambda tar: bz2.compress(tar[:999]) + bz2.compress(tar[999:])),
+        ("x.tar.xz", lzma.compress),
+        ("x.tar", bytes),
+        ("x.zip", lambda _: zip_of(FILES)),
+    ],
+)
+def test_the_usual_archives_unpack_whole_or_not_at_all(tmp_path, name, pack):
+    path, packed, read = tmp_path / name, pack(tar_of(FILES)), []
+    path.write_bytes(packed)
+    archive.unpack(path, tmp_path / "out", read.append)
+    assert {name: (tmp_path / "out" / name).read_bytes() for name in FILES} == FILES
+    assert 0 < sum(read) <= len(packed)
+    between_two_files = 512 + 300_032
+    for kept in (1000, between_two_files if name == "x.tar" else -5):
+        path.write_bytes(packed[:kept])
+        with pytest.raises(InputError, match=r"is truncated.*fresh copy"):
+            archive.unpack(path, tmp_path / "out", read.append)
+
+
+def test_a_zip_may_not_leave_the_folder_and_another_kind_of_file_is_not_called_damaged(tmp_path):
+    (tmp_path / "x.zip").write_bytes(zip_of({"../escaped": b"x"}))
+    with pytest.raises(InputError, match="leaves its folder"):
+        archive.unpack(tmp_path / "x.zip", tmp_path / "out", lambda _: None)
+    (tmp_path / "x.7z").write_bytes(b"7z" * 99)
+    with pytest.raises(InputError, match=r"Unpack it, and name the folder\.$"):
+        archive.unpack(tmp_path / "x.7z", tmp_path / "out", lambda _: None)
