@@ -15,6 +15,7 @@ Order: TypeAlias = Literal["day first", "month first"]
 
 _AS_DATAGEN_WRITES = re.compile(r"\d{4}-\d\d-\d\d(T\d\d:\d\d:\d\d\.\d{3}\+\d{4})?")
 _AS_JAVA_PRINTS = re.compile(r"^(\w{3} \w{3} [0-9]+) ([0-9:]+) (?:UTC|GMT) ([0-9]{4})$")
+_DIGITS_ALONE = re.compile(r"^([0-9]{14})([0-9]{3})$")  # As converted for Neo4j.
 _TIME = r"(?:(?:t|,? |(?<=^[0-9]{8}))(?P<time>[0-9]{1,2}:.+|[0-9]{6}(?:[-+z.].*)?))?"
 _DAY_AND_TIME = re.compile(r"(.{1,60}?)" + _TIME, re.IGNORECASE)
 _YEAR_FIRST = re.compile(r"([0-9]{4})(?:[-/.]([0-9]{1,2})[-/.]([0-9]{1,2})|[0-9]{4})")
@@ -66,7 +67,7 @@ def year_first(text: str, order: Order) -> str:
 
 def _other(text: str) -> datetime:
     text = " ".join(text.split()).removesuffix(" UTC").removesuffix(" GMT")
-    text = _AS_JAVA_PRINTS.sub(r"\1 \3 \2", text)
+    text = _AS_JAVA_PRINTS.sub(r"\1 \3 \2", _DIGITS_ALONE.sub(r"\1.\2", text))
     if match := _YEAR_LAST.fullmatch(text):
         order = order_shown_by(text)
         if order is None and int(match[1]) != int(match[2]):

@@ -111,12 +111,14 @@ class Dialect:
     separator: str = "|"
     spaced: bool = False
     """Whether a space follows each separator."""
+    quoted: bool = False
+    """Whether fields between '|' may be quoted, as those between other separators always may."""
 
     def split(
         self, path: Path, numbered: Iterable[tuple[int, str]]
     ) -> Iterator[tuple[int, list[str]]]:
         """Each row's fields, with the number of its last line."""
-        if self.separator == "|":
+        if self.separator == "|" and not self.quoted:
             # Datagen quotes nothing, and its text holds stray quotation marks.
             for number, text in numbered:
                 yield number, (text.replace("| ", "|") if self.spaced else text).split("|")
@@ -148,8 +150,12 @@ def readings(line: str) -> Iterator[tuple[Dialect, list[str]]]:
     for separator in "|\t;,":
         fields = line.split(separator)
         spaced = all(a[-1:] != " " and b[:1] == " " for a, b in pairwise(fields))
-        dialect = Dialect(separator, spaced and separator in line)
-        if separator != "|":
+        # A line of Datagen's starts with a name or a number, and never with a quotation mark.
+        quoted = (
+            separator == "|" and line.startswith('"') and line.partition("|")[0].count('"') == 2
+        )
+        dialect = Dialect(separator, spaced and separator in line, quoted)
+        if separator != "|" or quoted:
             with suppress(csv.Error):
                 fields = next(csv.reader([line], delimiter=separator))
         yield dialect, fields

@@ -8,7 +8,7 @@ from rowhop_core import dates
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MILLISECOND = timedelta(milliseconds=1)
 _INTEGER = re.compile(r"\s*[-+]?[0-9]{1,20}\s*")
-_COMPACT_DATE = re.compile(r"\s*(19|20)[0-9]{2}[01][0-9][0-3][0-9]([0-9]{6})?\s*")
+_COMPACT_DATE = re.compile(r"\s*(19|20)[0-9]{2}[01][0-9][0-3][0-9]([0-9]{6}([0-9]{3})?)?\s*")
 
 
 def shown(text: str) -> str:

@@ -2,12 +2,25 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
-from rowhop_core.delimited import TITLE_LINES, Dialect, Table, lines, readings
-from rowhop_core.errors import InputError, bad_line
+from rowhop_core.delimited import DATAGEN, TITLE_LINES, Dialect, Table, lines, readings
+from rowhop_core.errors import InputError
 from rowhop_core.fields import is_whole, shown
+
+_RESPELLINGS = [
+    # Neo4j's import tool.
+    (r"^[^:]*:(?:start|end)id\((\w+)\)$", r"\1.id"),
+    (r"^[^:]*:id(\(\w+\))?$", "id"),
+    (r"^:label$", "type"),
+    (r":(string|long|int|date|datetime|localdatetime)(\[\])?(\{.*\})?$", ""),
+    # Programs that cannot have two columns of one name.
+    (r"^([a-z]+)[12]?\.id([.:]?1)?$", r"\1.id"),
+]
+_OTHER_NAMES = {"language": "speaks", "joindate": "creationdate"}
+"""What a column may be called in a file that lacks its usual name."""
 
 
 def recognise(path: Path, *choices: Sequence[str], any_header: bool = False) -> Table:
@@ -19,17 +32,28 @@ def recognise(path: Path, *choices: Sequence[str], any_header: bool = False) -> 
     if not head:
         raise InputError(f"{path} is empty, without even a header. Get a fresh copy.")
     widest_first = sorted(map(tuple, choices), key=len, reverse=True)
-    for number, text in head:
+    for at, (number, text) in enumerate(head):
         for dialect, names in readings(text):
             for headers in widest_first:
                 if table := _by_name(path, number, dialect, names, headers):
-                    return table
+                    return _with_quotes_of(table, head[at + 1 :])
     for headers in widest_first:
         if table := _by_position(path, head, headers, any_header=any_header):
             return table
     number, text = head[0]
     expected = " or ".join("|".join(headers) for headers in choices)
-    raise bad_line(path, number, f"the header is {shown(text)}; expected {expected}")
+    raise InputError(
+        f"{path}, line {number}: the header is {shown(text)}; expected {expected}. "
+        "Give the columns those names."
+    )
+
+
+def _with_quotes_of(table: Table, below: list[tuple[int, str]]) -> Table:
+    """A quoted id shows that the rows are quoted, although the header is not."""
+    if table.dialect == DATAGEN and table.order[0] == 0 and below:
+        dialect, _ = next(readings(below[0][1]))
+        return replace(table, dialect=replace(DATAGEN, quoted=dialect.quoted))
+    return table
 
 
 def _by_name(
@@ -38,27 +62,31 @@ def _by_name(
     padded = not names[-1].strip()
     while names and not names[-1].strip():
         names = names[:-1]
-    # A name that repeats, such as Person.id, keeps its order.
     remaining: list[str | None] = [_plain(name) for name in names]
     order = []
     for name in map(_plain, headers):
-        if name not in remaining:
+        found = name if name in remaining else _OTHER_NAMES.get(name, name)
+        places = [at for at, left in enumerate(remaining) if left == found]
+        if not places:
             return None
-        order.append(remaining.index(name))
+        # A name that repeats, such as Person.id, keeps its order unless its spellings give one.
+        order.append(min(places, key=lambda at: _rank(names[at])))
         remaining[order[-1]] = None
     others = [name for name, left in zip(names, remaining, strict=True) if left is not None]
     if any(_plain(name) in map(_plain, headers) or not name.isprintable() for name in others):
         return None
-    if dialect.separator == "|" and names[0].startswith('"'):
-        raise InputError(
-            f"{path}, line {number}: the fields are quoted, but between '|' a quotation mark is "
-            "text. Save the file without quotes, or with commas, semicolons or tabs."
-        )
     return Table(path, headers, dialect, number, tuple(order), padded, tuple(others))
 
 
 def _plain(name: str) -> str:
-    return re.sub(r'[\s_"]', "", name).lower()
+    name = re.sub(r'[\s_"]', "", name).lower()
+    for pattern, usual in _RESPELLINGS:
+        name = re.sub(pattern, usual, name)
+    return name
+
+
+def _rank(name: str) -> tuple[bool, str]:
+    return ":END_ID" in name.upper(), re.sub(r"\D", "", name)
 
 
 def _by_position(

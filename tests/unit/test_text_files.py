@@ -151,6 +151,13 @@ def test_a_column_says_whether_its_days_or_its_months_come_first(tmp_path, other
         "Person.id| Person.id| note\n1| 2| a\n3| 4| b\n",
         'Person.id, Person.id, note\n1, 2, "a"\n3, 4, b\n',
         "sep=;\nPerson .id;Remarks;person.id;Note\n1;x;2;a\n3;;4;b\n",
+        '"Person.id"|"Person.id"|"note"\n"1"|"2"|"a"\n3|4|b\n',
+        'Person.id|Person.id|note\n"1"|"2"|"a"\n"3"|"4"|"b"\n',
+        '"1"|"2"|"a"\n"3"|"4"|"b"\n',
+        ":START_ID(Person)|:END_ID(Person)|note:STRING\n1|2|a\n3|4|b\n",
+        ":END_ID(Person)|:START_ID(Person)|note:string\n2|1|a\n4|3|b\n",
+        "Person.id.1,Person.id,note\n2,1,a\n4,3,b\n",
+        "Person1.id|Person2.id|note\n1|2|a\n3|4|b\n",
         'My export\n\n"1","2","a"\n3,4,b\n',
     ],
 )
@@ -159,10 +166,15 @@ def test_other_ways_of_saving_read_the_same(tmp_path, content):
     assert read(tmp_path / "t.csv") == [("1", "2", "a"), ("3", "4", "b")]
 
 
-def test_quotes_between_pipes_and_a_damaged_first_row_are_not_passed_over(tmp_path):
-    (tmp_path / "t.csv").write_text('"Person.id"|"Person.id"|"note"\n1|2|"a"\n')
-    with pytest.raises(InputError, match="line 1: the fields are quoted"):
-        read(tmp_path / "t.csv")
+def test_a_quoted_file_keeps_its_pipes_and_quotation_marks(tmp_path):
+    (tmp_path / "t.csv").write_text('"Person.id"|"Person.id"|"note"\n1|2|"a|""b"""\n3|4|"c"d\n')
+    rows = headers.recognise(tmp_path / "t.csv", HEADERS).rows()
+    assert next(rows) == (2, ["1", "2", 'a|"b"'])
+    with pytest.raises(InputError, match="line 3"):
+        next(rows)
+
+
+def test_a_damaged_first_row_is_not_passed_over(tmp_path):
     (tmp_path / "t.csv").write_text("1|2\n3|4|b\n")
     with pytest.raises(InputError, match="line 1"):
         read(tmp_path / "t.csv")
