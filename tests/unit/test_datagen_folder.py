@@ -4,10 +4,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from rowhop.suites.snb.operations import OPERATIONS
+from rowhop.suites.snb.workload import inputs
 from rowhop_core.errors import InputError
 from rowhop_core.fields import epoch_ms, from_epoch_ms
 from rowhop_loader import partitions
-from rowhop_loader.snb import datagen
+from rowhop_loader.snb import datagen, folders
 from rowhop_loader.snb.shapes import SERIALIZERS
 from tests.support.graph import Graph, day, write_lines
 
@@ -56,10 +58,43 @@ def test_two_data_sets_in_one_folder_are_not_mixed(tmp_path):
         datagen.recognise(tmp_path)
 
 
-def test_spark_output_is_named_as_such(tmp_path):
-    write_lines(tmp_path / "initial_snapshot" / "dynamic" / "Person" / "part-0000.csv", ["id"])
-    with pytest.raises(InputError, match=r"Spark Datagen.*Interactive v1"):
+@pytest.mark.parametrize(
+    ("files", "named"),
+    [
+        (["initial_snapshot/dynamic/Person/part-0000.csv"], "Spark Datagen.*Interactive v1"),
+        (["Person.csv", "Person_studyAt_University.csv"], "Spark Datagen"),
+        (["Person.csv", "Company.csv", "Person_studyAt_University.csv"], "LSQB"),
+        (["graph500-22.v", "graph500-22.e"], "Graphalytics.*ssca load --edges"),
+        (["inserts/Person.parquet"], "Interactive v2, whose"),
+    ],
+)
+def test_other_data_is_named_as_what_it_is(tmp_path, files, named):
+    for name in files:
+        write_lines(tmp_path / name, ["id"])
+    with pytest.raises(InputError, match=named) as raised:
         datagen.recognise(tmp_path)
+    assert "fresh copy" not in str(raised.value)
+
+
+def test_other_parameters_are_named_and_older_ones_are_read(tmp_path):
+    write_lines(tmp_path / "bi" / "bi-1.csv", ["datetime"])
+    with pytest.raises(InputError, match="BI workload"):
+        folders.parameters_folder(tmp_path)
+    lines = ["Person|Date0|Duration|Country1|Country2", "7|1262304000000|30|Chad|Peru"]
+    write_lines(tmp_path / "old" / "query_3_param.txt", lines)
+    found = inputs.read_parameters(folders.parameters_folder(tmp_path), [OPERATIONS["IC3"]])
+    assert found["IC3"][0].arguments == (7, "Chad", "Peru", from_epoch_ms(1262304000000), 30)
+
+
+def test_a_merged_copy_beside_the_parts_is_left_out_and_no_table_is_taken_for_a_stream(tmp_path):
+    Graph().persons(1).write(tmp_path)
+    dynamic = tmp_path / "dynamic"
+    (dynamic / "person.csv").write_text("anything")
+    (dynamic / "person_knows_person_0_0.csv").rename(dynamic / "person_knows_person.csv")
+    found = datagen.recognise(tmp_path)
+    assert [part.path.name for part in found.sources["person"].parts] == ["person_0_0.csv"]
+    assert "person.csv is not loaded" in " ".join(found.warnings)
+    assert found.updates is None
 
 
 def test_a_table_that_lacks_a_part_gets_a_warning(tmp_path):

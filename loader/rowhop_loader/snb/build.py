@@ -68,6 +68,8 @@ def _copy(loading: Loading, pool: ConnectionPool, data: DataSet) -> dict[str, in
         pool.execute([sql("staging", "raw_tables", sources)])
         rows = staging.copy_all(pool, data, steps.progress.advance)
         pool.execute(sql("staging", "analyze", source) for source in sources)
+        [[(mirrored,)]] = pool.execute([sql("staging", "drop_mirrored_friendships")])
+    rows["person_knows_person"] -= mirrored
     if not rows["person"]:
         raise InputError(f"{data.sources['person'].parts[0].path} holds no persons.")
     return rows

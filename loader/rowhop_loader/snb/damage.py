@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from datetime import date
 from pathlib import Path
 
-from rowhop_core import fields
+from rowhop_core import compression, fields
 from rowhop_core.delimited import Table
 from rowhop_loader.snb.shapes import Shape
 
@@ -26,7 +26,7 @@ def uneven_parts(parts: Mapping[str, Collection[str]]) -> Iterator[str]:
 def unended(paths: Iterable[Path]) -> Iterator[str]:
     """Datagen ends every line. A packed file needs no such test, since it has a checksum."""
     for path in paths:
-        if path.suffix != ".gz" and (size := path.stat().st_size):
+        if not compression.is_packed(path) and (size := path.stat().st_size):
             with path.open("rb") as file:
                 file.seek(size - 1)
                 if file.read() not in b"\r\n":

@@ -1,6 +1,7 @@
 """Recognises a Datagen folder: its serializer, its date format and every part of each table."""
 
 from collections import defaultdict
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -9,7 +10,7 @@ from rowhop_core import fields, headers
 from rowhop_core.delimited import Table
 from rowhop_core.errors import InputError, bad_inputs
 from rowhop_loader.snb import damage, folders, streams
-from rowhop_loader.snb.shapes import SERIALIZERS, Serializer, Shape
+from rowhop_loader.snb.shapes import OLDER_MERGE_FOREIGN, OPTIONAL, SERIALIZERS, Serializer, Shape
 
 SYNTHETIC_URL = "urn:rowhop:synthetic:"
 """How the URLs in data from `rowhop snb generate` begin."""
@@ -54,18 +55,16 @@ class DataSet:
 def recognise(top: Path, updates: Path | None = None, parameters: Path | None = None) -> DataSet:
     """Look at the head of every file, and raise one error that lists all that is wrong."""
     root = folders.tables_root(top)
-    paths: dict[str, dict[str, Path]] = defaultdict(dict)
-    problems = []
-    for path in folders.walk(root, depth=1):
-        if match := folders.TABLE_PART.fullmatch(path.name):
-            twin = paths[match["stem"]].setdefault(match["part"], path)
-            if twin != path:
-                problems.append(f"{twin} and {path} are the same part. Remove one of the two.")
-
+    problems: list[str] = []
+    warnings: list[str] = []
+    paths = _parts(root, problems, warnings)
     serializer = _serializer(paths)
     sources = {}
-    warnings: list[str] = []
     for stem, shape in serializer.shapes().items():
+        if not paths[stem] and stem in OPTIONAL:
+            warnings.append(f"There is no {stem} file, so the persons have no {OPTIONAL[stem]}.")
+            sources[stem] = Source(shape, (), epoch_times=False)
+            continue
         if not paths[stem]:
             problems.append(f"{root} has no {stem}_0_0.csv, which {serializer.name} data needs.")
         parts = []
@@ -96,18 +95,48 @@ def recognise(top: Path, updates: Path | None = None, parameters: Path | None = 
         problems.append(str(error))
     if problems:
         raise bad_inputs(f"{top} cannot be loaded:", problems)
-    warnings += damage.uneven_parts({stem: paths[stem] for stem in sources})
+    warnings += damage.uneven_parts({stem: paths[stem] for stem in sources if paths[stem]})
     warnings += damage.unended(path for stem in sources for path in paths[stem].values())
     return DataSet(serializer, sources, updates, span, parameters, tuple(warnings))
 
 
+def _parts(root: Path, problems: list[str], warnings: list[str]) -> dict[str, dict[str, Path]]:
+    """By Datagen's stem and the part's number, which is empty for a table in one file."""
+    stems = {stem.lower(): stem for one in SERIALIZERS for stem in one.shapes()}
+    paths: dict[str, dict[str, Path]] = defaultdict(dict)
+    for path in folders.walk(root, depth=1):
+        match = folders.TABLE_PART.fullmatch(path.name)
+        if match and (stem := stems.get(match["stem"].lower())):
+            twin = paths[stem].setdefault(match["part"] or "", path)
+            if twin != path:
+                problems.append(f"{twin} and {path} are the same part. Remove one of the two.")
+    for parts in paths.values():
+        # Beside Datagen's own parts, a file with a shorter name is somebody's copy of them.
+        fullest = max(part.count("_") + bool(part) for part in parts)
+        for part in [part for part in parts if part.count("_") + bool(part) < fullest]:
+            warnings.append(f"{parts.pop(part).name} is not loaded, since its table has parts.")
+    return paths
+
+
 def _serializer(paths: dict[str, dict[str, Path]]) -> Serializer:
-    by_header = {s.shapes()["person"].headers: s for s in SERIALIZERS}
-    try:
-        return by_header[headers.recognise(min(paths["person"].values()), *by_header).headers]
-    except InputError:
+    found = _by_header(paths, "person", *SERIALIZERS)
+    if found is None:
         # The person file is reported with the rest, so go by which other files there are.
-        return min(SERIALIZERS, key=lambda s: len(s.shapes().keys() ^ paths.keys()))
+        present = {stem for stem in paths if paths[stem]}
+        return min(SERIALIZERS, key=lambda s: len(s.shapes().keys() ^ present))
+    if found.name == OLDER_MERGE_FOREIGN.name and paths["tag_hasType_tagclass"]:
+        return _by_header(paths, "tag", found, OLDER_MERGE_FOREIGN) or found
+    return found
+
+
+def _by_header(
+    paths: dict[str, dict[str, Path]], stem: str, *choices: Serializer
+) -> Serializer | None:
+    by_header = {one.shapes()[stem].headers: one for one in choices}
+    with suppress(InputError):
+        for path in sorted(paths[stem].values()):
+            return by_header[headers.recognise(path, *by_header).headers]
+    return None
 
 
 def _has_epoch_times(shape: Shape, row: list[str] | None) -> bool:

@@ -66,7 +66,7 @@ def refuse_any(pool: ConnectionPool, data: DataSet, threads: str | None = None) 
             _sql("friendship_both_ways"),
             (knows,),
             knows.shape.key,
-            "the friendship of {} and {} is also listed the other way round",
+            "the friendship of {} and {} is also listed the other way round, with another date",
         ),
         _Rule(
             _sql("not_one_parent"),

@@ -5,14 +5,18 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from rowhop_core.compression import PACKED
 from rowhop_core.errors import InputError
+from rowhop_loader.snb import other_data
 
 MAX_DEPTH = 32
-TABLE_PART = re.compile(r"(?P<stem>[A-Za-z_]+)_(?P<part>\d+_\d+)\.csv(\.gz)?")
-STREAM = re.compile(r"[^._].*_(person|forum)\.csv(\.gz)?")
-PARAMETERS = re.compile(r"interactive_\d+_param\.txt")
-PERSON_PART = re.compile(r"person_\d+_\d+\.csv(\.gz)?")
-_SPARK_PART = re.compile(r"part-.*\.(csv|parquet)(\.gz)?")
+TABLE_PART = re.compile(rf"(?P<stem>[A-Za-z_]+?)(_(?P<part>\d+(_\d+)?))?(?i:\.csv){PACKED}?")
+# A table without its part's number, such as person_knows_person.csv, is no stream.
+_EDGES = r"(?i:person|forum|post|comment)_[A-Za-z]+_person\."
+STREAM = re.compile(rf"(?!{_EDGES})[^._].*_(person|forum)\.csv{PACKED}?")
+PARAMETERS = re.compile(rf"(interactive|query)_(?P<read>\d+)_param\.txt{PACKED}?")
+_PERSON_PART = re.compile(rf"person_\d+_\d+\.csv{PACKED}?")
+_RENAMED_PERSONS = re.compile(rf"(?i:person(_\d+){{0,2}}\.csv){PACKED}?")
 
 
 def walk(top: Path, depth: int = MAX_DEPTH) -> Iterator[Path]:
@@ -46,6 +50,7 @@ def folder_with(top: Path, pattern: re.Pattern[str], what: str) -> Path | None:
 def required_folder(top: Path, pattern: re.Pattern[str], what: str, example: str) -> Path:
     folder = folder_with(top, pattern, what)
     if folder is None:
+        other_data.refuse(top, walk(top))
         raise InputError(f"{top} holds no {what}. Name the folder with files like {example}.")
     return folder.resolve()
 
@@ -58,21 +63,22 @@ def parameters_folder(top: Path) -> Path:
     return required_folder(top, PARAMETERS, "parameters", "interactive_1_param.txt")
 
 
+def parameter_file(folder: Path, read: int) -> Path:
+    """Datagen named it query_… before its release 0.2.8. It need not exist."""
+    matches = ((PARAMETERS.fullmatch(file.name), file) for file in sorted(folder.iterdir()))
+    found = (file for match, file in matches if match and int(match["read"]) == read)
+    return next(found, folder / f"interactive_{read}_param.txt")
+
+
 def tables_root(top: Path) -> Path:
     """The folder whose files, or whose `static` and `dynamic` folders, are the tables."""
-    dynamic = folder_with(top, PERSON_PART, "Datagen tables")
+    dynamic = folder_with(top, _PERSON_PART, "Datagen tables")
     if dynamic is None:
-        if any(
-            _SPARK_PART.fullmatch(file.name) or "initial_snapshot" in file.parts
-            for file in walk(top)
-        ):
-            raise InputError(
-                f"{top} is output of the Spark Datagen, made for the BI workload. Get a data set "
-                "for Interactive v1, from the Hadoop Datagen: its name is like "
-                "social_network-sf1-CsvMergeForeign-StringDateFormatter."
-            )
+        other_data.refuse(top, walk(top))
+        dynamic = folder_with(top, _RENAMED_PERSONS, "Datagen tables")
+    if dynamic is None:
         raise InputError(
-            f"{top} holds no Datagen tables: there is no person_0_0.csv in it, up to {MAX_DEPTH} "
-            "folders down. Name the folder that holds static/ and dynamic/."
+            f"{top} holds no Datagen tables: there is no person_0_0.csv or Person.csv in it, up to "
+            f"{MAX_DEPTH} folders down. Name the folder that holds static/ and dynamic/."
         )
-    return dynamic.parent if dynamic.name == "dynamic" else dynamic
+    return dynamic.parent if dynamic.name.lower() == "dynamic" else dynamic

@@ -58,12 +58,14 @@ class Serializer:
     name: str
     merged: bool
     composite: bool
+    unmerged: tuple[str, ...] = ()
+    """The tables whose edges have files of their own all the same."""
 
     def shapes(self) -> dict[str, Shape]:
         """Every file that this serializer writes, by stem."""
         shapes = [*_EDGES, *(() if self.composite else _PERSON_SETS)]
         for entity in _ENTITIES:
-            if self.merged:
+            if self.merged and entity.stem not in self.unmerged:
                 columns = entity.columns + tuple(link.column for link in entity.links)
                 entity = replace(entity, columns=columns, links=())
             if self.composite and entity.stem == "person":
@@ -78,6 +80,11 @@ SERIALIZERS = (
     Serializer("CsvComposite", merged=False, composite=True),
     Serializer("CsvCompositeMergeForeign", merged=True, composite=True),
 )
+
+OLDER_MERGE_FOREIGN = replace(SERIALIZERS[1], unmerged=("tag", "tagclass"))
+"""As Datagen wrote it before its release 0.2.8."""
+OPTIONAL = {"person_email_emailaddress": "e-mail addresses", "person_speaks_language": "languages"}
+"""The files that conversions tend to leave out, and what each holds."""
 
 _TITLES = {"tagclass": "TagClass"}
 

@@ -10,7 +10,7 @@ from threading import Event
 import numpy as np
 import psycopg
 
-from rowhop_core import delimited, fields
+from rowhop_core import compression, delimited, fields
 from rowhop_core.database import Connection
 from rowhop_core.delimited import Table
 from rowhop_loader.bulk import ConnectionPool
@@ -59,15 +59,18 @@ class _Slice:
             raise _NotCleanError
         iso_times = 0 if self.source.epoch_times else kinds.count("time")
         with delimited.opened(self.table.path) as file:
-            file.seek(self.start)
-            if self.start == 0:
+            if self.start:
+                file.seek(self.start)
+            else:
                 file.readline()
-            while block := file.read(min(_BLOCK_BYTES, (self.end or 2**63) - file.tell())):
+            while block := file.read(
+                min(_BLOCK_BYTES, self.end - file.tell()) if self.end else _BLOCK_BYTES
+            ):
                 if not block.endswith(b"\n"):
                     block += file.readline(delimited.MAX_LINE_BYTES)
                     if not block.endswith(b"\n") and file.read(1):
                         raise _NotCleanError
-                if self.table.path.suffix != ".gz":
+                if not compression.is_packed(self.table.path):
                     show(len(block))
                 yield self._for_copy(block, iso_times)
 
@@ -129,7 +132,7 @@ def copy_all(pool: ConnectionPool, data: DataSet, advance: Callable[[int], None]
 
 def _slices(source: Source, table: Table) -> list[_Slice]:
     size = table.path.stat().st_size
-    if table.path.suffix == ".gz" or not table.is_plain:
+    if compression.is_packed(table.path) or not table.is_plain:
         return [_Slice(source, table, 0, None, size)]
     cuts = {0, size}
     with table.path.open("rb") as file:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from itertools import chain, islice, takewhile
 from pathlib import Path
 
-from rowhop_core import delimited, fields
+from rowhop_core import compression, delimited, fields
 from rowhop_core.errors import InputError, bad_line
 from rowhop_loader.snb import damage
 from rowhop_loader.snb.folders import STREAM
@@ -26,9 +26,11 @@ class Span:
 def files(folder: Path) -> list[Path]:
     """Person streams come first, so that they win a tie in time."""
     paths = [file for file in folder.iterdir() if STREAM.fullmatch(file.name)]
+    seen: dict[str, Path] = {}
     for file in paths:
-        if file.with_name(file.name + ".gz") in paths:
-            raise InputError(f"{file} is there both packed and unpacked. Remove one of the two.")
+        twin = seen.setdefault(compression.plain_name(file), file)
+        if twin != file:
+            raise InputError(f"{twin} and {file.name} are one stream. Remove one of the two.")
     return sorted(paths, key=lambda file: ("_person.csv" not in file.name, file.name))
 
 
@@ -87,7 +89,7 @@ def span(folder: Path) -> Span | None:
 def warnings_about(folder: Path, whole: Span) -> Iterator[str]:
     """Signs that the streams are not all there, which would leave a run with too few inserts."""
     paths = files(folder)
-    names = {path.name.removesuffix(".gz") for path in paths}
+    names = set(map(compression.plain_name, paths))
     kinds = ["_person.csv", "_forum.csv"]
     twins = {
         name.removesuffix(kinds[0]).removesuffix(kinds[1]) + k for name in names for k in kinds
@@ -106,7 +108,7 @@ def is_empty(path: Path) -> bool:
 
 
 def _last_time(path: Path) -> int:
-    if path.suffix != ".gz":
+    if not compression.is_packed(path):
         with path.open("rb") as file:
             file.seek(max(0, path.stat().st_size - _TAIL_BYTES))
             whole_lines = file.read().rstrip().split(b"\n")[1:]

@@ -8,6 +8,7 @@ from rowhop.suites.snb.operations import Operation
 from rowhop.suites.snb.scale import LONGEST_INTERLEAVE_MS
 from rowhop_core import fields, headers
 from rowhop_core.errors import InputError, bad_inputs
+from rowhop_loader.snb.folders import parameter_file
 
 _INTERLEAVE_KEY = "ldbc.snb.interactive.update_interleave"
 # IC3's file alone has another order than its routine.
@@ -25,7 +26,7 @@ def read_parameters(folder: Path, reads: list[Operation]) -> dict[str, list[Para
     rows, problems = {}, []
     for read in reads:
         try:
-            rows[read.name] = _read_file(folder / f"interactive_{read.name[2:]}_param.txt", read)
+            rows[read.name] = _read_file(parameter_file(folder, int(read.name[2:])), read)
         except InputError as error:
             problems.append(str(error))
     if problems:
