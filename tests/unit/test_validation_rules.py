@@ -5,6 +5,7 @@ import json
 import pytest
 
 from rowhop.suites.snb.checks import answers, validation_file
+from rowhop.suites.snb.official import CLASSES
 from rowhop.suites.snb.operations import OPERATIONS
 from rowhop_core.errors import InputError
 from tests.support.graph import Growth, day, write_lines
@@ -45,7 +46,10 @@ def test_the_official_drivers_odd_spellings_are_accepted(tmp_path):
         ('{"personIdSQ1":1.5}|[]', "key personIdSQ1: '1.5' is not a whole number"),
         ('{"personIdQ7":1,"limit":5}|[]', "limit is 5"),
         ('{"personIdQ7":1}|7', "neither an object nor"),
-        ('["LdbcQuery1",1]|[]', "not a JSON object"),
+        ("7|[]", "neither a JSON object nor an array"),
+        ('["LdbcQuery1",1]|[]', "expected an array of personIdQ1, firstName, limit"),
+        ('["x.bi.LdbcSnbBiQuery1PostingSummary",1]|[]', "not the class of an operation"),
+        ('["LdbcQuery13",1,2]|[[2],3]', "a row of IC13"),
     ],
 )
 def test_a_bad_line_is_named(tmp_path, line, cause):
@@ -89,3 +93,23 @@ def test_only_paths_of_equal_weight_may_swap():
     assert difference("IC14", [a, b, c], [a, (c[0], 1.0), (b[0], 0.5)])
     assert difference("IC14", [a], [([9, 2, 1], 1.0)])
     assert json.dumps(answers.official_form(OPERATIONS["IC14"], [c])).endswith("0.5}]")
+
+
+def test_the_arrays_of_older_drivers_give_the_same_cases(tmp_path, shared):
+    def positional(value):
+        if isinstance(value, dict) and "organizationId" in value:
+            return {"id": value["organizationId"], "year": value["year"]}
+        if isinstance(value, dict):
+            return [value["organizationName"], value["year"], value["placeName"]]
+        return list(map(positional, value)) if isinstance(value, list) else value
+
+    cases, lines = list(validation_file.cases(shared("validation") / "sample.csv")), []
+    for case in cases:
+        operation = case.operation
+        given = json.JSONDecoder().raw_decode(validation_file.as_line(case))[0]
+        package = "com.ldbc.driver.workloads.ldbc.snb.interactive"
+        arguments = [f"{package}.{CLASSES[operation.name]}", *map(positional, given.values())]
+        rows = [[positional(row[field]) for field in operation.result] for row in case.expected]
+        answer = "-1" if "INS" in operation.name else rows[0] if operation.one_row else rows
+        lines.append(f"{json.dumps(arguments)}|{json.dumps(answer)}")
+    assert list(validation_file.cases(write_lines(tmp_path / "v.csv", lines))) == cases

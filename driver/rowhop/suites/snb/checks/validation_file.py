@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from rowhop.suites.snb import arguments as kinds
+from rowhop.suites.snb.checks import older_validation
 from rowhop.suites.snb.operations import INSERTS, OPERATIONS, ROW_LIMITS, Argument, Operation
 from rowhop_core import delimited
 from rowhop_core.errors import bad_line
@@ -91,8 +92,10 @@ def as_line(case: Case) -> str:
 
 
 def _case(line: int, given: object, answer: object) -> Case:
+    if isinstance(given, list):
+        given, answer = older_validation.with_keys(given, answer, keys_of)
     if not isinstance(given, dict):
-        raise ValueError("the arguments are not a JSON object, as those of driver 1.2.0 are")
+        raise ValueError("the arguments are neither a JSON object nor an array")
     values = {_RESPELT.get(key, str(key)): value for key, value in given.items() if key != "limit"}
     operation = _BY_KEYS.get(frozenset(values))
     if operation is None:
