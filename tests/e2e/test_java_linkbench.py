@@ -2,8 +2,10 @@
 
 import csv
 import json
+import os
 import re
 from collections import Counter
+from pathlib import Path
 
 import pytest
 from psycopg.conninfo import conninfo_to_dict
@@ -151,7 +153,7 @@ def test_a_thread_that_ends_early_has_its_own_rate(linkbench, db):
 
 def test_mistakes_have_their_exit_status_and_lose_nothing(linkbench, db):
     assert "Give -l" in linkbench(status=1).stderr
-    assert "Did you mean requests?" in linkbench("-r", "-Drequets=5", status=2).stderr
+    assert "Did you mean requests?" in linkbench("-r", "-Drequets=5", status=2).stdout
     assert "No linkbench data" in linkbench("-r", status=2).stdout
     linkbench("-l", "-csvstats", "stats")
     assert "-D replace=true" in linkbench("-l", "-csvstats", "stats", status=2).stdout
@@ -166,3 +168,15 @@ def test_mistakes_have_their_exit_status_and_lose_nothing(linkbench, db):
     aborted = linkbench("-r", "-Dmax_failed_requests=2", status=1).stdout
     assert "REQUEST PHASE ABORTED" in aborted
     assert "PHASE COMPLETED" not in aborted
+
+
+def test_the_manuals_wrapper_stands_in_for_the_java_script(tmp_path):
+    page = (Path(__file__).parents[2] / "docs" / "linkbench-command.md").read_text()
+    [wrapper] = re.findall(r"```bash\n(.*?)```", page, re.DOTALL)
+    (tmp_path / "bin").mkdir()
+    (tmp_path / "bin" / "linkbench").write_text(wrapper)
+    path = f"{LINKBENCH[0].parent}{os.pathsep}{os.environ['PATH']}"
+    done = rowhop(
+        "bin/linkbench", "-l", "-c", "a b", command=["bash"], cwd=tmp_path, status=2, PATH=path
+    )
+    assert "Cannot read a b" in done.stderr

@@ -300,3 +300,11 @@ def test_an_interrupt_is_prompt_even_while_a_table_is_locked(network):
             conn.execute("LOCK snb.person")
             os.killpg(process.pid, signal.SIGINT)
             assert finish(process, 130)["status"] == "interrupted"
+
+
+def test_a_connectors_own_keys_are_warned_of_in_the_record(network):
+    path = network.folder / "benchmark.properties"
+    path.write_text("operation_count=100\nignore_scheduled_start_times=true\nage_password=hunter2")
+    record = network.json("snb", "run", "--properties", path)
+    assert "age_password: not a key of the official driver" in " ".join(record["warnings"])
+    assert "hunter2" not in str(record)

@@ -67,10 +67,10 @@ def test_an_override_beats_the_file_which_beats_the_workload_file(read):
     assert read("maxid1=31", extra="maxid1 = 21").graph.nodes == 30
 
 
-def test_a_trailing_space_is_harmless_and_a_misspelt_key_is_not(read):
+def test_a_trailing_space_is_harmless_and_an_unknown_key_gets_a_warning(read):
     assert read(extra="requesters = 3 \t").requesting.run.clients == 3
-    with pytest.raises(InputError, match=r"line \d+, key requestors: .*Did you mean requesters\?$"):
-        read(extra="requestors = 3")
+    [warning] = [text for text in read(extra="requestors = 3").warnings if "requestors" in text]
+    assert warning.endswith("ignored. Did you mean requesters?")
 
 
 @pytest.mark.parametrize(

@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from rowhop.studies.matrix import plan
 from rowhop.studies.matrix.execution import options_of
 from rowhop.suites.snb import official
+from rowhop.suites.snb.options import SnbOptions
 from rowhop_core.errors import InputError
 from rowhop_core.progress import Silent
 
@@ -162,6 +163,17 @@ def test_official_properties_become_options(tmp_path):
     assert [found[key] for key in keys] == [3, 250, 0.01, "0.1", 48607, {"IC2": 7}]
     assert found["only"].startswith("IC2,")
     assert warnings == ["password: not used; name the server with --dsn."]
-    path.write_text("operation_count=1\nthread_cuont=3")
-    with pytest.raises(InputError, match=r"line 2.*Did you mean thread_count"):
+    path.write_text(
+        "operation_count=1\nage_password=hunter2\nldbc.snb.interactive.LdbcQuery1_interleave=5"
+    )
+    unknown, interleave = official.read_options([path])[2]
+    assert unknown.endswith("line 2); ignored. Did you mean password?")
+    assert "hunter2" not in unknown
+    assert "LdbcQuery1_interleave: not used" in interleave
+    path.write_text("operation_count=1\nldbc.snb.interactive.short_read_dissipation=0")
+    values, origins, _ = official.read_options([path])
+    with pytest.raises(InputError, match=r"line 2.*runs out of ids"):
+        SnbOptions(dissipation=values["dissipation"], origins=origins)
+    path.write_text("operation_cuont=1")
+    with pytest.raises(InputError, match=r"missing.*\n.*line 1.*Did you mean operation_count"):
         official.read_options([path])

@@ -8,7 +8,7 @@ from pathlib import Path
 import javaproperties
 
 from rowhop_core import delimited
-from rowhop_core.errors import InputError, bad_inputs, nearest
+from rowhop_core.errors import InputError, nearest
 from rowhop_core.fields import shown
 
 
@@ -49,6 +49,7 @@ class Properties:
         self._description = description
         self.settings = {key: setting for layer in layers for key, setting in layer.items()}
         self.warnings: list[str] = []
+        self._unknown: list[str] = []
 
     def __contains__(self, key: str) -> bool:
         return key in self.settings and bool(self.settings[key].value.strip())
@@ -66,7 +67,8 @@ class Properties:
         if key in self:
             return self.settings[key].value.strip()
         if default is None:
-            raise self.error(key, f"it is missing. Add it{self._or_else.format(key)}")
+            missing = self.error(key, f"it is missing. Add it{self._or_else.format(key)}")
+            raise InputError("\n".join([str(missing), *self._unknown]))
         return default
 
     def number(
@@ -106,16 +108,16 @@ class Properties:
         raise self.error(key, f"{shown(text)} is not supported. Use one of {', '.join(choices)}")
 
     def check_keys(self, known: Collection[str], tool: str) -> None:
-        """Refuse what looks like a misspelling, and warn of any other unknown key."""
-        problems = []
-        for key in [key for key in self.settings if key not in known]:
-            if meant := nearest(key, known, likeness=0.8):
-                problems.append(str(self.error(key, f"no such key. Did you mean {meant}?"))[:-1])
-            else:
-                origin = self.settings[key].origin
-                self.warn([key], f"not a key of {tool} ({origin}); ignored")
-        if problems:
-            raise bad_inputs("The configuration has misspelt keys:", problems)
+        """Warn of each unknown key. Connectors and forks have keys of their own."""
+        by_lower_case = {key.lower(): key for key in known}
+        for key, setting in self.settings.items():
+            if key not in known:
+                meant = nearest(key, by_lower_case)
+                guess = f" Did you mean {by_lower_case[meant]}?" if meant else ""
+                self._unknown.append(
+                    f"{key}: not a key of {tool} ({setting.origin}); ignored.{guess}"
+                )
+        self.warnings += self._unknown
 
     def _check_range(self, key: str, value: float, low: float, high: float) -> None:
         if value < low:

@@ -132,15 +132,13 @@ class Snb(Benchmark[loading.LoadRequest, SnbOptions]):
         if files := given.values.get("properties"):
             assert isinstance(files, Sequence)
             values, origins, warnings = official.read_options(files)
-            for warning in warnings:
-                progress.note(warning)
             merged = given.with_defaults(values)
             in_force = {
                 name: origin
                 for name, origin in origins.items()
                 if name not in given and (name in merged or name in OPERATIONS)
             }
-            given = merged.overruled_by({"origins": in_force})
+            given = merged.overruled_by({"origins": in_force, "file_warnings": warnings})
         if given.values.get("operations") and given.values.get("warmup_s"):
             raise InputError("A run of so many operations takes --warmup-operations, not --warmup.")
         return given

@@ -50,6 +50,7 @@ _DEFAULTS = {"clients": 1, "progress_s": 2, "warmup_operations": 0, "tcr": 1.0}
 _SCALE_FACTOR = f"{_PREFIX}scale_factor"
 _FREQUENCIES = {name: f"{_PREFIX}{cls}_freq" for name, cls in CLASSES.items() if name[:2] == "IC"}
 _SWITCHES = {name: f"{_PREFIX}{cls}_enable" for name, cls in CLASSES.items()}
+_INTERLEAVES = [key.replace("_freq", "_interleave") for key in _FREQUENCIES.values()]
 _OTHER_KEYS = f"""mode skip ignore_scheduled_start_times time_unit name results_dir {_SCALE_FACTOR}
     workload db database spinner_wait_duration flush_log log_delayed validate_database
     validation_parameters_size validation_parameters_serialization_check help peer_identifiers
@@ -65,13 +66,14 @@ def read_options(paths: Sequence[Path]) -> tuple[dict[str, object], dict[str, Or
     A later file wins.
     """
     keys = Properties(", ".join(map(str, paths)), *map(properties.read, paths), with_flag=False)
-    known = [*_CONNECTION, *_OPTIONS, *_OTHER_KEYS.split()]
+    known = [*_CONNECTION, *_OPTIONS, *_INTERLEAVES, *_OTHER_KEYS.split()]
     keys.check_keys([*known, *_FREQUENCIES.values(), *_SWITCHES.values()], "the official driver")
     if keys.text("mode", "execute_benchmark") != "execute_benchmark":
         raise keys.error("mode", "only execute_benchmark is a run. See `rowhop snb validate`")
     if keys.integer("skip", 0):
         raise keys.error("skip", "later inserts would lack their parents. Set it to 0")
     keys.warn(_CONNECTION, "not used; name the server with --dsn")
+    keys.warn(_INTERLEAVES, "not used; a read's gap is its _freq times update_interleave")
     keys.warn(["results_dir"], "not used; the files go into the run's folder, or --out")
     name = keys.text("name", "LDBC")
     if "/" in name or "\0" in name:

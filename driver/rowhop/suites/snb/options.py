@@ -12,6 +12,7 @@ from rowhop_core.options import Option
 from rowhop_loader.snb.load import ImplementationName, Parameters, Updates
 
 _PACE = "pace"
+_LEAST_DISSIPATION = 0.01
 
 Compression: TypeAlias = Annotated[
     float | None,
@@ -99,7 +100,7 @@ class SnbOptions:
         float,
         Option(
             "How much less likely each further round of short reads after a complex read is.",
-            low=0.01,
+            low=0,
             high=1,
         ),
     ] = 0.2
@@ -131,8 +132,16 @@ class SnbOptions:
     ldbc_unit: str = "MICROSECONDS"
     origins: Mapping[str, Origin] = field(default_factory=dict)
     """Where each value from a properties file is set: by field, or for a frequency by its read."""
+    file_warnings: Sequence[str] = ()
 
     def __post_init__(self) -> None:
+        if self.dissipation < _LEAST_DISSIPATION:
+            raise InputError(
+                f"{self.origins.get('dissipation', '--dissipation')}: it must be at least "
+                f"{_LEAST_DISSIPATION}. At 0, the official driver's walk of short reads ends only "
+                "if it runs out of ids, and its own results keep supplying them, so neither the "
+                "mix nor the length of a run would be defined. The usual value is 0.2."
+            )
         if self.warmup_operations and not self.operations:
             raise InputError(
                 "--warmup-operations goes with --operations. Add that, or use --warmup."

@@ -54,6 +54,7 @@ def make(
         for category in (COMPLEX, SHORT, INSERTS)
     )
     warnings = [notice.SYNTHETIC] if loaded.source["synthetic"] else []
+    warnings += options.file_warnings
     if left_out := [name for name in wanted if name not in selected]:
         warnings.append(
             f"The mix is partial: this implementation cannot run {', '.join(left_out)}. Its "
