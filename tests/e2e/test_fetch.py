@@ -37,7 +37,7 @@ class Handler(BaseHTTPRequestHandler):
         if site.login and self.headers["Authorization"] != site.login:
             return self.send_error(401)
         if content is None:
-            return self.send_error(404)
+            return self.send_error(site.missing)
         tag = f'"{zlib.crc32(content)}"'
         if self.headers["Range"] and site.ranges and self.headers["If-Range"] == tag:
             start = int(self.headers["Range"].removeprefix("bytes=").removesuffix("-"))
@@ -75,7 +75,7 @@ def archives(synthetic):
 @pytest.fixture
 def mirror(archives, tmp_path):
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as site:
-        site.files, site.starts = dict(archives), []
+        site.files, site.starts, site.missing = dict(archives), [], 404
         site.breaks_at, site.ranges, site.login = None, True, None
 
         def fetch(out="out", status=0, login=""):
@@ -144,3 +144,11 @@ def test_a_login_is_sent_but_never_shown(mirror):
     assert "HTTP 401" in refused.stderr
     done = mirror.fetch(login="me:hunter2@")
     assert "hunter" not in refused.stderr + done.stderr + done.stdout
+
+
+def test_a_refusal_names_both_causes_and_the_parameters_have_two_paths(mirror, synthetic, tmp_path):
+    mirror.missing, parameters = 403, mirror.files.pop(PARAMETERS)
+    assert "lacks the parameters, or refuses your network" in mirror.fetch(status=2).stderr
+    mirror.files[PARAMETERS.replace("-v1-parameters/", "-v1/")] = parameters
+    mirror.fetch()
+    assert_whole(tmp_path / "out", synthetic)

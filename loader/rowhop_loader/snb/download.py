@@ -24,7 +24,11 @@ _CONTENT_RANGE = re.compile(r"bytes (\d+)-\d+/(\d+)")
 
 
 class NotThereError(InputError):
-    """The server has no such file."""
+    """The server has no such file, or will not say."""
+
+    def __init__(self, message: str, *, refused: bool = False) -> None:
+        super().__init__(message)
+        self.refused = refused
 
 
 class Site:
@@ -78,7 +82,7 @@ class Site:
                 error.close()
                 cause = f"HTTP {error.code} {error.reason}"
                 if error.code in (403, 404, 410):  # Object stores say 403 for a missing file.
-                    raise NotThereError(f"{url}: {cause}.") from None
+                    raise NotThereError(f"{url}: {cause}.", refused=error.code == 403) from None
                 if error.code == 416:
                     partial.discard()
                 elif error.code < 500 and error.code not in (408, 429):

@@ -53,7 +53,10 @@ def fetch(request: FetchRequest, progress: Progress) -> Fetched:
         f"snb-interactive-v1-updates/social_network-{scale}-numpart-{parts}.tar.zst"
         for parts in _STREAM_PARTS
     ]
-    parameters = [f"snb-interactive-v1-parameters/substitution_parameters-{scale}.tar.zst"]
+    parameters = [
+        f"{folder}/substitution_parameters-{scale}.tar.zst"
+        for folder in ("snb-interactive-v1-parameters", "snb-interactive-v1")
+    ]
     with new_folder.filling(request.out) as work:
         source = _Source(request.site, work / "unpacking", progress, fetched.archives)
         network = work / "social_network"
@@ -109,6 +112,11 @@ class _Source:
                 return self.site.get(path, self.progress)
             except NotThereError as error:
                 errors.append(error)
+        if refused := next((error for error in errors if error.refused), None):
+            raise NotThereError(
+                f"The server lacks the {what}, or refuses your network: it answers 403 to both. "
+                f"{refused} Check --scale and --mirror, or try from another network."
+            )
         others = f" Nor has it {len(errors) - 1} other spellings." if errors[1:] else ""
         raise NotThereError(
             f"The server lacks the {what}. {errors[0]}{others} Check --scale and --mirror."
@@ -136,4 +144,4 @@ def _add_validation(source: _Source, scale: str, work: Path, fetched: Fetched) -
                 file.rename(work / "validation_params.csv")
                 fetched.validation = fetched.folder / "validation_params.csv"
     if not fetched.validation:
-        fetched.warnings.append(f"{source.site.url} has no validation file for SF{scale}.")
+        fetched.warnings.append(f"{source.site.url} gave no validation file for SF{scale}.")

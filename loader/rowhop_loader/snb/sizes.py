@@ -14,6 +14,7 @@ PERSONS = {
     "100": 499_000,
     "300": 1_254_000,
     "1000": 3_600_000,
+    "3000": 9_250_000,
 }
 """In the whole network. The tables hold about nine tenths; the streams add the rest."""
 _IN_TABLES = 0.9

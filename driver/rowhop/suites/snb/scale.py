@@ -2,7 +2,7 @@
 
 from typing import Literal, NamedTuple, TypeAlias
 
-Name: TypeAlias = Literal["0.1", "0.3", "1", "3", "10", "30", "100", "300", "1000"]
+Name: TypeAlias = Literal["0.1", "0.3", "1", "3", "10", "30", "100", "300", "1000", "3000"]
 
 LONGEST_INTERLEAVE_MS = 10**10
 """About 115 days, which is longer than Datagen's whole update stream."""
@@ -26,4 +26,5 @@ SCALES = {
     "100": Scale(48, (26, 37, 123, 36, 78, 434, 38, 5, 527, 40, 22, 44, 19, 49)),
     "300": Scale(17, (26, 37, 142, 36, 84, 580, 32, 3, 705, 44, 24, 44, 19, 49)),
     "1000": Scale(5, (26, 37, 165, 36, 91, 796, 25, 1, 967, 47, 26, 44, 19, 49)),
+    "3000": Scale(1, (26, 37, 189, 36, 98, 1063, 21, 1, 1292, 51, 28, 44, 19, 49)),
 }
