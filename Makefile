@@ -10,7 +10,7 @@ QUICK := tests/unit --ignore tests/unit/test_comparison.py \
 # Paths reach the shell through the environment, so spaces and quotes stay as typed.
 export DATA PYTHON RUN
 
-.PHONY: help bench prerequisites install load linkbench-load linkbench-run report test test-quick lint lock clean
+.PHONY: help bench prerequisites install load linkbench-load linkbench-run report test test-quick test-oldest lint lock clean
 
 help:
 	@echo "make bench            install what is missing, then load and run both benchmarks"
@@ -21,6 +21,7 @@ help:
 	@echo "make report [RUN=ID]  write the report of a run, or of the latest, in every format"
 	@echo "make test             install what is missing, then run the tests"
 	@echo "make test-quick       the tests that take under a minute together"
+	@echo "make test-oldest      the same, on the lowest versions that pyproject.toml allows"
 	@echo "make lint             ruff, mypy, the import rule and plpgsql_check"
 	@echo "make lock             resolve requirements.lock again (needs uv)"
 
@@ -60,6 +61,12 @@ test: prerequisites
 
 test-quick: prerequisites
 	$(BIN)/pytest --numprocesses 2 --dist loadfile $(QUICK) $(ARGS)
+
+test-oldest: prerequisites
+	rm -rf $(VENV)/oldest
+	sed -n '/^dependencies/,/^]/s/.*"\(.*\)>=\(.*\)".*/\1==\2/p' pyproject.toml | \
+		$(BIN)/python -m pip install --quiet --target $(VENV)/oldest --requirement /dev/stdin
+	PYTHONPATH=$(abspath $(VENV))/oldest $(BIN)/pytest --numprocesses 2 --dist loadfile $(QUICK) $(ARGS)
 
 lint: prerequisites
 	$(BIN)/ruff check .
