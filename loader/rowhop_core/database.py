@@ -226,12 +226,6 @@ def _check_server(conn: Connection) -> None:
     if conn.info.server_version < OLDEST_SERVER:
         version = conn.info.parameter_status("server_version")
         raise ServerError(f"The server runs PostgreSQL {version}. Use version 15 or later.")
-    encoding = conn.info.parameter_status("server_encoding")
-    if encoding != "UTF8":
-        raise ServerError(
-            f"Database {conn.info.dbname} is encoded in {encoding}. "
-            "Name one that was created with ENCODING 'UTF8'."
-        )
 
 
 def _serving_pid(conn: Connection) -> int:

@@ -3,10 +3,12 @@
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal, TypeAlias, TypeVar
 
+from psycopg.errors import ObjectNotInPrerequisiteState
 from psycopg.types.json import Jsonb
 
 from rowhop_core.database import Connection, scalar
 from rowhop_core.errors import ServerError
+from rowhop_loader import replication
 
 T = TypeVar("T")
 
@@ -77,10 +79,17 @@ def create(conn: Connection, schema: str, manifest: Manifest) -> None:
         f" COMMENT ON TABLE {schema}.manifest IS '{_COMMENT}'"
     )
     conn.execute(f"INSERT INTO {schema}.manifest VALUES (%s)", [Jsonb(asdict(manifest))])
+    replication.identify_rows(conn, schema)
 
 
 def save(conn: Connection, schema: str, manifest: Manifest) -> None:
-    conn.execute(f"UPDATE {schema}.manifest SET document = %s", [Jsonb(asdict(manifest))])
+    update, document = f"UPDATE {schema}.manifest SET document = %s", [Jsonb(asdict(manifest))]
+    try:
+        with conn.transaction():
+            conn.execute(update, document)
+    except ObjectNotInPrerequisiteState:  # The first release loaded it, and it is published.
+        replication.identify_rows(conn, schema)
+        conn.execute(update, document)
 
 
 def find(conn: Connection, schema: str) -> Manifest | None:

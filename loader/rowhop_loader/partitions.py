@@ -68,8 +68,8 @@ def create_ranges(
             with conn.transaction():
                 _ranges_by_partman(conn, partman, schema, table, column, bounds)
             return f"pg_partman {partman.version}"
-        except psycopg.errors.InsufficientPrivilege:
-            pass  # The extension is there, but not for this role.
+        except (psycopg.errors.InsufficientPrivilege, psycopg.errors.RaiseException):
+            pass  # It is there, but not for this role. It raises all its own errors as the latter.
     create = sql.SQL("CREATE TABLE {} PARTITION OF {} {}")
     parent = sql.Identifier(schema, table)
     for low, high in pairwise(bounds):

@@ -6,9 +6,9 @@ with pipeline.started(dsn, "mine", options, Steps(progress)) as load, load.build
 """
 
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Annotated
 
@@ -54,6 +54,8 @@ class Loading:
     steps: Steps
     earlier: Manifest | None
     """What the load will replace."""
+    warnings: list[str] = field(default_factory=list)
+    """Of the server. The manifest keeps them, with those that `publish` is given."""
 
     @property
     def scratch(self) -> str:
@@ -68,6 +70,11 @@ class Loading:
             bulk.open_pool(self.dsn, self.scratch, self.options.jobs, **settings) as pool,
         ):
             yield pool
+
+    def mark_clustered(self, pool: ConnectionPool, statements: Iterable[str]) -> None:
+        for warning in upkeep.cluster(pool, statements):
+            self.steps.progress.note(warning)
+            self.warnings.append(warning)
 
     def publish(
         self,
@@ -93,7 +100,7 @@ class Loading:
             steps=self.steps.seconds,
             fingerprint=checksums,
             index_bytes=upkeep.index_bytes(self.conn, self.scratch),
-            warnings=list(warnings),
+            warnings=[*warnings, *self.warnings],
             recipe=recipe or {},
         )
         published = replacement.publish(

@@ -1,5 +1,6 @@
 """Vacuum, statistics and index sizes, for the tables of any data set."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import partial
 
@@ -11,6 +12,12 @@ from rowhop_loader.partitions import leaves
 
 _VACUUM_TRIES = 50
 _VISIBLE_ENOUGH = 0.9
+# The last is what CLUSTER says of a table that could not be marked.
+_LACKS_CLUSTER = (
+    psycopg.NotSupportedError,
+    psycopg.errors.SyntaxError,
+    psycopg.errors.UndefinedObject,
+)
 
 
 def vacuum(
@@ -32,6 +39,18 @@ def vacuum(
                 return
 
     pool.run(partial(job, leaf.name) for leaf in leaves(conn, schema, tables))
+
+
+def cluster(pool: ConnectionPool, statements: Iterable[str]) -> list[str]:
+    """Run statements that need CLUSTER. Return a warning if the server has no such thing."""
+    try:
+        pool.execute(statements)
+    except _LACKS_CLUSTER as error:
+        return [
+            f"This server does not do CLUSTER ({error.diag.message_primary}). The load wrote the "
+            "rows in order, but nothing restores that order after updates."
+        ]
+    return []
 
 
 def vacuum_warnings(conn: Connection, schema: str, tables: list[str]) -> list[str]:

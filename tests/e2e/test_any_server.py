@@ -5,9 +5,11 @@ import itertools
 import pytest
 from psycopg.conninfo import make_conninfo
 
+from rowhop.results.run import Server
 from rowhop.server import installations, machine
 from rowhop_core.errors import ServerError
 from tests.support.database import Database, rowhop
+from tests.support.graph import Graph
 
 pytestmark = pytest.mark.any_server
 numbers = itertools.count()
@@ -45,6 +47,87 @@ def test_the_sample_validates_for_a_restricted_role(restricted, shared):
     restricted.rowhop("snb", "load", shared("sample"))
     result = restricted.json("snb", "validate", shared("validation") / "sample.csv")
     assert (result["checked"], result["mismatches"]) == (1998, 0)
+
+
+def test_a_latin1_database_serves_linkbench_but_not_snb(new_database, synthetic):
+    db = new_database("ENCODING 'LATIN1' TEMPLATE template0 LOCALE_PROVIDER libc LOCALE 'C'")
+    db.load_linkbench()
+    assert db.json("linkbench", "run", "--requests", 300)["failed"] == 0
+    with pytest.raises(ServerError, match="encoded in LATIN1"):
+        db.load(synthetic)
+
+
+@pytest.mark.parametrize("loaded_by", ["this release", "the first release"])
+def test_a_database_that_publishes_all_tables_serves_every_write(db, synthetic, loaded_by):
+    db.sql("CREATE PUBLICATION everything FOR ALL TABLES")
+    db.load(synthetic)
+    identity = "SELECT relreplident FROM pg_class WHERE relname = 'membership_h0'"
+    assert db.value(identity) == "i"
+    if loaded_by == "the first release":
+        for (table,) in db.sql(
+            "SELECT oid::regclass::text FROM pg_class"
+            " WHERE relnamespace = 'snb'::regnamespace AND relkind = 'r'"
+        ):
+            db.sql(f"ALTER TABLE {table} REPLICA IDENTITY DEFAULT")
+    else:
+        db.load_linkbench()
+        assert db.json("linkbench", "run", "--requests", 300)["failed"] == 0
+        db.rowhop("check", "acid")
+    assert db.json("snb", "run", "--operations", 500)["failed"] == 0
+    db.rowhop("snb", "reset")
+
+
+def test_a_role_that_sees_pg_partman_but_may_not_use_it_gets_plain_ddl(
+    db, restricted, needs_extension
+):
+    needs_extension("pg_partman")
+    db.sql(
+        "CREATE SCHEMA partman; CREATE EXTENSION pg_partman SCHEMA partman;"
+        f' GRANT USAGE ON SCHEMA partman TO "{restricted.role}"'
+    )
+    assert restricted.load(Graph().persons(1).write(db.folder)).manifest.source["ranges_by"] == (
+        "plain DDL"
+    )
+
+
+def test_a_server_without_cluster_or_wal_functions_loses_only_those(db, restricted, synthetic):
+    db.sql(
+        "CREATE FUNCTION refuse() RETURNS event_trigger LANGUAGE plpgsql AS $$ BEGIN"
+        " IF current_query() ~ 'CLUSTER[ ]ON' THEN RAISE feature_not_supported; END IF; END $$;"
+        " CREATE EVENT TRIGGER refuse ON ddl_command_start EXECUTE FUNCTION refuse();"
+        " REVOKE EXECUTE ON FUNCTION pg_current_wal_insert_lsn FROM PUBLIC"
+    )
+    assert "does not do CLUSTER" in restricted.load_linkbench().manifest.warnings[0]
+    assert "does not do CLUSTER" in restricted.rowhop("ssca", "load", "--scale", 4).stderr
+    restricted.load(synthetic)
+    run = restricted.json("snb", "run", "--operations", 300)
+    assert (run["failed"], run["cost"]["wal_bytes"]) == (0, None)
+    assert "does not do CLUSTER" in " ".join(run["warnings"])
+    assert "does not do CLUSTER" in restricted.rowhop("snb", "reset").stderr
+
+
+def test_a_lack_of_memory_is_reported_with_the_servers_own_hint(db):
+    db.load_linkbench()
+    db.prepend("linkbench.get_node", "RAISE out_of_memory USING HINT = 'Buy more.';")
+    error = db.json("linkbench", "run", "--requests", 500, status=1)["error"]
+    assert error.endswith("Buy more.")
+    assert "pred_locks" not in error
+
+
+def test_only_what_is_known_is_said_of_durability_and_of_the_machine():
+    def server(settings, **more):
+        address = {"host": "127.0.0.1", "local": True, "port": 1, "database": "d"}
+        return Server(version="17", settings=settings, **address, **more)
+
+    assert server({"fsync": "off"}).durability_off == ["fsync"]
+    neon = {"fsync": "off", "neon.max_cluster_size": "1TB"}
+    assert server(neon).durability_off == []
+    assert server(neon | {"synchronous_commit": "off"}).durability_off == ["synchronous_commit"]
+    mac = {"platform": "aarch64-apple-darwin23.4.0"}
+    assert server({"wal_sync_method": "open_datasync"}, **mac).durability_off
+    assert not server({"wal_sync_method": "fsync_writethrough"}, **mac).durability_off
+    assert "tunnel" in server({}, process_seen=False).whose_machine
+    assert server({}, process_seen=True).whose_machine == "driver and server"
 
 
 def test_too_few_connections_are_explained_and_the_remedy_works(db, restricted):

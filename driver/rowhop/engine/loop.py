@@ -46,7 +46,7 @@ _CONNECT_PATIENCE_S = 60
 _CANNOT_CONNECT = (RowhopError, psycopg.Error, OSError)
 _HOPELESS = {
     "53100": " Free some of the server's disk.",
-    "53200": " Raise max_pred_locks_per_transaction.",
+    "53200": "",  # Any lack of memory. The server's hint says of which.
     FATAL: "",
 }
 """The failures that end a run at once, and the remedy for each."""

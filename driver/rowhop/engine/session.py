@@ -26,6 +26,7 @@ CONFLICTS = ("40001", "40P01")  # A serialization failure, a deadlock.
 FATAL = "58000"
 """Something that the run needs besides the server has failed."""
 _ALREADY_PREPARED = "42P05"
+_OUT_OF_MEMORY = b"53200"
 TIMEOUT_GRACE_S = 1
 """The server's statement_timeout normally acts first. This much longer, it counts as silent."""
 BINARY = pq.Format.BINARY
@@ -274,6 +275,9 @@ class Session:
     def error(self, result: PGresult) -> CallError:
         code = result.error_field(pq.DiagnosticField.SQLSTATE)
         message = result.error_field(pq.DiagnosticField.MESSAGE_PRIMARY) or result.error_message
+        hint = result.error_field(pq.DiagnosticField.MESSAGE_HINT)
+        if hint and code == _OUT_OF_MEMORY:
+            message += b". " + hint
         lost = code is None or self._pg.status != pq.ConnStatus.OK
         return CallError(
             CONNECTION_LOST if lost or code is None else code.decode(),

@@ -90,5 +90,4 @@ def _machine(run: Run) -> str:
         f"{driver['cores']} cores" if "cores" in driver else "",
         f"{driver['memory_gib']} GiB" if "memory_gib" in driver else "",
     ]
-    whose = "driver and server" if run.server.local else "the driver's; the server is elsewhere"
-    return f"{', '.join(filter(None, parts))} ({whose})"
+    return f"{', '.join(filter(None, parts))} ({run.server.whose_machine})"

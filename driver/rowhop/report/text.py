@@ -63,7 +63,7 @@ def short_notice(notice: str | None) -> str:
 def describe_pooler(route: Route) -> Iterator[str]:
     """One line, or none for direct connections."""
     if route.mode != "none":
-        which = f"a private pgbouncer {route.version}" if route.private else "a pooler"
+        which = f"a private pgbouncer {route.version}" if route.private else "a pooler or proxy"
         size = f", pool of {route.pool_size}" if route.pool_size else ""
         calls = "prepared" if route.prepared else "parsed at each call"
         yield f"Through {which} in {route.mode} mode{size}; statements are {calls}"

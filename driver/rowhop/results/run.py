@@ -24,6 +24,7 @@ NOT_VALIDATED = "has not been validated"
 SLICED = "This run is one side of `rowhop ab`, and was measured in short slices"
 ON_TIME_RULE = 0.95
 DURABILITY = ("fsync", "synchronous_commit", "full_page_writes")
+MAC_FLUSH = "wal_sync_method = fsync_writethrough"
 
 
 class Stats(Stored):
@@ -197,12 +198,34 @@ class Server(Stored):
     settings: dict[str, str]
     changed_settings: list[str] | None = None
     citus: Citus | None = None
+    platform: str | None = None
+    """What it was built for, such as x86_64-pc-linux-gnu."""
+    process_seen: bool | None = None
+    """For a loopback address, whether the process that answered is one of this machine's."""
+
+    @property
+    def whose_machine(self) -> str:
+        """In words, what runs on the driver's machine."""
+        if not self.local:
+            return "the driver's; the server is elsewhere"
+        if self.process_seen is False:
+            return "the driver's; the server may be in a container, or behind a tunnel"
+        return "driver and server"
+
+    @property
+    def is_neon(self) -> bool:
+        """Neon's commits last through its own log service, whatever fsync says."""
+        return any(name.startswith("neon.") for name in self.settings)
 
     @property
     def durability_off(self) -> list[str]:
         """The settings for durable commits that are off on it, or on any of its workers."""
         nodes = [self.settings, *(self.citus.workers.values() if self.citus else ())]
-        return [name for name in DURABILITY if any(node.get(name) == "off" for node in nodes)]
+        judged = ["synchronous_commit"] if self.is_neon else DURABILITY
+        off = [name for name in judged if any(node.get(name) == "off" for node in nodes)]
+        # On macOS, no other method makes the drive empty its cache.
+        flushes = self.settings.get("wal_sync_method") == "fsync_writethrough"
+        return off + [MAC_FLUSH] * ("darwin" in (self.platform or "") and not flushes)
 
 
 class _Identity(Stored):

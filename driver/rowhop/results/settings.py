@@ -101,7 +101,9 @@ def for_a_trend(run: Run) -> tuple[Facts, Facts]:
         "data": dict(run.data.rows),
         "offered ops/s": run.offered_ops_s and float(f"{run.offered_ops_s:.2g}"),
         "PostgreSQL": re.split(r"\D", server.version)[0],
-        "server host": "this machine" if server.local else server.host,
+        "server host": "this machine"
+        if server.local and server.process_seen is not False
+        else server.host,
         "durability off": ", ".join(server.durability_off),
         "standbys": len(run.standbys),
         "hosts": len(run.hosts),

@@ -126,4 +126,9 @@ def driver_warnings(outcome: Outcome, options: RunOptions, server: Server) -> li
         )
     if off := server.durability_off:
         warnings.append(f"Durability is off on the server ({', '.join(off)}), so writes look fast.")
+    if server.is_neon:
+        warnings.append(
+            "The server is Neon, where fsync does not say whether commits last. Its own storage "
+            "keeps them, which the kit cannot check."
+        )
     return warnings

@@ -15,7 +15,7 @@ import psycopg
 from psycopg import sql
 from psycopg.conninfo import make_conninfo
 
-from rowhop.server import processor, waits
+from rowhop.server import processor, telemetry, waits
 from rowhop_core import database
 from rowhop_core.database import Connection
 from rowhop_core.errors import RowhopError
@@ -84,7 +84,7 @@ class Monitor:
     def __init__(self, conn: Connection | None, clients: Clients, *, local: bool) -> None:
         self.spans: list[Span] = []
         self._conn, self._lock = conn, Lock()
-        postmaster = self._find_postmaster() if local else None
+        postmaster = telemetry.postmaster(conn) if conn and local else None
         self.cores = processor.Cores(postmaster)
         servers = [partial(self._rows, each) for each in (conn, *clients.standbys)]
         self.sampler = waits.Sampler(servers, clients.name, clients.operations, clients.measuring)
@@ -147,18 +147,6 @@ class Monitor:
         """One round trip even behind a pooler, since it goes without the session's settings."""
         with self._lock, suppress(psycopg.Error):
             return conn.cursor().execute(query).fetchall() if conn else None
-        return None
-
-    def _find_postmaster(self) -> psutil.Process | None:
-        """Loopback may lead into a container, whose process ids mean others here."""
-        row = self._ask(
-            "SELECT pid, extract(epoch FROM backend_start) FROM pg_stat_activity"
-            " WHERE pid = pg_backend_pid()"
-        )
-        with suppress(psutil.Error):
-            if row and (backend := psutil.Process(row[0])).name().startswith("post"):
-                same = abs(backend.create_time() - float(row[1])) < 5
-                return backend.parent() if same else None
         return None
 
 

@@ -22,8 +22,9 @@ def choose(conn: Connection, dsn: str, options: RunOptions) -> Route:
         route = _observed(conn, dsn)
         if options.pooler not in ("none", route.mode) or options.pool_size:
             raise InputError(
-                f"The server that you named is already behind a pooler, in {route.mode} mode. "
-                "Leave out --pooler and --pool-size to use that one, or name the server itself."
+                f"The server that you named is already behind a pooler or proxy, in {route.mode} "
+                "mode. Leave out --pooler and --pool-size to use that one, or name the server "
+                "itself."
             )
         return route
     if options.pooler == "none":

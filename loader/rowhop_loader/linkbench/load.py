@@ -11,7 +11,7 @@ from rowhop_core.database import Connection
 from rowhop_core.errors import ServerError
 from rowhop_core.options import Option
 from rowhop_core.progress import Progress, Steps
-from rowhop_loader import bulk, fingerprint, manifest, pipeline
+from rowhop_loader import bulk, fingerprint, manifest, pipeline, upkeep
 from rowhop_loader.linkbench import adapting, citus, filling
 from rowhop_loader.linkbench.filling import Copied, Filler, OnCopied
 from rowhop_loader.linkbench.graph import GraphSpec, ListLengths
@@ -65,13 +65,14 @@ def load(
                     filler(graph, scratch, storage.jobs, counted)
                 else:
                     _copy(conn, pool, scratch, graph, counted)
-            _index(conn, pool, scratch, graph, steps, sharded=sharded)
+            warnings = _index(conn, pool, scratch, graph, steps, sharded=sharded)
             size = {"nodes": graph.nodes, "max_degree": graph.max_degree, "seed": graph.seed}
             return loading.publish(
                 pool,
                 TABLES,
                 source={"profile": profile, **size, "partitions": partitions},
                 rows={name: rows[table] for name, table in ROW_NAMES.items()},
+                warnings=warnings,
                 recipe=graph.to_json(),
                 then=adapting.adapt_loaded,
             )
@@ -147,7 +148,9 @@ def _index(
     steps: Steps,
     *,
     sharded: bool,
-) -> None:
+) -> list[str]:
+    """Returns any warnings."""
+    warnings = []
     sequence = f"pg_get_serial_sequence('{schema}.nodetable', 'id')"
     conn.execute(f"SELECT setval({sequence}, %s, false)", [graph.end_id])
     with steps.timed("index"):
@@ -159,3 +162,7 @@ def _index(
             pool.execute(statements("linkbench/indexes", "build", parts))
             partitioned = parts[0].name != parts[0].table
             pool.execute([render("linkbench/indexes", "adopt", parts, partitioned)])
+            warnings = upkeep.cluster(pool, [render("linkbench/indexes", "mark_clustered", parts)])
+    for warning in warnings:
+        steps.progress.note(warning)
+    return warnings

@@ -132,4 +132,4 @@ def _create_indexes(loading: Loading, pool: ConnectionPool, rows: dict[str, int]
     if layout == "partitioned":
         # These only adopt the indexes that the partitions now have.
         pool.execute(sql("indexes", table, table, layout) for table in _SORTED)
-    pool.execute([sql("indexes", "mark_clustered", leaves)])
+    loading.mark_clustered(pool, [sql("indexes", "mark_clustered", leaves)])

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Annotated, TypeAlias
 
 from rowhop_core.database import Connection
-from rowhop_core.errors import InputError
+from rowhop_core.errors import InputError, ServerError
 from rowhop_core.home import home
 from rowhop_core.options import Option
 from rowhop_core.progress import Progress, Steps
@@ -138,6 +138,11 @@ def started(
     dsn: str, schema: str, request: LoadRequest, files: Opened
 ) -> Iterator[pipeline.Loading]:
     with pipeline.started(dsn, schema, request, files.steps) as loading:
+        if (encoding := loading.conn.info.parameter_status("server_encoding")) != "UTF8":
+            raise ServerError(
+                f"Database {loading.conn.info.dbname} is encoded in {encoding}, and SNB's texts "
+                "are in many scripts. Name one that was created with ENCODING 'UTF8'."
+            )
         request.check_space(_BYTES_PER_FILE_BYTE * staging.total_bytes(files.data))
         for warning in files.data.warnings:
             files.steps.progress.note(warning)

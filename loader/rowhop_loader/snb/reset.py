@@ -4,7 +4,7 @@ from functools import partial
 
 from rowhop_core.database import Connection
 from rowhop_core.progress import Steps
-from rowhop_loader import bulk, manifest
+from rowhop_loader import bulk, manifest, upkeep
 from rowhop_loader.partitions import leaves
 from rowhop_loader.snb import tables
 from rowhop_loader.snb.freshness import Freshness, Undone
@@ -34,7 +34,9 @@ def _undo(
     if thorough or undone.writes["membership"].updated > _DISORDER_ALLOWED * memberships:
         updated.append("membership")
     with steps.timed("cluster"):
-        pool.execute(f'CLUSTER "{leaf.name}"' for leaf in leaves(conn, schema, updated))
+        statements = (f'CLUSTER "{leaf.name}"' for leaf in leaves(conn, schema, updated))
+        for warning in upkeep.cluster(pool, statements):
+            steps.progress.note(warning)
     return undone
 
 

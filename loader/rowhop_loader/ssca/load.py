@@ -138,5 +138,6 @@ def _cluster(loading: Loading, pool: bulk.ConnectionPool, partitions: int) -> No
     with loading.steps.timed("cluster"):
         tables = leaves(loading.conn, loading.scratch, TABLES)
         pool.execute(render("ssca/tables", "fill", leaf) for leaf in tables)
+        loading.mark_clustered(pool, (render("ssca/tables", "mark_clustered", t) for t in tables))
         on_parent = [render("ssca/tables", "index", "edge")] if partitions else []
         pool.execute(["DROP TABLE drawn", *on_parent])

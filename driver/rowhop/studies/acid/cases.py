@@ -20,7 +20,9 @@ CREATE TABLE person (
     value integer
 );
 CREATE TABLE knows (person_id integer, friend_id integer, history integer[] NOT NULL DEFAULT '{}');
-CREATE TABLE likes (person_id integer, post_id integer)
+CREATE TABLE likes (person_id integer, post_id integer);
+ALTER TABLE knows REPLICA IDENTITY FULL;
+ALTER TABLE likes REPLICA IDENTITY FULL
 """
 EMPTY = "DELETE FROM person; DELETE FROM knows; DELETE FROM likes"
 

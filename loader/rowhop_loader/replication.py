@@ -1,0 +1,27 @@
+"""Lets a schema's rows be updated and deleted in a database that publishes all its tables."""
+
+from rowhop_core.database import Connection
+
+_STATEMENTS = """
+SELECT format('ALTER TABLE %%s REPLICA IDENTITY %%s', c.oid::regclass, coalesce((
+    SELECT 'USING INDEX ' || quote_ident(min(named.relname))
+    FROM pg_index AS i
+    JOIN pg_class AS named ON named.oid = i.indexrelid
+    WHERE i.indrelid = c.oid AND i.indisunique AND i.indimmediate AND i.indisvalid
+        AND i.indpred IS NULL AND i.indexprs IS NULL
+        AND NOT EXISTS (
+            SELECT FROM pg_attribute AS a
+            WHERE a.attrelid = c.oid AND NOT a.attnotnull
+                AND a.attnum = ANY ((i.indkey::smallint[])[0:i.indnkeyatts - 1])
+        )
+), 'FULL'))
+FROM pg_class AS c
+WHERE c.relnamespace = to_regnamespace(%s) AND c.relkind = 'r' AND c.relreplident = 'd'
+    AND NOT EXISTS (SELECT FROM pg_index AS i WHERE i.indrelid = c.oid AND i.indisprimary)
+"""
+
+
+def identify_rows(conn: Connection, schema: str) -> None:
+    """Give each table without a primary key a replica identity: a unique index, or its rows."""
+    for (statement,) in conn.execute(_STATEMENTS, [schema]).fetchall():
+        conn.execute(statement)
