@@ -220,3 +220,19 @@ def test_a_bad_price_is_refused_by_its_key(tmp_path, line, cause):
     path.write_text(line)
     with pytest.raises(InputError, match=f"price.toml.*{cause}"):
         read_pricing(path)
+
+
+def test_an_audit_validates_on_data_of_its_own_and_discloses_its_thresholds(db, shared, synthetic):
+    answers = ["--validation", shared("validation") / "layouts.csv"]
+    apart = ["--validation-data", shared("layouts") / "CsvBasic-LongDateFormatter"]
+    assert "goes with --validation" in db.rowhop("audit", *apart, status=2).stderr
+    options = ["-T", 1, "--warmup", 0, "--rate", 50, "--out", "a", "--json"]
+    with db.spawn("audit", "--data", synthetic, *answers, *apart, *options) as process:
+        found = json.loads(process.communicate(timeout=300)[0])  # A busy machine may make it late.
+    assert (found["validation"]["checked"], found["validation"]["mismatches"]) == (437, 0)
+    assert found["load"]["source"]["synthetic"]
+    [size] = [rule for rule in found["checklist"] if rule["rule"] == "Validation size"]
+    assert "on data of its own" in size["finding"]
+    page = (db.folder / "a" / "report.html").read_text()
+    assert "the scan by date reads 20 messages" in page
+    assert "is3_friends" in found["load"]["routines_by_setting"]["jit=off"]

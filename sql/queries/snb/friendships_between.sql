@@ -1,6 +1,7 @@
 CREATE FUNCTION snb.friendships_between(left_ids bigint[], right_ids bigint[])
 RETURNS TABLE (left_id bigint, right_id bigint)
 LANGUAGE sql STABLE AS $$
+    -- Threshold: it reads the lists of the set with fewer persons.
     SELECT k.person_id, k.friend_id
     FROM snb.friends_of(left_ids) AS k
     WHERE cardinality(left_ids) <= cardinality(right_ids)

@@ -23,6 +23,7 @@ BEGIN
     ELSIF person2_id = ANY (one) THEN
         shortest_path_length := 1;
     ELSE
+        -- Threshold: paths of up to three hops are tried directly, before the search.
         -- Most pairs are within three hops, which needs no record of who has been visited.
         shortest_path_length := coalesce(
             (

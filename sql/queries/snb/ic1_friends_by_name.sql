@@ -34,7 +34,7 @@ BEGIN
         FROM (
             SELECT p.id, p.last_name,
                 CASE WHEN p.id IN (SELECT unnest(friends)) THEN 1
-                -- The second hop is tested from whichever side has fewer lists to read.
+                -- Threshold: it reads the lists of the friends or the bearers, whichever are fewer.
                 WHEN CASE WHEN cardinality(friends) <= count(*) OVER () THEN p.id IN (
                     SELECT k.friend_id FROM snb.friends_of(friends) AS k
                 ) ELSE (

@@ -15,6 +15,7 @@ BEGIN
         RETURN;
     END IF;
     -- A hub reaches each person many times over, and every step below pays for each entry.
+    -- Threshold: repeats are removed once two hops give more entries than there are persons.
     IF cardinality(near) > (
         SELECT c.reltuples FROM pg_catalog.pg_class AS c WHERE c.oid = 'snb.person'::regclass
     ) THEN
@@ -40,6 +41,7 @@ BEGIN
         -- The lowest forum ids without such a post fill the rest. A scan in that order usually
         -- finds them soon; it may cost about what asking each person would, and no more.
         -- Without one such post, joins are too rare for it.
+        -- Threshold: the scan in forum order reads 4 memberships for each entry of the two hops.
         others := ARRAY(
             SELECT DISTINCT lowest.forum_id
             FROM (

@@ -28,7 +28,7 @@ BEGIN
                     AND m.tag_ids <> '{}'  -- As the partial index has it.
                 OFFSET 0  -- Or else each partition would build the hash below for itself.
             ) AS post
-            -- The second hop is tested from whichever side has fewer lists to read.
+            -- Threshold: it reads a list for each friend or for each post, whichever are fewer.
             WHERE CASE WHEN cardinality(friends) <= post.posts THEN post.creator_id IN (
                 SELECT h.person_id FROM snb.within_two_hops(start_person_id) AS h
             ) WHEN post.creator_id IN (SELECT unnest(friends)) THEN true

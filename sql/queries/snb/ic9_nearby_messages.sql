@@ -19,6 +19,7 @@ DECLARE
 BEGIN
     -- Two hops usually cover so many authors that the newest messages of all soon give 20.
     -- That scan may cost about what asking each author would, and no more.
+    -- Threshold: the scan by date reads 20 messages for each entry of the two hops.
     SELECT array_agg(hit.id), array_agg(hit.created_at)
     INTO ids, times
     FROM (

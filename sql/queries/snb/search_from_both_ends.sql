@@ -1,8 +1,9 @@
 CREATE FUNCTION snb.search_from_both_ends(person1_id bigint, person2_id bigint)
 RETURNS TABLE (depth1 integer, frontier1 bigint[], depth2 integer, frontier2 bigint[])
 LANGUAGE sql STABLE AS $$
-    -- Each step moves the smaller frontier out by one level. Friendship is mutual, so a new
-    -- level can only repeat persons of the last two, and nothing older need be remembered.
+    -- Threshold: each step moves the smaller frontier out by one level.
+    -- Friendship is mutual, so a new level
+    -- can only repeat persons of the last two, and nothing older need be remembered.
     -- Ends when the frontiers touch, or when one runs out of persons to visit.
     WITH RECURSIVE search (depth1, frontier1, behind1, depth2, frontier2, behind2) AS (
         SELECT 0, ARRAY[person1_id], '{}'::bigint[], 0, ARRAY[person2_id], '{}'::bigint[]

@@ -112,9 +112,10 @@ def _of_the_validation(audit: Audit) -> _Verdicts:
         yield "Answers", None, f"{counts} The file never calls {', '.join(result.lacking)}."
     else:
         yield "Answers", not result.mismatches, counts
-    if audit.run:
-        enough = result.checked >= 100_000 and audit.run.snb.scale_factor == 10
-        yield "Validation size", enough, f"{result.checked:,} operations, on the data of the run."
+    if scale := result.own_scale_factor or (audit.run and audit.run.snb.scale_factor):
+        data = "data of its own" if result.own_scale_factor else "the data of the run"
+        enough = result.checked >= 100_000 and scale == 10
+        yield "Validation size", enough, f"{result.checked:,} operations, on {data}: SF{scale:g}."
 
 
 def _of_the_run(run: SnbRun) -> _Verdicts:

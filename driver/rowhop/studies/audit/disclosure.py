@@ -84,10 +84,7 @@ def _summary(audit: Audit) -> Iterator[Block]:
 
 def _system(audit: Audit) -> Iterator[Block]:
     server, pricing = audit.system.server, dict(audit.pricing or {})
-    whose = "The driver's machine; the server's is not known"
-    if server.local:
-        whose = "The machine, of driver and server"
-    yield facts(audit.system.machine.items(), whose)
+    yield facts(audit.system.machine.items(), f"The machine ({server.whose_machine})")
     yield facts([("build", server.build), ("extensions", server.extensions)], "The server")
     yield run_report.main_settings(server)
     if set(COSTS) <= pricing.keys():
@@ -116,8 +113,12 @@ def _data(load: AuditLoad) -> Iterator[Block]:
     yield facts(((name, f"{count:,}") for name, count in load.rows.items()), "Rows")
     yield _seconds(load.steps | {"in all": load.seconds}, "Load time")
     yield facts(load.derived.items(), "Precomputation, which every insert keeps up")
-    settings = ((setting, f"{count} routines") for setting, count in load.routine_settings.items())
-    yield facts(settings, "Planner settings")
+    settings = {setting: f"{count} routines" for setting, count in load.routine_settings.items()}
+    settings |= {setting: ", ".join(names) for setting, names in load.routines_by_setting.items()}
+    yield facts(settings.items(), "Planner settings")
+    if load.thresholds:
+        stated = ((name, " ".join(texts)) for name, texts in load.thresholds.items())
+        yield facts(stated, "Thresholds by which a routine chooses its plan")
     yield Text(
         "The reads are claimed as procedural. As declarative ones, these settings would be hints."
     )

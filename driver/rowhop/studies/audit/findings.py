@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from pydantic import ConfigDict
+from pydantic import ConfigDict, Field
 
 from rowhop.results.run import Server, Status
 from rowhop.results.stored import Facts, Stored
@@ -24,6 +24,9 @@ class AuditLoad(Stored):
     source: Facts
     rows: dict[str, int]
     steps: dict[str, float]
+    routines_by_setting: dict[str, list[str]] = Field(default_factory=dict)
+    thresholds: dict[str, list[str]] = Field(default_factory=dict)
+    """By routine, what its comments that begin with "Threshold:" say."""
 
 
 class ServerBuild(Server):
@@ -42,6 +45,8 @@ class Validation(Stored):
     mismatches: int
     lacking: list[str]
     first_mismatches: list[str]
+    own_scale_factor: float | None = None
+    """Of the data that it was made on, unless that is the run's."""
 
 
 @dataclass(frozen=True)

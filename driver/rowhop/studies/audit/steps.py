@@ -35,6 +35,7 @@ from rowhop_core import database
 from rowhop_core.errors import InputError, RowhopError
 from rowhop_core.options import Option
 from rowhop_loader.snb import load as loading
+from rowhop_loader.snb import sizes
 from rowhop_loader.snb.synthetic import generate
 
 DATABASE = "audit"
@@ -42,6 +43,7 @@ DATABASE = "audit"
 _PROBE_S = 10
 _SHARE_OF_CAPACITY = 0.6
 _STEPS = 7
+_APART = "load and validation of the validation data"
 
 
 @dataclass(frozen=True)
@@ -77,6 +79,13 @@ class AuditRequest:
         ),
     ] = 10
     implementation: loading.ImplementationName = "tuned"
+    validation_data: Annotated[
+        Path | None,
+        Option(
+            "The data that the validation file is for. It is loaded first, and then replaced.",
+            default_text="that of the run",
+        ),
+    ] = None
 
 
 class _StopError(Exception):
@@ -93,7 +102,9 @@ def audit(
     )
     implementation = choose(request.implementation)
     preflight.check_folder(folder, options, pace)
-    for path in (request.data, request.validation):
+    if request.validation_data and not request.validation:
+        raise InputError("--validation-data goes with --validation. Name the file of answers.")
+    for path in (request.data, request.validation, request.validation_data):
         if path and not path.exists():
             raise InputError(f"There is no {path}. Check the path.")
     if request.validation and request.validation.is_file():  # A pipe can be read only once.
@@ -124,7 +135,7 @@ def audit(
             load=load,
             unsafe_settings=unsafe_settings,
             system=system.describe(steps.dsn),  # Only now, as the load may add an extension.
-            validation=None,
+            validation=steps.validated_apart,
             acid=None,
             run=None,
             consistency=None,
@@ -165,6 +176,7 @@ class _Steps:
     request: AuditRequest
     progress: RunProgress
     seconds: dict[str, float] = field(default_factory=dict)
+    validated_apart: Validation | None = None
     result: Audit = field(init=False)
     """Set after the load."""
 
@@ -184,24 +196,41 @@ class _Steps:
                 if self.private:
                     self.dsn = databases.find(self.dsn, [DATABASE], self.progress, create=True)
                 lock.enter_context(database.exclusive(self.dsn, DATABASE))
+                if request.validation and request.validation_data:
+                    self._validate_apart(
+                        request.validation, replace(wanted, path=request.validation_data)
+                    )
+                    files.steps.began += self.seconds[_APART]
+                    wanted = replace(wanted, replace=True)
+                    self._announce(1, "load of the run's data")
                 loaded = self.implementation.load(self.dsn, wanted, files)
+        self.seconds["load"] = round(self.seconds["load"] - self.seconds.get(_APART, 0), 1)
         with database.connect(self.dsn) as conn:
             return system.describe_load(conn, self.implementation.schema, loaded)
 
     def validate(self) -> None:
-        if not (path := self.request.validation):
+        if self.validated_apart:
+            self._announce(2, "The answers were validated on their own data")
+        elif path := self.request.validation:
+            with self._step(2, "validation"):
+                self.result.validation = self._validated(path)
+        else:
             self._announce(2, "No validation: name a file with --validation")
-            return
-        with self._step(2, "validation"):
-            done = validate.validate(
-                self.implementation,
-                self.dsn,
-                self.options,
-                validate.ValidationRequest(path),
-                self.progress,
-            )
+
+    def _validate_apart(self, answers: Path, data: loading.LoadRequest) -> None:
+        with self._step(1, _APART):
+            with loading.opened(data, self.progress) as files:
+                loaded = self.implementation.load(self.dsn, data, files).manifest
+            scale = sizes.scale_factor(loaded.rows["persons"], synthetic=loaded.source["synthetic"])
+            self.validated_apart = self._validated(answers).replace(own_scale_factor=scale)
+
+    def _validated(self, path: Path) -> Validation:
+        request = validate.ValidationRequest(path)
+        done = validate.validate(
+            self.implementation, self.dsn, self.options, request, self.progress
+        )
         first = done.first_mismatches[:10]
-        self.result.validation = Validation(
+        return Validation(
             file=path.name,
             checked=done.checked.total(),
             mismatches=done.mismatches.total(),

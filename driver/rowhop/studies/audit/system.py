@@ -2,7 +2,9 @@
 
 import os
 import platform
+import re
 import shutil
+from collections import defaultdict
 from contextlib import suppress
 from datetime import date, time
 from pathlib import Path
@@ -16,6 +18,7 @@ from rowhop.studies.audit.findings import COSTS, AuditLoad, ServerBuild, System
 from rowhop_core import database
 from rowhop_core.database import Connection, scalar
 from rowhop_core.home import home
+from rowhop_loader import routines
 from rowhop_loader.manifest import Loaded
 
 _Cost: TypeAlias = Annotated[
@@ -78,11 +81,12 @@ def describe_load(conn: Connection, schema: str, loaded: Loaded) -> AuditLoad:
         """,
         [schema],
     ).fetchall()
-    settings = conn.execute(
-        "SELECT setting, count(*) FROM pg_proc, unnest(proconfig) AS setting"
-        " WHERE pronamespace = %s::regnamespace GROUP BY 1 ORDER BY 1",
-        [schema],
-    ).fetchall()
+    by_setting, thresholds = defaultdict[str, list[str]](list), {}
+    for routine in routines.of_schema(conn, schema):
+        for setting in routine.settings:
+            by_setting[setting].append(routine.name)
+        if stated := re.findall(r"-- Threshold: (.+)", routine.body):
+            thresholds[routine.name] = stated
     kept = ("layout", "loaded_at", "source", "rows", "steps")
     return AuditLoad(
         seconds=round(loaded.seconds, 3),
@@ -90,7 +94,9 @@ def describe_load(conn: Connection, schema: str, loaded: Loaded) -> AuditLoad:
         database_bytes=scalar(conn, "SELECT pg_database_size(current_database())"),
         indexes=[text for (text,) in indexes],
         derived=dict(derived),
-        routine_settings=dict(settings),
+        routine_settings={setting: len(names) for setting, names in sorted(by_setting.items())},
+        routines_by_setting=dict(sorted(by_setting.items())),
+        thresholds=thresholds,
     )
 
 
