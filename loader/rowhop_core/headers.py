@@ -1,9 +1,9 @@
 """Tells from the head of a file how it is written: its separator, title rows and columns."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from itertools import islice
+from itertools import islice, product
 from pathlib import Path
 
 from rowhop_core.delimited import DATAGEN, TITLE_LINES, Dialect, Table, lines, readings
@@ -13,13 +13,18 @@ from rowhop_core.fields import is_whole, shown
 _RESPELLINGS = [
     # Neo4j's import tool.
     (r"^[^:]*:(?:start|end)id\((\w+)\)$", r"\1.id"),
+    (r"^[^:]*:(start|end)id$", r"\1.id"),
     (r"^[^:]*:id(\(\w+\))?$", "id"),
-    (r"^:label$", "type"),
+    (r"^[^:]*:label$", "type"),
     (r":(string|long|int|date|datetime|localdatetime)(\[\])?(\{.*\})?$", ""),
     # Programs that cannot have two columns of one name.
     (r"^([a-z]+)[12]?\.id([.:]?1)?$", r"\1.id"),
 ]
-_OTHER_NAMES = {"language": "speaks", "joindate": "creationdate"}
+_OTHER_NAMES = {
+    "language": "speaks",
+    "joindate": "creationdate",
+    **dict.fromkeys(["post.id", "comment.id"], "message.id"),
+}
 """What a column may be called in a file that lacks its usual name."""
 
 
@@ -34,8 +39,8 @@ def recognise(path: Path, *choices: Sequence[str], any_header: bool = False) -> 
     widest_first = sorted(map(tuple, choices), key=len, reverse=True)
     for at, (number, text) in enumerate(head):
         for dialect, names in readings(text):
-            for headers in widest_first:
-                if table := _by_name(path, number, dialect, names, headers):
+            for headers, spell in product(widest_first, (_plain, _respelt)):
+                if table := _by_name(path, number, dialect, names, headers, spell):
                     return _with_quotes_of(table, head[at + 1 :])
     for headers in widest_first:
         if table := _by_position(path, head, headers, any_header=any_header):
@@ -57,15 +62,21 @@ def _with_quotes_of(table: Table, below: list[tuple[int, str]]) -> Table:
 
 
 def _by_name(
-    path: Path, number: int, dialect: Dialect, names: list[str], headers: tuple[str, ...]
+    path: Path,
+    number: int,
+    dialect: Dialect,
+    names: list[str],
+    headers: tuple[str, ...],
+    spell: Callable[[str], str],
 ) -> Table | None:
     padded = not names[-1].strip()
     while names and not names[-1].strip():
         names = names[:-1]
-    remaining: list[str | None] = [_plain(name) for name in names]
-    order = []
+    remaining: list[str | None] = [spell(name) for name in names]
+    order: list[int] = []
     for name in map(_plain, headers):
-        found = name if name in remaining else _OTHER_NAMES.get(name, name)
+        end = ("end.id" if order else "start.id") if name.endswith(".id") else name
+        found = next((n for n in (name, _OTHER_NAMES.get(name, name), end) if n in remaining), name)
         places = [at for at, left in enumerate(remaining) if left == found]
         if not places:
             return None
@@ -73,13 +84,17 @@ def _by_name(
         order.append(min(places, key=lambda at: _rank(names[at])))
         remaining[order[-1]] = None
     others = [name for name, left in zip(names, remaining, strict=True) if left is not None]
-    if any(_plain(name) in map(_plain, headers) or not name.isprintable() for name in others):
+    if any(spell(name) in map(_plain, headers) or not name.isprintable() for name in others):
         return None
     return Table(path, headers, dialect, number, tuple(order), padded, tuple(others))
 
 
 def _plain(name: str) -> str:
-    name = re.sub(r'[\s_"]', "", name).lower()
+    return re.sub(r'[\s_"]', "", name).lower()
+
+
+def _respelt(name: str) -> str:
+    name = _plain(name)
     for pattern, usual in _RESPELLINGS:
         name = re.sub(pattern, usual, name)
     return name

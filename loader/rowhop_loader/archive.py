@@ -5,7 +5,7 @@ import tarfile
 import zipfile
 from collections.abc import Callable, Iterator
 from pathlib import Path, PurePosixPath
-from typing import IO, BinaryIO, TypeAlias
+from typing import IO, BinaryIO, Self, TypeAlias
 
 from rowhop_core import compression
 from rowhop_core.errors import InputError
@@ -20,6 +20,19 @@ _SUFFIXES = {
 }
 _Members: TypeAlias = Iterator[tuple[str, IO[bytes] | None]]
 """Each name, with the content if it is that of a regular file."""
+
+
+class _Member(tarfile.TarInfo):
+    """tarfile takes a damaged or cut header for the end of the archive."""
+
+    @classmethod
+    def fromtarfile(cls, archive: tarfile.TarFile) -> Self:
+        try:
+            return super().fromtarfile(archive)
+        except tarfile.HeaderError as error:
+            if type(error).__name__ in ("EOFHeaderError", "EmptyHeaderError"):
+                raise
+            raise EOFError(error) from None
 
 
 def unpack(
@@ -56,7 +69,7 @@ def unpack(
 
 def _of_tar(source: BinaryIO, suffix: str) -> _Members:
     stream = compression.decompressing(source, suffix)
-    with tarfile.open(fileobj=stream, mode="r|", bufsize=1 << 16) as tar:
+    with tarfile.open(fileobj=stream, mode="r|", bufsize=1 << 16, tarinfo=_Member) as tar:
         for member in tar:
             if not member.isdir():
                 yield member.name, tar.extractfile(member) if member.isfile() else None

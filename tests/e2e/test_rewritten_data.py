@@ -35,6 +35,9 @@ def save(file, rows):
 
 def for_neo4j(file):
     header, *rows = rows_of(file)
+    if "type" in header:
+        for row in rows:
+            row[header.index("type")] = f"Thing;{row[header.index('type')].title()}"
     if header[0] == "id":
         names = {"id": ":ID(Some)", "type": ":LABEL", "language": "speaks:STRING[]"}
         header = [names.get(name, f"{name}:STRING") for name in header]
@@ -52,6 +55,7 @@ def quoted(file):
 
 
 def renamed(file):
+    file.with_name("notes.e.txt").touch()
     file.rename(file.with_name(file.name.replace("_0_0", "").title()))
 
 

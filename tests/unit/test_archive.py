@@ -80,7 +80,10 @@ def test_the_usual_archives_unpack_whole_or_not_at_all(tmp_path, name, pack):
     assert {name: (tmp_path / "out" / name).read_bytes() for name in FILES} == FILES
     assert 0 < sum(read) <= len(packed)
     between_two_files = 512 + 300_032
-    for kept in (1000, between_two_files if name == "x.tar" else -5):
+    for kept in (
+        1000,
+        *((between_two_files, between_two_files + 200) if name == "x.tar" else [-5]),
+    ):
         path.write_bytes(packed[:kept])
         with pytest.raises(InputError, match=r"is truncated.*fresh copy"):
             archive.unpack(path, tmp_path / "out", read.append)

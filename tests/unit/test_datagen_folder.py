@@ -80,21 +80,34 @@ def test_other_parameters_are_named_and_older_ones_are_read(tmp_path):
     write_lines(tmp_path / "bi" / "bi-1.csv", ["datetime"])
     with pytest.raises(InputError, match="BI workload"):
         folders.parameters_folder(tmp_path)
-    lines = ["Person|Date0|Duration|Country1|Country2", "7|1262304000000|30|Chad|Peru"]
+    lines = ["Person|Date0|Duration|Country2|Country1", "7|1262304000000|30|Peru|Chad"]
     write_lines(tmp_path / "old" / "query_3_param.txt", lines)
     found = inputs.read_parameters(folders.parameters_folder(tmp_path), [OPERATIONS["IC3"]])
     assert found["IC3"][0].arguments == (7, "Chad", "Peru", from_epoch_ms(1262304000000), 30)
+    write_lines(tmp_path / "old" / "query_3_param.txt", [lines[0], f"NaN{lines[1][1:]}", lines[1]])
+    with pytest.raises(InputError, match="line 2: column Person: 'NaN'"):
+        inputs.read_parameters(tmp_path / "old", [OPERATIONS["IC3"]])
 
 
 def test_a_merged_copy_beside_the_parts_is_left_out_and_no_table_is_taken_for_a_stream(tmp_path):
     Graph().persons(1).write(tmp_path)
     dynamic = tmp_path / "dynamic"
-    (dynamic / "person.csv").write_text("anything")
+    for name in ("person.csv", "person_0_0.csv.zip"):
+        (dynamic / name).write_text("anything")
     (dynamic / "person_knows_person_0_0.csv").rename(dynamic / "person_knows_person.csv")
     found = datagen.recognise(tmp_path)
     assert [part.path.name for part in found.sources["person"].parts] == ["person_0_0.csv"]
     assert "person.csv is not loaded" in " ".join(found.warnings)
     assert found.updates is None
+
+
+@pytest.mark.parametrize(
+    ("title", "warned"), [('"A ""club"""', True), ('"Club"', False), ('"A" or "B"', False)]
+)
+def test_a_text_that_a_program_quoted_gets_a_warning(tmp_path, title, warned):
+    file = Graph().persons(1).forum(5, 1).write(tmp_path) / "dynamic" / "forum_0_0.csv"
+    file.write_text(file.read_text().replace("Forum 5", title))
+    assert ("line 2: title looks quoted" in str(datagen.recognise(tmp_path).warnings)) == warned
 
 
 def test_a_table_that_lacks_a_part_gets_a_warning(tmp_path):

@@ -157,6 +157,8 @@ def test_a_column_says_whether_its_days_or_its_months_come_first(tmp_path, other
         ":START_ID(Person)|:END_ID(Person)|note:STRING\n1|2|a\n3|4|b\n",
         ":END_ID(Person)|:START_ID(Person)|note:string\n2|1|a\n4|3|b\n",
         "Person.id.1,Person.id,note\n2,1,a\n4,3,b\n",
+        ":END_ID|:START_ID|note\n2|1|a\n4|3|b\n",
+        "Person.id|Person.id|Person.id.1|note\n1|2|9|a\n3|4|9|b\n",
         "Person1.id|Person2.id|note\n1|2|a\n3|4|b\n",
         'My export\n\n"1","2","a"\n3,4,b\n',
     ],

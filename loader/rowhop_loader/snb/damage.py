@@ -1,14 +1,20 @@
 """Signs of damage that do not prove it. They become warnings, of the load and of every run."""
 
+import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import suppress
 from datetime import date
+from itertools import islice
 from pathlib import Path
 
 from rowhop_core import compression, fields
-from rowhop_core.delimited import Table
+from rowhop_core.delimited import DATAGEN, Table
+from rowhop_core.errors import InputError
 from rowhop_loader.snb.shapes import Shape
 
+_SAMPLED_ROWS = 2000
+_QUOTED = re.compile(r'"(?:[^"]|"")*+"')
 _PLAUSIBLE_MS = range(*(fields.epoch_ms(date(year, 1, 1)) for year in (1980, 2100)))
 
 
@@ -40,6 +46,21 @@ def unread_columns(parts: Iterable[Table]) -> Iterator[str]:
     for part in parts:
         if part.others:
             yield f"{part.path.name} has columns that are not loaded: {', '.join(part.others)}."
+
+
+def quoted_texts(shape: Shape, parts: Iterable[Table]) -> Iterator[str]:
+    """Programs quote a text that holds a quotation mark, and double that. Datagen does neither."""
+    for part in islice((part for part in parts if part.dialect == DATAGEN), 1):
+        with suppress(InputError):  # The load names a bad row.
+            for number, row in islice(part.rows(), _SAMPLED_ROWS):
+                for column, text in zip(shape.columns, row, strict=True):
+                    if _QUOTED.fullmatch(text) and ('""' in text[1:-1] or column.name == "url"):
+                        yield (
+                            f"{part.path.name}, line {number}: {column.header} looks quoted, but "
+                            "the header is not, so its quotation marks are loaded as text. If a "
+                            "program added them, save the file with every field quoted."
+                        )
+                        return
 
 
 def first_row(shape: Shape, row: list[str] | None) -> Iterator[str]:

@@ -75,6 +75,7 @@ def recognise(top: Path, updates: Path | None = None, parameters: Path | None = 
             except InputError as error:
                 problems.append(str(error))
         warnings += damage.unread_columns(part for part, _ in parts)
+        warnings += damage.quoted_texts(shape, (part for part, _ in parts))
         first_row = next((row[1] for _, row in parts if row), None)
         warnings += damage.first_row(shape, first_row)
         sources[stem] = Source(
@@ -106,7 +107,11 @@ def _parts(root: Path, problems: list[str], warnings: list[str]) -> dict[str, di
     paths: dict[str, dict[str, Path]] = defaultdict(dict)
     for path in folders.walk(root, depth=1):
         match = folders.TABLE_PART.fullmatch(path.name)
-        if match and (stem := stems.get(match["stem"].lower())):
+        if (
+            match
+            and not folders.is_packed_copy(path)
+            and (stem := stems.get(match["stem"].lower()))
+        ):
             twin = paths[stem].setdefault(match["part"] or "", path)
             if twin != path:
                 problems.append(f"{twin} and {path} are the same part. Remove one of the two.")

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from rowhop_core.compression import PACKED
+from rowhop_core.compression import PACKED, is_packed
 from rowhop_core.errors import InputError
 from rowhop_loader.snb import other_data
 
@@ -14,7 +14,7 @@ TABLE_PART = re.compile(rf"(?P<stem>[A-Za-z_]+?)(_(?P<part>\d+(_\d+)?))?(?i:\.cs
 # A table without its part's number, such as person_knows_person.csv, is no stream.
 _EDGES = r"(?i:person|forum|post|comment)_[A-Za-z]+_person\."
 STREAM = re.compile(rf"(?!{_EDGES})[^._].*_(person|forum)\.csv{PACKED}?")
-PARAMETERS = re.compile(rf"(interactive|query)_(?P<read>\d+)_param\.txt{PACKED}?")
+PARAMETERS = re.compile(rf"(interactive|query)_(?P<read>[1-9]\d*)_param\.txt{PACKED}?")
 _PERSON_PART = re.compile(rf"person_\d+_\d+\.csv{PACKED}?")
 _RENAMED_PERSONS = re.compile(rf"(?i:person(_\d+){{0,2}}\.csv){PACKED}?")
 
@@ -31,6 +31,11 @@ def walk(top: Path, depth: int = MAX_DEPTH) -> Iterator[Path]:
         deeper = len(here.relative_to(top).parts) < depth
         subfolders[:] = sorted(n for n in subfolders if deeper and not n.startswith((".", "__")))
         yield from (here / name for name in sorted(names) if not name.startswith((".", "_")))
+
+
+def is_packed_copy(file: Path) -> bool:
+    """Whether it was left beside what it unpacks to. Datagen itself writes only `.gz`."""
+    return is_packed(file) and file.suffix != ".gz" and file.with_suffix("").exists()
 
 
 def folder_with(top: Path, pattern: re.Pattern[str], what: str) -> Path | None:

@@ -32,6 +32,8 @@ _KINDS = {
 def refuse(top: Path, files: Iterable[Path]) -> None:
     """Raise if these files below `top` show it to be one of them."""
     names = {name for file in files for name in (file.name, file.as_posix())}
+    if any(name.lower().startswith("person_studyat_organisation") for name in names):
+        return  # Only v1 has that table.
     for pattern, what in _KINDS.items():
         if any(map(re.compile(pattern).fullmatch, names)):
             raise InputError(f"{top} holds {what}")

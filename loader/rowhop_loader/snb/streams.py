@@ -10,7 +10,7 @@ from pathlib import Path
 from rowhop_core import compression, delimited, fields
 from rowhop_core.errors import InputError, bad_line
 from rowhop_loader.snb import damage
-from rowhop_loader.snb.folders import STREAM
+from rowhop_loader.snb.folders import STREAM, is_packed_copy
 
 _TAIL_BYTES = 1 << 16
 _LATEST_MS = 253_402_300_799_999  # The end of the year 9999.
@@ -25,7 +25,11 @@ class Span:
 
 def files(folder: Path) -> list[Path]:
     """Person streams come first, so that they win a tie in time."""
-    paths = [file for file in folder.iterdir() if STREAM.fullmatch(file.name)]
+    paths = [
+        file
+        for file in folder.iterdir()
+        if STREAM.fullmatch(file.name) and not is_packed_copy(file)
+    ]
     seen: dict[str, Path] = {}
     for file in paths:
         twin = seen.setdefault(compression.plain_name(file), file)

@@ -13,6 +13,22 @@ from rowhop_loader.snb.folders import parameter_file
 _INTERLEAVE_KEY = "ldbc.snb.interactive.update_interleave"
 # IC3's file alone has another order than its routine.
 _FILE_ORDER = {"IC3": (0, 3, 4, 1, 2)}
+_OLDER_NAMES = {
+    "personId": "Person",
+    "person1Id": "Person1",
+    "person2Id": "Person2",
+    "firstName": "Name",
+    **dict.fromkeys(["maxDate", "minDate", "startDate"], "Date0"),
+    "durationDays": "Duration",
+    "countryXName": "Country1",
+    "countryYName": "Country2",
+    "countryName": "Country",
+    "tagName": "Tag",
+    "tagClassName": "TagType",
+    "month": "HS0",
+    "workFromYear": "Year",
+}
+"""The headers of Datagen before its release 0.2.8."""
 
 
 class ParameterRow(NamedTuple):
@@ -37,7 +53,9 @@ def read_parameters(folder: Path, reads: list[Operation]) -> dict[str, list[Para
 def _read_file(path: Path, read: Operation) -> list[ParameterRow]:
     order = _FILE_ORDER.get(read.name, range(len(read.arguments)))
     columns = [read.arguments[position] for position in order]
-    table = headers.recognise(path, [column.name for column in columns], any_header=True)
+    names = [column.name for column in columns]
+    older = [_OLDER_NAMES[name] for name in names]
+    table = headers.recognise(path, names, older, any_header=True)
     rows = [
         ParameterRow(path, line, tuple(values[order.index(at)] for at in range(len(order))))
         for line, values in table.values([column.kind.parse for column in columns])
