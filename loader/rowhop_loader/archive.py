@@ -63,7 +63,8 @@ def unpack(
             ) from None
         kind = suffix if suffix in (".tar", ".zip") else f".tar{suffix}"
         raise InputError(
-            f"{archive} is truncated or is not a {kind} archive ({error}). Get a fresh copy."
+            f"{archive} is truncated or is not a {kind} archive ({error}). If its name is wrong, "
+            "correct that; otherwise get a fresh copy."
         ) from None
 
 
