@@ -65,7 +65,7 @@ def test_a_users_pooler_serves_every_command_and_keeps_nothing_of_ours(
                 assert not conn.execute("SELECT FROM pg_locks WHERE locktype = 'advisory'").rowcount
         other = MODES[mode == "session"]
         refusal = pooled.rowhop("snb", "run", "--pooler", other, status=2).stderr
-        assert f"already behind a pooler, in {mode} mode" in refusal
+        assert f"already behind a pooler or proxy, in {mode} mode" in refusal
 
 
 def test_the_sample_validates_in_transaction_mode(db, shared):

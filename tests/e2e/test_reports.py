@@ -207,7 +207,7 @@ def test_a_planted_slowdown_is_found_and_named(db):
 def test_explain_shows_the_plans_inside_and_changes_nothing(network):
     found = network.json("snb", "explain", "ic5")
     assert found["call"].startswith("SELECT * FROM snb.ic5_new_groups(")
-    assert "snb.membership" in found["plans"][0] or "knows" in found["plans"][0]
+    assert "snb.membership" in found["plans"][0] or "friend_list" in found["plans"][0]
     assert all("actual time" in plan for plan in found["plans"])
     assert "Insert on membership" in network.rowhop("snb", "explain", "INS5").stdout
     assert (
