@@ -5,14 +5,14 @@ import csv
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from io import BufferedIOBase, BufferedReader, RawIOBase
 from itertools import pairwise
 from pathlib import Path
 from typing import TypeVar
 
-from rowhop_core import compression, dates
-from rowhop_core.errors import InputError, bad_line
+from rowhop_core import compression, dates, quoting
+from rowhop_core.errors import InputError, bad_line, damaged_line
 
 T = TypeVar("T")
 
@@ -183,6 +183,12 @@ class Table:
         in_order = self.order == tuple(range(len(self.order)))
         return self.dialect == DATAGEN and self.header_line == 1 and in_order and not self.others
 
+    @cached_property
+    def some_quoted(self) -> quoting.Quoting | None:
+        """How texts are quoted although the header is not. May read the whole file."""
+        body = (text for number, text in lines(self.path) if number > self.header_line)
+        return quoting.shown_by(body) if self.dialect == DATAGEN else None
+
     def rows(self, start: int = 0, end: int | None = None) -> Iterator[tuple[int, list[str]]]:
         """Each row's line number, and its fields in the expected order. Skips blank rows."""
         width = len(self.order) + len(self.others)
@@ -192,7 +198,10 @@ class Table:
                 continue
             if len(row) < width or any(row[width:]):
                 expected = f"{width} ({'|'.join(self.headers + self.others)})"
-                raise bad_line(self.path, number, f"found {len(row)} fields, expected {expected}")
+                cause = f"found {len(row)} fields, expected {expected}"
+                raise (damaged_line if len(row) < width else bad_line)(self.path, number, cause)
+            if '"' in "".join(row) and (way := self.some_quoted):
+                row = list(map(way.undo, row))
             yield number, [row[position] for position in self.order]
 
     def values(

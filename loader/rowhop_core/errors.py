@@ -37,6 +37,11 @@ class AlreadyLoadedError(ServerError):
 
 
 def bad_line(path: os.PathLike[str], line: int, cause: str) -> InputError:
+    return InputError(f"{path}, line {line}: {cause}. Correct the line.")
+
+
+def damaged_line(path: os.PathLike[str], line: int, cause: str) -> InputError:
+    """For a line that no program would have written so, such as one that is cut short."""
     return InputError(f"{path}, line {line}: {cause}. Correct the line or get a fresh copy.")
 
 

@@ -83,9 +83,10 @@ def _of_tar(source: BinaryIO, suffix: str) -> _Members:
 def _of_zip(source: BinaryIO) -> _Members:
     with zipfile.ZipFile(source) as packed:
         for member in packed.infolist():
-            if not member.is_dir():
+            name = member.filename.replace("\\", "/")  # As Windows PowerShell 5 writes them.
+            if not name.endswith("/"):
                 with packed.open(member) as content:
-                    yield member.filename, content
+                    yield name, content
 
 
 def _extract(archive: Path, member: str, content: IO[bytes] | None, folder: Path) -> None:

@@ -2,6 +2,7 @@
 
 import bz2
 import csv
+import io
 import lzma
 import re
 import shutil
@@ -91,6 +92,22 @@ def test_rewritten_files_give_the_same_database(db, clean, copy, rewrite):
     loaded = db.load(copy).manifest
     assert (loaded.fingerprint, loaded.rows) == (clean[1].fingerprint, clean[1].rows)
     assert loaded.warnings == clean[1].warnings
+
+
+@pytest.mark.parametrize("escaping", [{}, {"doublequote": False, "escapechar": "\\"}])
+def test_a_file_in_which_only_some_texts_are_quoted_gives_the_same_database(db, copy, escaping):
+    file = copy / "dynamic" / "forum_0_0.csv"
+    rows = rows_of(file)
+    rows[-1][1], rows[-2][1] = '"Heroes"', 'a 5" disk \\'
+    save(file, rows)
+    expected = db.load(copy).manifest.fingerprint
+    for row in rows[-2:]:
+        out = io.StringIO()
+        csv.writer(out, quoting=csv.QUOTE_ALL, lineterminator="", **escaping).writerow([row[1]])
+        row[1] = out.getvalue()
+    save(file, rows)
+    assert db.load(copy, replace=True).manifest.fingerprint == expected
+    assert db.value("SELECT title FROM snb.forum WHERE id = " + rows[-1][0]) == '"Heroes"'
 
 
 @pytest.fixture

@@ -71,6 +71,7 @@ def zip_of(files):
         ("x.tar.xz", lzma.compress),
         ("x.tar", bytes),
         ("x.zip", lambda _: zip_of(FILES)),
+        ("windows.zip", lambda _: zip_of({n.replace("/", "\\"): c for n, c in FILES.items()})),
     ],
 )
 def test_the_usual_archives_unpack_whole_or_not_at_all(tmp_path, name, pack):

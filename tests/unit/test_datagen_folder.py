@@ -102,12 +102,41 @@ def test_a_merged_copy_beside_the_parts_is_left_out_and_no_table_is_taken_for_a_
 
 
 @pytest.mark.parametrize(
-    ("title", "warned"), [('"A ""club"""', True), ('"Club"', False), ('"A" or "B"', False)]
+    ("written", "read", "warned"),
+    [
+        (['"A ""club"""', '"B"'], ['A "club"', "B"], False),
+        ([r'"A \"club\" \\"', "B"], ['A "club" \\', "B"], False),
+        (['"Club"', "B"], None, False),
+        (['"A" or "B"', '"B"'], None, False),
+        (['"A ""club"""', 'a 5" disk'], None, True),
+        (['"A ""club"""', r'"A \"club\""'], None, True),
+    ],
 )
-def test_a_text_that_a_program_quoted_gets_a_warning(tmp_path, title, warned):
-    file = Graph().persons(1).forum(5, 1).write(tmp_path) / "dynamic" / "forum_0_0.csv"
-    file.write_text(file.read_text().replace("Forum 5", title))
-    assert ("line 2: title looks quoted" in str(datagen.recognise(tmp_path).warnings)) == warned
+def test_texts_lose_their_quotes_only_if_the_whole_file_shows_that_a_program_added_them(
+    tmp_path, written, read, warned
+):
+    graph = Graph().persons(1).forum(5, 1).forum(6, 1)
+    file = graph.write(tmp_path) / "dynamic" / "forum_0_0.csv"
+    file.write_text(file.read_text().replace("Forum 5", written[0]).replace("Forum 6", written[1]))
+    found = datagen.recognise(tmp_path)
+    assert [row[1] for _, row in found.sources["forum"].parts[0].rows()] == (read or written)
+    assert ("line 2: title looks quoted" in str(found.warnings)) == warned
+
+
+def test_parameters_with_the_older_names_give_way_to_the_newer(tmp_path):
+    Graph().persons(1).write(tmp_path)
+    write_lines(tmp_path / "a" / "query_1_param.txt", ["Person|Name"])
+    write_lines(tmp_path / "b" / "interactive_1_param.txt", ["personId|firstName"])
+    assert datagen.recognise(tmp_path).parameters == tmp_path / "b"
+
+
+@pytest.mark.parametrize(("row", "damaged"), [("1|2", True), ("1|2|3|4", False)])
+def test_only_a_row_that_is_cut_short_calls_for_a_fresh_copy(tmp_path, row, damaged):
+    file = Graph().persons(1, 2).write(tmp_path) / "dynamic" / "person_knows_person_0_0.csv"
+    file.write_text(f"{file.read_text()}{row}\n")
+    with pytest.raises(InputError, match="line 2: found") as raised:
+        datagen.recognise(tmp_path)
+    assert ("fresh copy" in str(raised.value)) == damaged
 
 
 def test_a_table_that_lacks_a_part_gets_a_warning(tmp_path):

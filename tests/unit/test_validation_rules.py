@@ -42,7 +42,7 @@ def test_the_official_drivers_odd_spellings_are_accepted(tmp_path):
     [
         ('{"personIdSQ1":1}', "then '|'"),
         ('{"personIdSQ1":1}|[{"firstName"', "<answer JSON>"),
-        ('{"personIdSQ9":1}|[]', "no operation has the keys personIdSQ9"),
+        ('{"personIdSQ9":1}|[]', "no operation of Interactive v1 has the keys personIdSQ9"),
         ('{"personIdSQ1":1.5}|[]', "key personIdSQ1: '1.5' is not a whole number"),
         ('{"personIdQ7":1,"limit":5}|[]', "limit is 5"),
         ('{"personIdQ7":1}|7', "neither an object nor"),

@@ -11,7 +11,7 @@ from hdrh.codec import HdrCookieException, HdrLengthException
 from hdrh.histogram import HdrHistogram
 
 from rowhop.results.latency import Histogram, Integers
-from rowhop_core.errors import bad_line
+from rowhop_core.errors import damaged_line
 
 
 class IntervalLog:
@@ -55,7 +55,7 @@ def read(path: Path, tags: Collection[str]) -> dict[str, list[int]]:
             try:
                 histogram = HdrHistogram.decode(line.rpartition(",")[2].strip())
             except (ValueError, zlib.error, HdrCookieException, HdrLengthException):
-                raise bad_line(path, number, "it is not as rowhop wrote it") from None
+                raise damaged_line(path, number, "it is not as rowhop wrote it") from None
             counts = np.ctypeslib.as_array(histogram.counts)
             for index in np.flatnonzero(counts).tolist():
                 values[tag] += [histogram.get_value_from_index(index)] * int(counts[index])

@@ -6,7 +6,7 @@ from typing import Annotated, Self, TypeAlias, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError
 
-from rowhop_core.errors import InputError, bad_line
+from rowhop_core.errors import InputError, damaged_line
 
 Count: TypeAlias = Annotated[int, Field(ge=0, lt=2**63)]
 Amount: TypeAlias = Count | Annotated[float, Field(ge=0, lt=2**63)]
@@ -51,7 +51,7 @@ def read_json(path: Path) -> Facts:
         document = json.loads(path.read_bytes())
         json.dumps(document, ensure_ascii=False).encode(errors="surrogateescape")
     except json.JSONDecodeError as error:
-        raise bad_line(path, error.lineno, f"it is not JSON ({error.msg})") from None
+        raise damaged_line(path, error.lineno, f"it is not JSON ({error.msg})") from None
     except (ValueError, RecursionError):
         document = None
     if not isinstance(document, dict):

@@ -9,7 +9,7 @@ import numpy as np
 
 from rowhop.results.latency import Integers
 from rowhop.results.tally import Interval
-from rowhop_core.errors import bad_line
+from rowhop_core.errors import damaged_line
 
 NAME = "timeline.csv"
 WARMUP, MEASURE = "warm-up", "measure"
@@ -60,4 +60,4 @@ def read(folder: Path) -> Iterator[Second]:
                 counts = int(succeeded), int(failed)
                 yield Second(phase, int(start), float(length), *counts, p50, p99, response)
             except ValueError:
-                raise bad_line(path, number, "it is not as rowhop wrote it") from None
+                raise damaged_line(path, number, "it is not as rowhop wrote it") from None

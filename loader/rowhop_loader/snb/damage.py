@@ -1,6 +1,5 @@
 """Signs of damage that do not prove it. They become warnings, of the load and of every run."""
 
-import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
@@ -8,13 +7,12 @@ from datetime import date
 from itertools import islice
 from pathlib import Path
 
-from rowhop_core import compression, fields
+from rowhop_core import compression, fields, quoting
 from rowhop_core.delimited import DATAGEN, Table
 from rowhop_core.errors import InputError
 from rowhop_loader.snb.shapes import Shape
 
 _SAMPLED_ROWS = 2000
-_QUOTED = re.compile(r'"(?:[^"]|"")*+"')
 _PLAUSIBLE_MS = range(*(fields.epoch_ms(date(year, 1, 1)) for year in (1980, 2100)))
 
 
@@ -49,16 +47,17 @@ def unread_columns(parts: Iterable[Table]) -> Iterator[str]:
 
 
 def quoted_texts(shape: Shape, parts: Iterable[Table]) -> Iterator[str]:
-    """Programs quote a text that holds a quotation mark, and double that. Datagen does neither."""
+    """Texts that look quoted by a program, in a file that does not prove it."""
     for part in islice((part for part in parts if part.dialect == DATAGEN), 1):
         with suppress(InputError):  # The load names a bad row.
             for number, row in islice(part.rows(), _SAMPLED_ROWS):
                 for column, text in zip(shape.columns, row, strict=True):
-                    if _QUOTED.fullmatch(text) and ('""' in text[1:-1] or column.name == "url"):
+                    is_odd = '"' in text[1:-1] or column.name == "url"
+                    if is_odd and quoting.looks_quoted(text) and not part.some_quoted:
                         yield (
                             f"{part.path.name}, line {number}: {column.header} looks quoted, but "
-                            "the header is not, so its quotation marks are loaded as text. If a "
-                            "program added them, save the file with every field quoted."
+                            "the rest of the file does not, so its quotation marks are loaded as "
+                            "text. If a program added them, save the file with every field quoted."
                         )
                         return
 

@@ -157,7 +157,7 @@ def _updates_beside(top: Path, root: Path) -> Path | None:
 
 
 def _parameters_beside(top: Path, root: Path) -> Path | None:
-    folder = folders.folder_with(top, folders.PARAMETERS, "parameters (choose with --parameters)")
+    folder = folders.parameters_in(top, "parameters (choose with --parameters)")
     sibling = root.resolve().parent / "substitution_parameters"
     if folder is None and root.resolve().name == "social_network" and sibling.is_dir():
         folder = sibling

@@ -9,7 +9,7 @@ import psycopg
 
 from rowhop_core import fields
 from rowhop_core.database import Connection
-from rowhop_core.errors import InputError, bad_inputs, bad_line
+from rowhop_core.errors import InputError, bad_inputs, damaged_line
 from rowhop_loader import schema
 from rowhop_loader.bulk import ConnectionPool
 from rowhop_loader.snb.datagen import DataSet, Source
@@ -130,7 +130,7 @@ def _blame(rule: _Rule, values: tuple[int, ...]) -> InputError:
     if rule.repeats:
         cause += f" in {path.name}, line {line}"
         path, line = next(places)
-    return bad_line(path, line, cause)
+    return damaged_line(path, line, cause)
 
 
 def _lines_with(rule: _Rule, values: tuple[int, ...]) -> Iterator[tuple[Path, int]]:

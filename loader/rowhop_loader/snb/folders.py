@@ -15,6 +15,7 @@ TABLE_PART = re.compile(rf"(?P<stem>[A-Za-z_]+?)(_(?P<part>\d+(_\d+)?))?(?i:\.cs
 _EDGES = r"(?i:person|forum|post|comment)_[A-Za-z]+_person\."
 STREAM = re.compile(rf"(?!{_EDGES})[^._].*_(person|forum)\.csv{PACKED}?")
 PARAMETERS = re.compile(rf"(interactive|query)_(?P<read>[1-9]\d*)_param\.txt{PACKED}?")
+_NEWER_PARAMETERS = re.compile(rf"(?=interactive){PARAMETERS.pattern}")
 _PERSON_PART = re.compile(rf"person_\d+_\d+\.csv{PACKED}?")
 _RENAMED_PERSONS = re.compile(rf"(?i:person(_\d+){{0,2}}\.csv){PACKED}?")
 
@@ -52,20 +53,26 @@ def folder_with(top: Path, pattern: re.Pattern[str], what: str) -> Path | None:
     return holders[0] if holders else None
 
 
-def required_folder(top: Path, pattern: re.Pattern[str], what: str, example: str) -> Path:
-    folder = folder_with(top, pattern, what)
+def parameters_in(top: Path, what: str) -> Path | None:
+    """Files with the older names count only where there are none with the newer."""
+    return folder_with(top, _NEWER_PARAMETERS, what) or folder_with(top, PARAMETERS, what)
+
+
+def updates_folder(top: Path) -> Path:
+    what = "update streams"
+    return _required(folder_with(top, STREAM, what), top, what, "updateStream_0_0_forum.csv")
+
+
+def parameters_folder(top: Path) -> Path:
+    what = "parameters"
+    return _required(parameters_in(top, what), top, what, "interactive_1_param.txt")
+
+
+def _required(folder: Path | None, top: Path, what: str, example: str) -> Path:
     if folder is None:
         other_data.refuse(top, walk(top))
         raise InputError(f"{top} holds no {what}. Name the folder with files like {example}.")
     return folder.resolve()
-
-
-def updates_folder(top: Path) -> Path:
-    return required_folder(top, STREAM, "update streams", "updateStream_0_0_forum.csv")
-
-
-def parameters_folder(top: Path) -> Path:
-    return required_folder(top, PARAMETERS, "parameters", "interactive_1_param.txt")
 
 
 def parameter_file(folder: Path, read: int) -> Path:

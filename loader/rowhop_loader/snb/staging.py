@@ -81,6 +81,8 @@ class _Slice:
             block = block.replace(b"\r\n", b"\n")
         if self.table.padded:
             block = block.replace(b"|\n", b"\n")
+        if b'"' in block and b'|"' in block and self.table.some_quoted:  # One byte is found faster.
+            raise _NotCleanError
         # PostgreSQL would also take 01/02/10 or 'now' for a time.
         if iso_times and _count_iso_times(block) != block.count(b"\n") * iso_times:
             raise _NotCleanError

@@ -8,7 +8,7 @@ from itertools import chain, islice, takewhile
 from pathlib import Path
 
 from rowhop_core import compression, delimited, fields
-from rowhop_core.errors import InputError, bad_line
+from rowhop_core.errors import InputError, bad_line, damaged_line
 from rowhop_loader.snb import damage
 from rowhop_loader.snb.folders import STREAM, is_packed_copy
 
@@ -122,5 +122,5 @@ def _last_time(path: Path) -> int:
                 return int(time_ms)
     time_ms_read, number, text = deque(events(path), maxlen=1)[0]
     if text.count("|") < 5:
-        raise bad_line(path, number, "the last line is cut short")
+        raise damaged_line(path, number, "the last line is cut short")
     return time_ms_read

@@ -99,7 +99,8 @@ class SnbOptions:
     dissipation: Annotated[
         float,
         Option(
-            "How much less likely each further round of short reads after a complex read is.",
+            "How much less likely each further round of short reads after a complex read is. "
+            f"At least {_LEAST_DISSIPATION}.",
             low=0,
             high=1,
         ),

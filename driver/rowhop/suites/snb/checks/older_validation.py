@@ -9,6 +9,7 @@ from typing import Any
 from rowhop.suites.snb import arguments as kinds
 from rowhop.suites.snb.official import CLASSES
 from rowhop.suites.snb.operations import INSERTS, OPERATIONS, ROW_LIMITS, Operation
+from rowhop_core.fields import is_whole
 
 _BY_CLASS = {class_name: OPERATIONS[name] for name, class_name in CLASSES.items()}
 _AFFILIATION = ["organizationName", "year", "placeName"]
@@ -41,7 +42,8 @@ def _row(operation: Operation, values: object) -> dict[str, Any]:
         if isinstance(listed := row.get(key), list):
             row[key] = [_named(_AFFILIATION, one, key) for one in listed]
             for one in row[key]:  # Some connectors gave the year as text.
-                one["year"] = int(str(one["year"]))
+                if isinstance(one["year"], str) and is_whole(one["year"]):
+                    one["year"] = int(one["year"])
     return row
 
 

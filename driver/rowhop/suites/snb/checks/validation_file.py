@@ -10,7 +10,7 @@ from rowhop.suites.snb import arguments as kinds
 from rowhop.suites.snb.checks import older_validation
 from rowhop.suites.snb.operations import INSERTS, OPERATIONS, ROW_LIMITS, Argument, Operation
 from rowhop_core import delimited
-from rowhop_core.errors import bad_line
+from rowhop_core.errors import bad_line, damaged_line
 from rowhop_core.fields import epoch_ms
 
 MAX_LINE_BYTES = 64 << 20
@@ -62,7 +62,7 @@ def cases(path: Path) -> Iterator[Case]:
                 yield _case(line, given, json.loads(answer))
             except json.JSONDecodeError as error:
                 cause = f"expected <arguments JSON>|<answer JSON> ({error.msg})"
-                raise bad_line(path, line, cause) from None
+                raise damaged_line(path, line, cause) from None
             except (ValueError, RecursionError) as error:
                 raise bad_line(path, line, str(error)) from None
 
@@ -99,7 +99,7 @@ def _case(line: int, given: object, answer: object) -> Case:
     values = {_RESPELT.get(key, str(key)): value for key, value in given.items() if key != "limit"}
     operation = _BY_KEYS.get(frozenset(values))
     if operation is None:
-        raise ValueError(f"no operation has the keys {', '.join(sorted(given))}")
+        raise ValueError(f"no operation of Interactive v1 has the keys {', '.join(sorted(given))}")
     limit = ROW_LIMITS.get(operation.name)
     if given.get("limit", limit) != limit:
         raise ValueError(f"limit is {given['limit']}, but that of {operation.name} is {limit}")
