@@ -1,6 +1,7 @@
 """The two commands. Worker processes import this too, so it imports nothing up front."""
 
 import ctypes
+import gc
 import os
 import sys
 from contextlib import suppress
@@ -25,6 +26,8 @@ def _run(module: str) -> None:
         sys.exit(import_module(module).run(sys.argv[1:]))
     except KeyboardInterrupt:
         sys.exit(130)
+    finally:
+        gc.freeze()  # Python would take a third of a second to collect every module's objects.
 
 
 def _keep_freed_memory() -> None:

@@ -20,6 +20,7 @@ from rowhop.suites.snb.tuned import Tuned
 from rowhop_core.progress import Silent
 from rowhop_loader.linkbench import load as linkbench
 from rowhop_loader.snb.load import LoadRequest, load, opened
+from tests.support import forked
 
 STATEMENTS = Tuned().statements
 COMMAND = [sys.executable, "-m", "rowhop"]
@@ -43,6 +44,10 @@ def rowhop(*arguments, status=0, cwd=None, command=COMMAND, **env):
         env=environment(**env),
         timeout=300,
     )
+    return _checked(done, status)
+
+
+def _checked(done, status):
     assert "Traceback" not in done.stderr, done.stderr
     assert done.returncode == status, done.stdout + done.stderr
     return done
@@ -107,7 +112,8 @@ class Database:
         return self.calls([(name, arguments)])[0]
 
     def rowhop(self, *arguments, status=0):
-        return rowhop(*arguments, status=status, cwd=self.folder, **self._env)
+        done = forked.run(list(map(str, arguments)), self.folder, environment(**self._env), 300)
+        return _checked(done, status)
 
     def json(self, *arguments, status=0):
         return json.loads(self.rowhop(*arguments, "--json", status=status).stdout)
