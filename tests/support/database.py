@@ -36,18 +36,18 @@ def environment(**more):
 
 def rowhop(*arguments, status=0, cwd=None, command=COMMAND, **env):
     """Run the command, and check its exit status and that it shows no traceback."""
-    done = subprocess.run(
-        [*command, *map(str, arguments)],
-        capture_output=True,
-        text=True,
-        cwd=cwd,
-        env=environment(**env),
-        timeout=300,
-    )
-    return _checked(done, status)
-
-
-def _checked(done, status):
+    words = list(map(str, arguments))
+    if command is COMMAND and all(map(forked.is_read_after_imports, env)):
+        done = forked.run(words, cwd or Path.cwd(), environment(**env), timeout=300)
+    else:
+        done = subprocess.run(
+            [*command, *words],
+            capture_output=True,
+            text=True,
+            cwd=cwd,
+            env=environment(**env),
+            timeout=300,
+        )
     assert "Traceback" not in done.stderr, done.stderr
     assert done.returncode == status, done.stdout + done.stderr
     return done
@@ -112,8 +112,7 @@ class Database:
         return self.calls([(name, arguments)])[0]
 
     def rowhop(self, *arguments, status=0):
-        done = forked.run(list(map(str, arguments)), self.folder, environment(**self._env), 300)
-        return _checked(done, status)
+        return rowhop(*arguments, status=status, cwd=self.folder, **self._env)
 
     def json(self, *arguments, status=0):
         return json.loads(self.rowhop(*arguments, "--json", status=status).stdout)

@@ -15,9 +15,13 @@ _servers = ExitStack()
 atexit.register(_servers.close)
 
 
+def is_read_after_imports(variable):
+    return variable.startswith(("ROWHOP_", "PYTEST_", "no_proxy"))
+
+
 def run(arguments, cwd, env, timeout):
     """Like `subprocess.run`. Only commands that would start alike share a server."""
-    at_start = {k: v for k, v in env.items() if not k.startswith(("ROWHOP_", "PYTEST_"))}
+    at_start = {k: v for k, v in env.items() if not is_read_after_imports(k)}
     idle = _idle_by_environment[frozenset(at_start.items())]
     try:
         server = idle.pop()
