@@ -114,11 +114,15 @@ class Dialect:
     quoted: bool = False
     """Whether fields between '|' may be quoted, as those between other separators always may."""
 
+    @property
+    def keeps_quotes(self) -> bool:
+        return self.separator == "|" and not self.quoted
+
     def split(
         self, path: Path, numbered: Iterable[tuple[int, str]]
     ) -> Iterator[tuple[int, list[str]]]:
         """Each row's fields, with the number of its last line."""
-        if self.separator == "|" and not self.quoted:
+        if self.keeps_quotes:
             # Datagen quotes nothing, and its text holds stray quotation marks.
             for number, text in numbered:
                 yield number, (text.replace("| ", "|") if self.spaced else text).split("|")
@@ -186,8 +190,11 @@ class Table:
     @cached_property
     def some_quoted(self) -> quoting.Quoting | None:
         """How texts are quoted although the header is not. May read the whole file."""
-        body = (text for number, text in lines(self.path) if number > self.header_line)
-        return quoting.shown_by(body) if self.dialect == DATAGEN else None
+        if not self.dialect.keeps_quotes:
+            return None
+        marked = (line for line in lines(self.path) if '"' in line[1])
+        rows = self.dialect.split(self.path, marked)
+        return quoting.shown_by(row for number, row in rows if number > self.header_line)
 
     def rows(self, start: int = 0, end: int | None = None) -> Iterator[tuple[int, list[str]]]:
         """Each row's line number, and its fields in the expected order. Skips blank rows."""

@@ -7,6 +7,7 @@ the header as it is, so only the whole file shows which of the two it is.
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import chain
 
 
 @dataclass(frozen=True)
@@ -26,10 +27,10 @@ _KNOWN = (
 )
 
 
-def shown_by(lines: Iterable[str]) -> Quoting | None:
+def shown_by(rows: Iterable[list[str]]) -> Quoting | None:
     """The way that explains every quotation mark, if some text also needed its quotes."""
     possible, needed = list(_KNOWN), False
-    for field in (field for line in lines if '"' in line for field in line.split("|")):
+    for field in chain.from_iterable(rows):
         if '"' in field:
             possible = [way for way in possible if way.quoted.fullmatch(field)]
             if not possible:

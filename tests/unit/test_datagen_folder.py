@@ -112,12 +112,14 @@ def test_a_merged_copy_beside_the_parts_is_left_out_and_no_table_is_taken_for_a_
         (['"A ""club"""', r'"A \"club\""'], None, True),
     ],
 )
+@pytest.mark.parametrize("separator", ["|", "| "])
 def test_texts_lose_their_quotes_only_if_the_whole_file_shows_that_a_program_added_them(
-    tmp_path, written, read, warned
+    tmp_path, written, read, warned, separator
 ):
     graph = Graph().persons(1).forum(5, 1).forum(6, 1)
     file = graph.write(tmp_path) / "dynamic" / "forum_0_0.csv"
-    file.write_text(file.read_text().replace("Forum 5", written[0]).replace("Forum 6", written[1]))
+    text = file.read_text().replace("Forum 5", written[0]).replace("Forum 6", written[1])
+    file.write_text(text.replace("|", separator))
     found = datagen.recognise(tmp_path)
     assert [row[1] for _, row in found.sources["forum"].parts[0].rows()] == (read or written)
     assert ("line 2: title looks quoted" in str(found.warnings)) == warned

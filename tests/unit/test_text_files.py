@@ -70,6 +70,10 @@ def test_a_damaged_id_is_refused(text, cause):
         fields.bigint(text)
 
 
+def test_a_number_with_an_exponent_is_read_if_every_digit_is_there():
+    assert [fields.bigint(text) for text in ("3E+00", "3.49e2", "2,8E+01")] == [3, 349, 28]
+
+
 @given(
     tables, st.sampled_from(["\n", "\r\n", "\n\n", "|\n"]), st.sampled_from(["", "\ufeff", "T\n"])
 )

@@ -8,7 +8,7 @@ from itertools import islice
 from pathlib import Path
 
 from rowhop_core import compression, fields, quoting
-from rowhop_core.delimited import DATAGEN, Table
+from rowhop_core.delimited import Table
 from rowhop_core.errors import InputError
 from rowhop_loader.snb.shapes import Shape
 
@@ -48,7 +48,7 @@ def unread_columns(parts: Iterable[Table]) -> Iterator[str]:
 
 def quoted_texts(shape: Shape, parts: Iterable[Table]) -> Iterator[str]:
     """Texts that look quoted by a program, in a file that does not prove it."""
-    for part in islice((part for part in parts if part.dialect == DATAGEN), 1):
+    for part in islice((part for part in parts if part.dialect.keeps_quotes), 1):
         with suppress(InputError):  # The load names a bad row.
             for number, row in islice(part.rows(), _SAMPLED_ROWS):
                 for column, text in zip(shape.columns, row, strict=True):
