@@ -192,9 +192,13 @@ class Table:
         """How texts are quoted although the header is not. May read the whole file."""
         if not self.dialect.keeps_quotes:
             return None
-        marked = (line for line in lines(self.path) if '"' in line[1])
-        rows = self.dialect.split(self.path, marked)
-        return quoting.shown_by(row for number, row in rows if number > self.header_line)
+
+        def rows_holding(part: str) -> Iterator[list[str]]:
+            found = (line for line in lines(self.path) if part in line[1])
+            rows = self.dialect.split(self.path, found)
+            return (row for number, row in rows if number > self.header_line)
+
+        return quoting.shown_by(rows_holding('"'), rows_holding("|"))
 
     def rows(self, start: int = 0, end: int | None = None) -> Iterator[tuple[int, list[str]]]:
         """Each row's line number, and its fields in the expected order. Skips blank rows."""
@@ -206,6 +210,8 @@ class Table:
             if len(row) < width or any(row[width:]):
                 expected = f"{width} ({'|'.join(self.headers + self.others)})"
                 cause = f"found {len(row)} fields, expected {expected}"
+                if self.dialect.keeps_quotes and any(text.startswith('"') for text in row):
+                    cause += "; a quoted text may hold '|' or a line end only under a quoted header"
                 raise (damaged_line if len(row) < width else bad_line)(self.path, number, cause)
             if '"' in "".join(row) and (way := self.some_quoted):
                 row = list(map(way.undo, row))

@@ -21,7 +21,7 @@ def bigint(text: str) -> int:
         # Data frames write the ids of a column with gaps so. A float holds 15 digits exactly.
         if whole := re.fullmatch(r"\s*(-?[0-9]{1,15})\.0\s*", text):
             return int(whole[1])
-        if power := re.fullmatch(r"([0-9][.,]?[0-9]*)E\+?([0-9]{1,3})", text, re.IGNORECASE):
+        if power := re.fullmatch(r"([0-9](?:[.,][0-9]+)?)E\+?([0-9]{1,3})", text, re.IGNORECASE):
             digits = re.sub("[.,]", "", power[1])
             if len(digits) == int(power[2]) + 1 <= 15:
                 return int(digits)

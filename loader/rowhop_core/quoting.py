@@ -5,6 +5,7 @@ the header as it is, so only the whole file shows which of the two it is.
 """
 
 import re
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import chain
@@ -27,16 +28,33 @@ _KNOWN = (
 )
 
 
-def shown_by(rows: Iterable[list[str]]) -> Quoting | None:
-    """The way that explains every quotation mark, if some text also needed its quotes."""
+def shown_by(marked: Iterable[list[str]], rows: Iterable[list[str]]) -> Quoting | None:
+    """The way that explains every quotation mark, if a text needed them or a column has them all.
+
+    `marked` are those of the `rows` that hold a quotation mark.
+    """
     possible, needed = list(_KNOWN), False
-    for field in chain.from_iterable(rows):
+    for field in chain.from_iterable(marked):
         if '"' in field:
             possible = [way for way in possible if way.quoted.fullmatch(field)]
             if not possible:
                 return None
             needed = needed or field == '""' or '"' in field[1:-1]
-    return possible[0] if needed else None
+    return possible[0] if needed or _has_quoted_column(rows) else None
+
+
+def _has_quoted_column(rows: Iterable[list[str]]) -> bool:
+    """Whether a column has two texts or more, and all are quoted, as with COPY's FORCE_QUOTE."""
+    quoted, bare = Counter[int](), set[int]()
+    for row in rows:
+        for at, field in enumerate(row):
+            if field.startswith('"'):
+                quoted[at] += 1
+            elif field:
+                bare.add(at)
+        if len(bare) >= len(row) > 1:
+            return False
+    return any(count > 1 for at, count in quoted.items() if at not in bare)
 
 
 def looks_quoted(field: str) -> bool:

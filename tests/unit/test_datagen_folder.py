@@ -107,6 +107,7 @@ def test_a_merged_copy_beside_the_parts_is_left_out_and_no_table_is_taken_for_a_
         (['"A ""club"""', '"B"'], ['A "club"', "B"], False),
         ([r'"A \"club\" \\"', "B"], ['A "club" \\', "B"], False),
         (['"Club"', "B"], None, False),
+        (['"Club"', '"B"'], ["Club", "B"], False),
         (['"A" or "B"', '"B"'], None, False),
         (['"A ""club"""', 'a 5" disk'], None, True),
         (['"A ""club"""', r'"A \"club\""'], None, True),
@@ -123,6 +124,13 @@ def test_texts_lose_their_quotes_only_if_the_whole_file_shows_that_a_program_add
     found = datagen.recognise(tmp_path)
     assert [row[1] for _, row in found.sources["forum"].parts[0].rows()] == (read or written)
     assert ("line 2: title looks quoted" in str(found.warnings)) == warned
+
+
+def test_a_quoted_separator_under_a_plain_header_is_refused_with_the_cause(tmp_path):
+    file = Graph().persons(1).forum(5, 1).write(tmp_path) / "dynamic" / "forum_0_0.csv"
+    file.write_text(file.read_text().replace("Forum 5", '"Boat|club"'))
+    with pytest.raises(InputError, match=r"line 2: found .* only under a quoted header"):
+        datagen.recognise(tmp_path)
 
 
 def test_parameters_with_the_older_names_give_way_to_the_newer(tmp_path):

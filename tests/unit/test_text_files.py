@@ -3,10 +3,12 @@
 import csv
 import gzip
 import io
+from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta, timezone
+from decimal import Decimal
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from rowhop.config import presets
@@ -72,6 +74,13 @@ def test_a_damaged_id_is_refused(text, cause):
 
 def test_a_number_with_an_exponent_is_read_if_every_digit_is_there():
     assert [fields.bigint(text) for text in ("3E+00", "3.49e2", "2,8E+01")] == [3, 349, 28]
+
+
+@given(st.from_regex(r"[0-9]{1,3}(\.[0-9]{0,3})?E\+?0?[0-4]", fullmatch=True))
+@example("12E1")
+def test_a_number_with_an_exponent_is_never_read_as_another(text):
+    with suppress(ValueError):
+        assert fields.bigint(text) == Decimal(text)
 
 
 @given(
