@@ -90,6 +90,7 @@ def save(conn: Connection, schema: str, manifest: Manifest) -> None:
     except ObjectNotInPrerequisiteState:  # The first release loaded it, and it is published.
         replication.identify_rows(conn, schema)
         conn.execute(update, document)
+    replication.mend(conn, schema, list(manifest.fingerprint))
 
 
 def find(conn: Connection, schema: str) -> Manifest | None:

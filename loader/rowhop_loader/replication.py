@@ -16,12 +16,29 @@ SELECT format('ALTER TABLE %%s REPLICA IDENTITY %%s', c.oid::regclass, coalesce(
         )
 ), 'FULL'))
 FROM pg_class AS c
-WHERE c.relnamespace = to_regnamespace(%s) AND c.relkind = 'r' AND c.relreplident = 'd'
-    AND NOT EXISTS (SELECT FROM pg_index AS i WHERE i.indrelid = c.oid AND i.indisprimary)
+WHERE c.relnamespace = to_regnamespace(%s) AND c.relkind = 'r' AND c.relreplident IN ('d', 'i')
+    AND NOT EXISTS (
+        SELECT FROM pg_index AS i
+        WHERE i.indrelid = c.oid
+            AND CASE c.relreplident WHEN 'd' THEN i.indisprimary ELSE i.indisreplident END
+    )
+"""
+_PUBLISHED_AND_NAMED = """
+    AND EXISTS (SELECT FROM pg_publication WHERE puballtables)
+    AND coalesce(pg_partition_root(c.oid), c.oid) IN (
+        SELECT oid FROM pg_class WHERE relnamespace = c.relnamespace AND relname = ANY (%s)
+    )
 """
 
 
 def identify_rows(conn: Connection, schema: str) -> None:
     """Give each table without a primary key a replica identity: a unique index, or its rows."""
     for (statement,) in conn.execute(_STATEMENTS, [schema]).fetchall():
+        conn.execute(statement)
+
+
+def mend(conn: Connection, schema: str, tables: list[str]) -> None:
+    """The same for these tables, if they are published: an identity goes with its index."""
+    found = conn.execute(_STATEMENTS + _PUBLISHED_AND_NAMED, [schema, tables])
+    for (statement,) in found.fetchall():
         conn.execute(statement)

@@ -12,12 +12,7 @@ from rowhop_loader.partitions import leaves
 
 _VACUUM_TRIES = 50
 _VISIBLE_ENOUGH = 0.9
-# The last is what CLUSTER says of a table that could not be marked.
-_LACKS_CLUSTER = (
-    psycopg.NotSupportedError,
-    psycopg.errors.SyntaxError,
-    psycopg.errors.UndefinedObject,
-)
+_LACKS_CLUSTER = (psycopg.NotSupportedError, psycopg.errors.SyntaxError)
 
 
 def vacuum(
@@ -51,6 +46,17 @@ def cluster(pool: ConnectionPool, statements: Iterable[str]) -> list[str]:
             "rows in order, but nothing restores that order after updates."
         ]
     return []
+
+
+def marked_for_cluster(conn: Connection, schema: str, tables: list[str]) -> dict[str, bool]:
+    """For each leaf table, whether a plain CLUSTER knows an index by which to order it."""
+    rows = conn.execute(
+        "SELECT relname FROM pg_index JOIN pg_class ON pg_class.oid = indrelid"
+        " WHERE relnamespace = to_regnamespace(%s) AND indisclustered",
+        [schema],
+    )
+    marked = {name for (name,) in rows}
+    return {leaf.name: leaf.name in marked for leaf in leaves(conn, schema, tables)}
 
 
 def vacuum_warnings(conn: Connection, schema: str, tables: list[str]) -> list[str]:

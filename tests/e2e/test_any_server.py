@@ -103,7 +103,23 @@ def test_a_server_without_cluster_or_wal_functions_loses_only_those(db, restrict
     run = restricted.json("snb", "run", "--operations", 300)
     assert (run["failed"], run["cost"]["wal_bytes"]) == (0, None)
     assert "does not do CLUSTER" in " ".join(run["warnings"])
-    assert "does not do CLUSTER" in restricted.rowhop("snb", "reset").stderr
+    assert "leaves updated rows out of order" in restricted.rowhop("snb", "reset").stderr
+
+
+def test_indexes_that_are_made_again_lose_no_identity_and_hide_no_disorder(db, synthetic):
+    db.sql("CREATE PUBLICATION everything FOR ALL TABLES")
+    db.load(synthetic)
+    for index in ("snb.membership_once", "snb.membership_by_person"):
+        definition = db.value(f"SELECT pg_get_indexdef('{index}'::regclass)")
+        db.sql(f"DROP INDEX {index}; {definition.replace(' ON ONLY ', ' ON ')}")
+    run = db.json("snb", "run", "--operations", 500)
+    assert run["failed"] == 0
+    assert "No index is marked for CLUSTER on membership_h0" in " ".join(run["warnings"])
+    place = "SELECT pg_relation_filenode('snb.post_tally')"
+    before, said = db.value(place), db.rowhop("snb", "reset").stderr
+    assert "on membership_h0" in said
+    assert "does not do" not in said
+    assert db.value(place) != before
 
 
 def test_a_lack_of_memory_is_reported_with_the_servers_own_hint(db):

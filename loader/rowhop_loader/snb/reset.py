@@ -23,6 +23,16 @@ def freshness(schema: str = tables.SCHEMA) -> Freshness:
     return Freshness(schema, partial(_undo, schema), added_rows=_ADDED)
 
 
+def order_warnings(conn: Connection, schema: str) -> list[str]:
+    marked = upkeep.marked_for_cluster(conn, schema, [*tables.OF_EACH_PERSON, "membership"])
+    if not (unmarked := sorted(name for name in marked if not marked[name])):
+        return []
+    return [
+        f"No index is marked for CLUSTER on {', '.join(unmarked)}, so a reset leaves updated rows "
+        "out of order. Dropping an index drops its mark; ALTER TABLE … CLUSTER ON sets it."
+    ]
+
+
 def _undo(
     schema: str, conn: Connection, pool: bulk.ConnectionPool, steps: Steps, thorough: bool
 ) -> Undone:
@@ -34,8 +44,9 @@ def _undo(
     if thorough or undone.writes["membership"].updated > _DISORDER_ALLOWED * memberships:
         updated.append("membership")
     with steps.timed("cluster"):
-        statements = (f'CLUSTER "{leaf.name}"' for leaf in leaves(conn, schema, updated))
-        for warning in upkeep.cluster(pool, statements):
+        marked = upkeep.marked_for_cluster(conn, schema, updated)
+        statements = (f'CLUSTER "{name}"' for name in marked if marked[name])
+        for warning in [*upkeep.cluster(pool, statements), *order_warnings(conn, schema)]:
             steps.progress.note(warning)
     return undone
 

@@ -56,7 +56,8 @@ class Tuned(Implementation):
         return statements
 
     def warnings(self, conn: Connection) -> list[str]:
-        return upkeep.vacuum_warnings(conn, self.schema, tables.ALL)
+        unvacuumed = upkeep.vacuum_warnings(conn, self.schema, tables.ALL)
+        return [*unvacuumed, *reset.order_warnings(conn, self.schema)]
 
     def rows_of(self, kind: Entity | Named) -> str:
         if kind in _SUBSETS:
