@@ -233,6 +233,15 @@ def test_an_audit_validates_on_data_of_its_own_and_discloses_its_thresholds(db, 
     assert found["load"]["source"]["synthetic"]
     [size] = [rule for rule in found["checklist"] if rule["rule"] == "Validation size"]
     assert "on data of its own" in size["finding"]
+    assert "CsvBasic-LongDateFormatter, with" in found["validation"]["own_data"]
+    assert found["validation"]["synthetic"] is False
+    assert not [name for name in found["load"]["derived"] if name.startswith("message_")]
     page = (db.folder / "a" / "report.html").read_text()
     assert "the scan by date reads 20 messages" in page
     assert "is3_friends" in found["load"]["routines_by_setting"]["jit=off"]
+
+
+def test_validation_data_that_does_not_fit_is_named_as_what_is_now_loaded(db, shared, synthetic):
+    wrong = ["--validation", shared("validation") / "layouts.csv", "--validation-data", synthetic]
+    said = db.rowhop("audit", "--data", synthetic, *wrong, "-T", 1, "--warmup", 0, status=2).stderr
+    assert "now holds the --validation-data" in said

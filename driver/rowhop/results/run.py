@@ -24,7 +24,7 @@ NOT_VALIDATED = "has not been validated"
 SLICED = "This run is one side of `rowhop ab`, and was measured in short slices"
 ON_TIME_RULE = 0.95
 DURABILITY = ("fsync", "synchronous_commit", "full_page_writes")
-MAC_FLUSH = "wal_sync_method = fsync_writethrough"
+MAC_FLUSH = "the cache flush of wal_sync_method = fsync_writethrough"
 
 
 class Stats(Stored):

@@ -90,7 +90,10 @@ def _of_the_audit(audit: Audit) -> _Verdicts:
     elif not audit.private_server:
         for rule in ("Durability", "Time of the crash"):
             yield rule, None, "Only the private server is ever killed."
-    yield "Durable settings", not unsafe, "; ".join(unsafe) or "None is unsafe."
+    if audit.system.server.is_neon and not unsafe:
+        yield "Durable settings", None, "Neon's own storage keeps commits, whatever fsync says."
+    else:
+        yield "Durable settings", not unsafe, "; ".join(unsafe) or "None is unsafe."
     if set(COSTS) <= set(audit.pricing or ()):
         yield "Pricing", None, "As you stated it; not verified."
     else:
@@ -114,8 +117,9 @@ def _of_the_validation(audit: Audit) -> _Verdicts:
         yield "Answers", not result.mismatches, counts
     if scale := result.own_scale_factor or (audit.run and audit.run.snb.scale_factor):
         data = "data of its own" if result.own_scale_factor else "the data of the run"
-        enough = result.checked >= 100_000 and scale == 10
-        yield "Validation size", enough, f"{result.checked:,} operations, on {data}: SF{scale:g}."
+        enough = result.checked >= 100_000 and scale == 10 and not result.synthetic
+        size = f"SF{scale:g}, synthetic" if result.synthetic else f"SF{scale:g}"
+        yield "Validation size", enough, f"{result.checked:,} operations, on {data}: {size}."
 
 
 def _of_the_run(run: SnbRun) -> _Verdicts:

@@ -117,7 +117,7 @@ def _data(load: AuditLoad) -> Iterator[Block]:
     settings |= {setting: ", ".join(names) for setting, names in load.routines_by_setting.items()}
     yield facts(settings.items(), "Planner settings")
     if load.thresholds:
-        stated = ((name, " ".join(texts)) for name, texts in load.thresholds.items())
+        stated = ((name, " Also, ".join(texts)) for name, texts in load.thresholds.items())
         yield facts(stated, "Thresholds by which a routine chooses its plan")
     yield Text(
         "The reads are claimed as procedural. As declarative ones, these settings would be hints."

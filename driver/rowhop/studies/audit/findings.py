@@ -47,6 +47,10 @@ class Validation(Stored):
     first_mismatches: list[str]
     own_scale_factor: float | None = None
     """Of the data that it was made on, unless that is the run's."""
+    own_data: str | None = None
+    """The name and size of that data."""
+    synthetic: bool | None = None
+    """Whether the kit generated the data that it was made on."""
 
 
 @dataclass(frozen=True)

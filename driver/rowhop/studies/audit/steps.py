@@ -34,6 +34,7 @@ from rowhop.suites.snb.workload.pacing import StreamTooShortError
 from rowhop_core import database
 from rowhop_core.errors import InputError, RowhopError
 from rowhop_core.options import Option
+from rowhop_loader.manifest import Facts
 from rowhop_loader.snb import load as loading
 from rowhop_loader.snb import sizes
 from rowhop_loader.snb.synthetic import generate
@@ -213,7 +214,7 @@ class _Steps:
             self._announce(2, "The answers were validated on their own data")
         elif path := self.request.validation:
             with self._step(2, "validation"):
-                self.result.validation = self._validated(path)
+                self.result.validation = self._validated(path, self.result.load.source)
         else:
             self._announce(2, "No validation: name a file with --validation")
 
@@ -222,9 +223,16 @@ class _Steps:
             with loading.opened(data, self.progress) as files:
                 loaded = self.implementation.load(self.dsn, data, files).manifest
             scale = sizes.scale_factor(loaded.rows["persons"], synthetic=loaded.source["synthetic"])
-            self.validated_apart = self._validated(answers).replace(own_scale_factor=scale)
+            named = f"{data.path}, with {sum(loaded.rows.values()):,} rows"
+            try:
+                found = self._validated(answers, loaded.source)
+            except InputError as error:
+                raise InputError(
+                    f"{error} The database now holds the --validation-data: {named}."
+                ) from None
+            self.validated_apart = found.replace(own_scale_factor=scale, own_data=named)
 
-    def _validated(self, path: Path) -> Validation:
+    def _validated(self, path: Path, source: Facts) -> Validation:
         request = validate.ValidationRequest(path)
         done = validate.validate(
             self.implementation, self.dsn, self.options, request, self.progress
@@ -235,6 +243,7 @@ class _Steps:
             checked=done.checked.total(),
             mismatches=done.mismatches.total(),
             lacking=done.lacking,
+            synthetic=source["synthetic"],
             first_mismatches=[
                 f"line {m.case.line}: {m.case.operation.name}: {m.difference.field}" for m in first
             ],

@@ -76,7 +76,8 @@ def describe_load(conn: Connection, schema: str, loaded: Loaded) -> AuditLoad:
         FROM pg_description AS d
         JOIN pg_class AS c ON c.oid = d.objoid AND d.classoid = 'pg_class'::regclass
         LEFT JOIN pg_attribute AS a ON a.attrelid = c.oid AND a.attnum = d.objsubid
-        WHERE c.relnamespace = %s::regnamespace AND d.description ~* 'derived'
+        WHERE c.relnamespace = %s::regnamespace AND NOT c.relispartition
+            AND d.description ~* 'derived'
         ORDER BY 1
         """,
         [schema],
