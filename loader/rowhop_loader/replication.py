@@ -33,12 +33,14 @@ _PUBLISHED_AND_NAMED = """
 
 def identify_rows(conn: Connection, schema: str) -> None:
     """Give each table without a primary key a replica identity: a unique index, or its rows."""
-    for (statement,) in conn.execute(_STATEMENTS, [schema]).fetchall():
-        conn.execute(statement)
+    _run_each(conn, _STATEMENTS, schema)
 
 
 def mend(conn: Connection, schema: str, tables: list[str]) -> None:
     """The same for these tables, if they are published: an identity goes with its index."""
-    found = conn.execute(_STATEMENTS + _PUBLISHED_AND_NAMED, [schema, tables])
-    for (statement,) in found.fetchall():
+    _run_each(conn, _STATEMENTS + _PUBLISHED_AND_NAMED, schema, tables)
+
+
+def _run_each(conn: Connection, query: str, *values: object) -> None:
+    for (statement,) in conn.execute(query, values).fetchall():
         conn.execute(statement)

@@ -48,15 +48,15 @@ def cluster(pool: ConnectionPool, statements: Iterable[str]) -> list[str]:
     return []
 
 
-def marked_for_cluster(conn: Connection, schema: str, tables: list[str]) -> dict[str, bool]:
-    """For each leaf table, whether a plain CLUSTER knows an index by which to order it."""
+def unmarked_for_cluster(conn: Connection, schema: str, tables: list[str]) -> list[str]:
+    """The leaves of these tables for which a plain CLUSTER knows no index to order them by."""
     rows = conn.execute(
         "SELECT relname FROM pg_index JOIN pg_class ON pg_class.oid = indrelid"
         " WHERE relnamespace = to_regnamespace(%s) AND indisclustered",
         [schema],
     )
     marked = {name for (name,) in rows}
-    return {leaf.name: leaf.name in marked for leaf in leaves(conn, schema, tables)}
+    return sorted({leaf.name for leaf in leaves(conn, schema, tables)} - marked)
 
 
 def vacuum_warnings(conn: Connection, schema: str, tables: list[str]) -> list[str]:

@@ -15,6 +15,8 @@ from rowhop_loader.write_counts import Writes
 _ADDED = dict.fromkeys(tables.GROWING, "NOT bulk_loaded") | {
     "membership": "NOT bulk_loaded AND joined_at IS NOT NULL"
 }
+_RECLUSTERED = [*tables.OF_EACH_PERSON, "membership"]
+"""The only tables whose loaded rows an insert updates, and so moves out of order."""
 _DISORDER_ALLOWED = 0.01
 """The share of the memberships that updates may move before the table is clustered again."""
 
@@ -24,8 +26,11 @@ def freshness(schema: str = tables.SCHEMA) -> Freshness:
 
 
 def order_warnings(conn: Connection, schema: str) -> list[str]:
-    marked = upkeep.marked_for_cluster(conn, schema, [*tables.OF_EACH_PERSON, "membership"])
-    if not (unmarked := sorted(name for name in marked if not marked[name])):
+    return _warnings_of(upkeep.unmarked_for_cluster(conn, schema, _RECLUSTERED))
+
+
+def _warnings_of(unmarked: list[str]) -> list[str]:
+    if not unmarked:
         return []
     return [
         f"No index is marked for CLUSTER on {', '.join(unmarked)}, so a reset leaves updated rows "
@@ -38,15 +43,13 @@ def _undo(
 ) -> Undone:
     with steps.timed("delete"):
         undone = _remove_added_rows(schema, conn, pool)
-    # The only tables whose loaded rows an insert updates, and so moves out of order.
-    updated = list(tables.OF_EACH_PERSON)
     memberships = manifest.require(conn, schema).rows["memberships"]
-    if thorough or undone.writes["membership"].updated > _DISORDER_ALLOWED * memberships:
-        updated.append("membership")
+    disordered = thorough or undone.writes["membership"].updated > _DISORDER_ALLOWED * memberships
     with steps.timed("cluster"):
-        marked = upkeep.marked_for_cluster(conn, schema, updated)
-        statements = (f'CLUSTER "{name}"' for name in marked if marked[name])
-        for warning in [*upkeep.cluster(pool, statements), *order_warnings(conn, schema)]:
+        unmarked = upkeep.unmarked_for_cluster(conn, schema, _RECLUSTERED)
+        due = leaves(conn, schema, _RECLUSTERED if disordered else tables.OF_EACH_PERSON)
+        statements = (f'CLUSTER "{leaf.name}"' for leaf in due if leaf.name not in unmarked)
+        for warning in [*upkeep.cluster(pool, statements), *_warnings_of(unmarked)]:
             steps.progress.note(warning)
     return undone
 
